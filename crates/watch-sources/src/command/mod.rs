@@ -1,0 +1,85 @@
+//! A command as a source: one run after another.
+
+mod options;
+mod output;
+mod run;
+mod schedule;
+mod spawn;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+pub use self::options::{CommandOptions, Rerun, Streams};
+use self::run::{Progress, Run};
+use self::schedule::Schedule;
+use crate::event::Step;
+use crate::{Ending, Event, Exit, OpenError};
+
+const STREAMS_PER_RUN: u64 = 2;
+
+pub(crate) struct CommandSource {
+    options: CommandOptions,
+    schedule: Schedule,
+    /// The latest run that started.
+    run: Run,
+    runs: u64,
+    /// When the present run or pause began.
+    since: Instant,
+    pause: Option<Duration>,
+}
+
+impl CommandSource {
+    pub(crate) fn start(options: CommandOptions) -> Result<Self, OpenError> {
+        if options.rerun == Rerun::Every(Duration::ZERO) {
+            return Err(OpenError::ZeroInterval);
+        }
+        Ok(Self {
+            schedule: Schedule::new(options.rerun),
+            since: Instant::now(),
+            run: Run::start(&options, 0)?,
+            runs: 1,
+            pause: None,
+            options,
+        })
+    }
+
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+        if let Some(pause) = self.pause {
+            *buffer = Vec::new();
+            self.run.gone().await;
+            sleep(pause.saturating_sub(self.since.elapsed())).await;
+            if let Err(cause) = self.run_again() {
+                return self.conclude(Exit::NotStarted(cause.to_string()));
+            }
+        }
+        match self.run.next(buffer).await {
+            Progress::Step(step) => step,
+            Progress::Over(Ok(exit)) => self.conclude(exit),
+            Progress::Over(Err(cause)) => {
+                Step::ended(Ending::Failed(format!("cannot learn how the command ended: {cause}")))
+            }
+        }
+    }
+
+    pub(crate) async fn stop(self) {
+        self.run.stop().await;
+    }
+
+    fn run_again(&mut self) -> Result<(), OpenError> {
+        self.pause = None;
+        self.since = Instant::now();
+        self.run = Run::start(&self.options, self.runs * STREAMS_PER_RUN)?;
+        self.runs += 1;
+        Ok(())
+    }
+
+    fn conclude(&mut self, exit: Exit) -> Step {
+        self.pause = self.schedule.pause_after(&exit, self.since.elapsed());
+        self.since = Instant::now();
+        match self.pause {
+            Some(next_in) => Step::Plain(Event::RunEnded { exit, next_in }),
+            None => Step::ended(Ending::Exited(exit)),
+        }
+    }
+}

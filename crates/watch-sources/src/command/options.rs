@@ -1,0 +1,69 @@
+//! What to run, and how.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// A command for [`Source::command`](crate::Source::command).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CommandOptions {
+    /// The program and its arguments. No shell is involved.
+    pub argv: Vec<String>,
+    /// Where it runs; by default, in the current folder.
+    pub workdir: Option<PathBuf>,
+    /// Its whole environment, in whose `PATH` the program is looked up; by default, ours.
+    pub env: Option<Vec<(String, String)>>,
+    /// Which output to hear.
+    pub streams: Streams,
+    /// Run it under a terminal, so that it does not buffer its output. Its stdin stays open.
+    pub pty: bool,
+    /// Give it a stdin that stays open and silent, in place of `/dev/null`.
+    pub hold_stdin: bool,
+    /// Whether it runs again once it has ended.
+    pub rerun: Rerun,
+}
+
+impl CommandOptions {
+    /// Runs `argv` once, hearing both its outputs.
+    pub fn new(argv: Vec<String>) -> Self {
+        Self {
+            argv,
+            workdir: None,
+            env: None,
+            streams: Streams::default(),
+            pty: false,
+            hold_stdin: false,
+            rerun: Rerun::default(),
+        }
+    }
+}
+
+/// Which of a command's outputs are heard. The other goes to `/dev/null`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Streams {
+    /// Stdout and stderr, as two streams.
+    #[default]
+    Both,
+    /// Only stdout.
+    Stdout,
+    /// Only stderr.
+    Stderr,
+}
+
+/// When a command runs again. There are never two runs at once.
+///
+/// The backoff starts at 1 s and doubles up to 60 s. A run that lasted a minute resets it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rerun {
+    /// It runs once.
+    #[default]
+    Never,
+    /// This long after the last run started, or when that ends if it takes longer.
+    Every(Duration),
+    /// After a backoff, unless it exited with code 0.
+    OnFailure,
+    /// After a backoff, however it ended.
+    Always,
+}

@@ -1,0 +1,96 @@
+//! One of a run's outputs as a stream.
+
+use std::io::{self, ErrorKind};
+use std::task::{Context, Poll, ready};
+
+use tokio::net::unix::pipe::Receiver;
+
+use crate::READ_BYTES;
+use crate::event::Step;
+
+/// The most that a pipe can hold by default limits. Whatever comes beyond it was written after the
+/// run, by a process that might never stop.
+const LEFTOVER_BYTES: u64 = 1024 * 1024;
+
+pub(super) struct Output {
+    stream: u64,
+    /// Stays open after its end: closing a terminal would hang up on the command.
+    reader: Receiver,
+    offset: u64,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    New,
+    Open,
+    /// The run is over: take what is there, up to this offset, and wait for nothing.
+    Draining(u64),
+    Closed,
+}
+
+impl Output {
+    pub(super) fn new(stream: u64, reader: Receiver) -> Self {
+        Self { stream, reader, offset: 0, state: State::New }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state == State::Closed
+    }
+
+    /// The next event, and pending for ever once closed. With `run_over`, it never waits for bytes.
+    pub(super) fn poll(
+        &mut self,
+        cx: &mut Context,
+        buffer: &mut Vec<u8>,
+        run_over: bool,
+    ) -> Poll<Step> {
+        if run_over && self.state == State::Open {
+            self.state = State::Draining(self.offset + LEFTOVER_BYTES);
+        }
+        let read = match self.state {
+            State::New => {
+                self.state = State::Open;
+                return Poll::Ready(Step::opened(self.stream));
+            }
+            State::Open => ready!(self.poll_read(cx, buffer)),
+            // Past the reactor, which may not have heard of the last bytes yet.
+            State::Draining(limit) if self.offset < limit => {
+                nix::unistd::read(&self.reader, sized(buffer)).map_err(io::Error::from)
+            }
+            State::Draining(_) => Ok(0),
+            State::Closed => return Poll::Pending,
+        };
+        // A terminal reports its end as an error.
+        Poll::Ready(self.advance(read.unwrap_or(0)))
+    }
+
+    fn poll_read(&self, cx: &mut Context, buffer: &mut Vec<u8>) -> Poll<io::Result<usize>> {
+        loop {
+            ready!(self.reader.poll_read_ready(cx))?;
+            match self.reader.try_read(sized(buffer)) {
+                Err(cause)
+                    if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                read => return Poll::Ready(read),
+            }
+        }
+    }
+
+    fn advance(&mut self, count: usize) -> Step {
+        if count == 0 {
+            self.state = State::Closed;
+            return Step::closed(self.stream);
+        }
+        let offset = self.offset;
+        self.offset += count as u64;
+        Step::Bytes { stream: self.stream, offset, range: 0..count }
+    }
+}
+
+/// Allocates on first use, so that a silent command costs no buffer.
+fn sized(buffer: &mut Vec<u8>) -> &mut [u8] {
+    if buffer.is_empty() {
+        *buffer = vec![0; READ_BYTES];
+    }
+    buffer
+}

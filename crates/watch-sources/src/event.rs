@@ -1,0 +1,134 @@
+//! What a source has to say.
+
+use std::ops::Range;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
+/// One thing that happened to a [`Source`](crate::Source).
+///
+/// A *stream* is one incarnation of a file, or stdout or stderr of one run. Several can be open at
+/// once, and a source never uses an id twice.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A stream begins. It comes before the stream's first [`Bytes`](Self::Bytes).
+    Opened {
+        /// The stream's id.
+        stream: u64,
+        /// Where its first bytes will start.
+        offset: u64,
+        /// The file's first three bytes at most if `offset` is not 0, to find a byte order mark in.
+        head: &'a [u8],
+        /// At most 1 MiB that was already there just before `offset` and ends in an unfinished
+        /// line. It may hold finished lines before that one.
+        history: &'a [u8],
+    },
+    /// A stream has new bytes.
+    Bytes {
+        /// The stream's id.
+        stream: u64,
+        /// Where they start. It jumps only over a run of NUL, by an even count if the text after
+        /// the run could be UTF-16.
+        offset: u64,
+        /// Never empty.
+        bytes: &'a [u8],
+    },
+    /// A stream has no more bytes. All are closed before a run or the source ends.
+    Closed {
+        /// The stream's id.
+        stream: u64,
+    },
+    /// Lines were lost or the file cannot be read. Plain words, said once for each episode.
+    Remark(String),
+    /// A run ended and the command will run again.
+    RunEnded {
+        /// How it ended.
+        exit: Exit,
+        /// How long until the next run.
+        next_in: Duration,
+    },
+    /// The last event.
+    Ended(Ending),
+}
+
+/// How one run of a command ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exit {
+    /// It exited with this code.
+    Code(i32),
+    /// A signal ended it, such as `SIGKILL`.
+    Signal(String),
+    /// A later run could not start, for this cause.
+    NotStarted(String),
+}
+
+/// Why a source has no more to say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The command ended and will not run again.
+    Exited(Exit),
+    /// Stdin reached its end.
+    EndOfInput,
+    /// The awaited process ended.
+    ProcessEnded(u32),
+    /// The source broke, for this cause.
+    Failed(String),
+}
+
+impl Exit {
+    pub(crate) fn of(status: ExitStatus) -> Self {
+        let Some(number) = status.signal() else {
+            return Self::Code(status.code().unwrap_or(-1));
+        };
+        Self::Signal(Signal::try_from(number).map_or(format!("SIG{number}"), |s| s.to_string()))
+    }
+}
+
+/// An event whose bytes lie in the source's buffer. Unlike a borrow, it can be returned from a loop.
+pub(crate) enum Step {
+    /// The buffer holds `head` bytes of head and then the history.
+    Opened {
+        stream: u64,
+        offset: u64,
+        head: usize,
+    },
+    Bytes {
+        stream: u64,
+        offset: u64,
+        range: Range<usize>,
+    },
+    Plain(Event<'static>),
+}
+
+impl Step {
+    /// Opens a stream that has no past.
+    pub(crate) fn opened(stream: u64) -> Self {
+        Self::Plain(Event::Opened { stream, offset: 0, head: &[], history: &[] })
+    }
+
+    pub(crate) fn closed(stream: u64) -> Self {
+        Self::Plain(Event::Closed { stream })
+    }
+
+    pub(crate) fn ended(ending: Ending) -> Self {
+        Self::Plain(Event::Ended(ending))
+    }
+
+    pub(crate) fn into_event(self, buffer: &[u8]) -> Event<'_> {
+        match self {
+            Self::Opened { stream, offset, head } => {
+                let (head, history) = buffer.split_at(head);
+                Event::Opened { stream, offset, head, history }
+            }
+            Self::Bytes { stream, offset, range } => {
+                Event::Bytes { stream, offset, bytes: &buffer[range] }
+            }
+            Self::Plain(event) => event,
+        }
+    }
+}

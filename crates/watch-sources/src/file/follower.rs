@@ -1,0 +1,199 @@
+//! The streams of one path, and the order in which they are read.
+//!
+//! Work goes in passes. A look settles which files there are and how long each is, and the steps
+//! that follow read them that far, from the oldest.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::gate::Gate;
+use super::handle::Handle;
+use super::ledger::Ledger;
+use super::remarks::Remarks;
+use super::route::Route;
+use super::stream::{Read, Role, Stream};
+use super::survey::{Departed, Survey};
+use crate::changes::Target;
+use crate::event::Step;
+use crate::{Event, OpenError};
+
+/// How long a renamed or deleted file must be quiet before its writer is taken to have moved on.
+const LINGER: Duration = Duration::from_secs(60);
+
+/// How many files stay open once they are read to their end.
+const MAX_OPEN: usize = 8;
+
+pub(super) struct Follower {
+    pub path: PathBuf,
+    pub gate: Gate,
+    pub ledger: Ledger,
+    /// From the oldest. Only the last can be current.
+    pub streams: Vec<Stream>,
+    pub remarks: Remarks,
+    /// Streams that are gone and have yet to be announced as closed.
+    pub closed: Vec<u64>,
+    /// Set when a file leaves the path, for the survey that follows.
+    pub departed: Option<Departed>,
+    /// Older generations are waiting, so the current file is not read yet.
+    pub catching_up: bool,
+    /// The set of open files has changed.
+    pub reshaped: bool,
+    pub looked_at: Instant,
+    next_id: u64,
+}
+
+impl Follower {
+    pub(super) fn new(path: PathBuf, gate: Gate) -> Self {
+        Self {
+            path,
+            gate,
+            ledger: Ledger::default(),
+            streams: Vec::new(),
+            remarks: Remarks::default(),
+            closed: Vec::new(),
+            departed: None,
+            catching_up: false,
+            reshaped: true,
+            looked_at: Instant::now(),
+            next_id: 0,
+        }
+    }
+
+    /// Begins with the file that is at the path, if any.
+    pub(super) fn start(&mut self, live: Option<Handle>, from_start: bool) -> io::Result<()> {
+        self.ledger.start_at(Route::of(&self.path).real, live.as_ref(), &self.gate);
+        let Some(live) = live else { return Ok(()) };
+        let offset = if from_start { 0 } else { live.status.len };
+        let ends_line = offset > 0 && live.bytes_at(offset - 1, 1)? == b"\n";
+        self.add(live, Role::Current, if ends_line { offset } else { 0 }, offset)
+    }
+
+    /// Adds a stream as the newest but for the current one.
+    pub(super) fn add(
+        &mut self,
+        handle: Handle,
+        role: Role,
+        line_start: u64,
+        offset: u64,
+    ) -> io::Result<()> {
+        let stream = Stream::new(self.next_id, handle, role, line_start, offset)?;
+        self.streams.insert(self.streams.len() - usize::from(self.current().is_some()), stream);
+        self.next_id += 1;
+        self.reshaped = true;
+        Ok(())
+    }
+
+    pub(super) fn current(&self) -> Option<&Stream> {
+        self.streams.last().filter(|stream| stream.role == Role::Current)
+    }
+
+    pub(super) fn survey(&self) -> Survey<'_> {
+        Survey { gate: &self.gate, ledger: &self.ledger, streams: &self.streams }
+    }
+
+    /// The next event of this pass, or `None` when it is time to wait and look again.
+    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<Step> {
+        let mut index = 0;
+        loop {
+            if let Some(stream) = self.closed.pop() {
+                return Some(Step::closed(stream));
+            }
+            if let Some(remark) = self.remarks.loss.take() {
+                return Some(Step::Plain(Event::Remark(remark)));
+            }
+            let held_back = |stream: &&mut Stream| self.catching_up && stream.role == Role::Current;
+            let Some(stream) = self.streams.get_mut(index).filter(|stream| !held_back(stream))
+            else {
+                let trouble = self.remarks.take_trouble(Some(self.looked_at));
+                return trouble.map(|cause| Step::Plain(Event::Remark(cause)));
+            };
+            match stream.read(buffer) {
+                Ok(Read::Step(step)) => return Some(step),
+                Ok(Read::CaughtUp) if self.is_spent(index) => return Some(self.close(index)),
+                Ok(Read::CaughtUp) => index += 1,
+                Ok(Read::Rewritten) => {
+                    self.look_after_rewrite(index);
+                    index = 0;
+                }
+                Err(cause) => {
+                    self.remarks.set_trouble(Some(self.unreadable(cause).to_string()));
+                    index += 1;
+                }
+            }
+        }
+    }
+
+    /// The next event of a source that is ending and has had its last pass.
+    pub(super) fn wind_up(&mut self) -> Option<Step> {
+        if let Some(cause) = self.remarks.take_trouble(None) {
+            return Some(Step::Plain(Event::Remark(cause)));
+        }
+        // The streams stay, so that a cursor taken now still follows them.
+        let stream = self
+            .streams
+            .iter_mut()
+            .find(|stream| stream.unannounced().is_none() && !stream.wound_up)?;
+        stream.wound_up = true;
+        Some(Step::closed(stream.id))
+    }
+
+    /// When to look even if nothing changes.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        let expiries = (0..self.streams.len()).filter_map(|index| self.expiry(index));
+        expiries.chain(self.remarks.due()).filter(|at| *at > self.looked_at).min()
+    }
+
+    /// Whether a writer is likely to add to this file: it has a name, and no later one has any bytes.
+    pub(super) fn awaits_writer(&self, index: usize) -> bool {
+        let stream = &self.streams[index];
+        let is_latest = self.streams[index + 1..].iter().all(|later| later.handle.status.len == 0);
+        stream.role == Role::Current
+            || (stream.role == Role::Renamed && stream.handle.status.linked && is_latest)
+    }
+
+    fn expiry(&self, index: usize) -> Option<Instant> {
+        (!self.awaits_writer(index)).then(|| self.streams[index].active_at + LINGER)
+    }
+
+    fn is_spent(&self, index: usize) -> bool {
+        match self.streams[index].role {
+            Role::Current => false,
+            Role::Copy => true,
+            Role::Renamed => {
+                self.streams.len() - index > MAX_OPEN
+                    || self.expiry(index).is_some_and(|at| at <= self.looked_at)
+            }
+        }
+    }
+
+    fn close(&mut self, index: usize) -> Step {
+        let stream = self.streams.remove(index);
+        self.ledger.record(stream.fingerprint());
+        self.reshaped = true;
+        Step::closed(stream.id)
+    }
+
+    pub(super) fn unreadable(&self, cause: io::Error) -> OpenError {
+        OpenError::Unreadable { path: self.path.clone(), cause }
+    }
+
+    /// What to watch. Folders report every write to every file in them, so they are watched only
+    /// while there is no file to ask.
+    pub(super) fn targets(&self) -> Vec<Target> {
+        let route = Route::of(&self.path);
+        let files = self.streams.iter().map(|stream| {
+            Target::file(&stream.handle.file, &stream.handle.real, stream.role != Role::Current)
+        });
+        let mut targets: Vec<_> = files.chain(route.links.into_iter().map(Target::link)).collect();
+        if self.current().is_none() {
+            // A folder does not report its own removal while we hold a file that was in it.
+            let depth = if self.streams.is_empty() { 1 } else { usize::MAX };
+            let awaited = route.missing.unwrap_or(route.real);
+            targets.extend(awaited.ancestors().take(depth).filter_map(Target::entry));
+        }
+        targets
+    }
+}

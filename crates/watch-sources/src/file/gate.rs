@@ -1,0 +1,85 @@
+//! The one way to open a file: regular files only, within the allowed folders, without blocking.
+
+use std::fs::{self, FileType, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
+
+use super::handle::{Handle, Status};
+use super::route::Route;
+use crate::OpenError;
+use crate::changes::descriptor_path;
+
+pub(super) struct Gate {
+    /// Resolved once, so that replacing one with a symlink allows nothing new.
+    allowed: Option<Vec<PathBuf>>,
+}
+
+impl Gate {
+    pub(super) fn new(allowed: Option<&[PathBuf]>) -> Self {
+        let resolve = |folder| Some(Route::of(&std::path::absolute(folder).ok()?).real);
+        Self { allowed: allowed.map(|folders| folders.iter().filter_map(resolve).collect()) }
+    }
+
+    /// Opens an absolute path; `None` if nothing is there.
+    pub(super) fn open(&self, path: &Path) -> Result<Option<Handle>, OpenError> {
+        let real = Route::of(path).real;
+        // Checked first too, so that a refusal tells nothing about what lies outside.
+        if !self.allows(&real) {
+            return Err(OpenError::Outside(path.to_owned()));
+        }
+        match open_regular(path, real) {
+            Ok(Err(kind)) => Err(not_regular(path, kind)),
+            Ok(Ok(handle)) if self.holds(&handle) => Ok(Some(handle)),
+            Ok(Ok(_)) => Err(OpenError::Outside(path.to_owned())),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(OpenError::Unreadable { path: path.to_owned(), cause }),
+        }
+    }
+
+    pub(super) fn allows(&self, real: &Path) -> bool {
+        self.allowed.as_ref().is_none_or(|folders| folders.iter().any(|f| real.starts_with(f)))
+    }
+
+    /// Whether the file that was really opened is allowed: a link may have moved since the check.
+    fn holds(&self, handle: &Handle) -> bool {
+        if self.allowed.is_none() {
+            return true;
+        }
+        match descriptor_path(&handle.file) {
+            Some(link) => fs::read_link(link).is_ok_and(|real| self.allows(&real)),
+            None => fs::canonicalize(&handle.real).is_ok_and(|real| {
+                self.allows(&real)
+                    && Status::at(&real).is_ok_and(|at| at.is_same_file(&handle.status))
+            }),
+        }
+    }
+}
+
+/// Opens a regular file, or says what else is there.
+fn open_regular(path: &Path, real: PathBuf) -> io::Result<Result<Handle, FileType>> {
+    // Merely opening a device or a named pipe has effects, so look first.
+    let kind = fs::metadata(path)?.file_type();
+    if !kind.is_file() {
+        return Ok(Err(kind));
+    }
+    let flags = OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    let file = OpenOptions::new().read(true).custom_flags(flags.bits()).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Ok(Err(metadata.file_type()));
+    }
+    Ok(Ok(Handle { file: file.into(), real, status: Status::of(&metadata) }))
+}
+
+fn not_regular(path: &Path, kind: FileType) -> OpenError {
+    let path = path.to_owned();
+    match kind {
+        _ if kind.is_dir() => OpenError::Folder(path),
+        _ if kind.is_fifo() => OpenError::NotRegular { path, kind: "named pipe" },
+        _ if kind.is_socket() => OpenError::NotRegular { path, kind: "socket" },
+        _ => OpenError::NotRegular { path, kind: "device" },
+    }
+}

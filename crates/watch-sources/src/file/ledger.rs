@@ -1,0 +1,103 @@
+//! Which files are accounted for, so that none is read twice and none is overlooked.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::fingerprint::Fingerprint;
+use super::gate::Gate;
+use super::handle::{Handle, Status, Time, time};
+use super::names::Kinship;
+use super::siblings::{self, Sibling};
+
+/// How many files are remembered beyond need, for a symlink that may come back to one.
+const REMEMBERED: usize = 32;
+
+/// How many old generations are noted in case their writer is not done with them.
+const RECENT_GENERATIONS: usize = 4;
+
+/// How far a file system's clock may lag ours.
+const CLOCK_SLACK: Duration = Duration::from_secs(2);
+
+/// A sibling of `place` is accounted for if it was last written before `since`, or has an entry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    /// Where the path really led when we last knew.
+    #[serde(serialize_with = "serialize_lossily")]
+    pub place: PathBuf,
+    pub since: Time,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    fingerprint: Fingerprint,
+    /// False for a file that was there before us.
+    followed: bool,
+}
+
+impl Ledger {
+    /// Turns to a new place, and writes off the generations that lie there already.
+    pub(super) fn start_at(&mut self, place: PathBuf, live: Option<&Handle>, gate: &Gate) {
+        let now = SystemTime::now();
+        self.since =
+            live.map_or(time(now - CLOCK_SLACK), |live| live.status.modified.min(time(now)));
+        let (old, _) =
+            siblings::examine(&place, |siblings| self.recent_generations(siblings, gate));
+        self.place = place;
+        for fingerprint in old {
+            if !self.entries.iter().any(|entry| entry.fingerprint == fingerprint) {
+                self.entries.insert(0, Entry { fingerprint, followed: false });
+            }
+        }
+    }
+
+    fn recent_generations(&self, siblings: &[Sibling], gate: &Gate) -> Vec<Fingerprint> {
+        let is_numbered =
+            |sibling: &&Sibling| matches!(sibling.kinship, Kinship::Suffixed | Kinship::Infixed);
+        let mut numbered: Vec<_> = siblings.iter().filter(is_numbered).collect();
+        numbered.sort_by_key(|sibling| Reverse(sibling.status.modified));
+        let recent = numbered.partition_point(|sibling| sibling.status.modified >= self.since);
+        numbered.truncate(recent + RECENT_GENERATIONS);
+        numbered.iter().filter_map(|sibling| Fingerprint::of(&sibling.open(gate)?).ok()).collect()
+    }
+
+    /// Notes how far a file was read.
+    pub(super) fn record(&mut self, fingerprint: Fingerprint) {
+        self.entries.retain(|entry| !entry.fingerprint.status.is_same_file(&fingerprint.status));
+        if fingerprint.status.linked {
+            self.entries.push(Entry { fingerprint, followed: true });
+        }
+        let spare = self.entries.len().saturating_sub(REMEMBERED);
+        let is_implied = |entry: &mut Entry| entry.fingerprint.status.modified < self.since;
+        self.entries.extract_if(..spare, is_implied).for_each(drop);
+    }
+
+    /// Whether it is worth opening the file to ask [`lists`](Self::lists).
+    pub(super) fn may_list(&self, status: &Status) -> bool {
+        self.entries.iter().any(|entry| entry.fingerprint.status.may_be(status))
+    }
+
+    /// Whether the file has an entry. One that was empty then and is not now has none.
+    pub(super) fn lists(&self, handle: &Handle) -> bool {
+        let mut fingerprints = self.entries.iter().map(|entry| &entry.fingerprint);
+        fingerprints
+            .any(|known| known.matches(handle) && (!known.is_blank() || handle.status.len == 0))
+    }
+
+    /// How far this file was read when it was followed before.
+    pub(super) fn offset_in(&self, handle: &Handle) -> Option<u64> {
+        let mut followed = self.entries.iter().filter(|entry| entry.followed);
+        Some(followed.find(|entry| entry.fingerprint.matches(handle))?.fingerprint.offset)
+    }
+}
+
+/// serde refuses a path that is not UTF-8. A garbled one only costs the search for rotated files.
+pub(super) fn serialize_lossily<S: Serializer>(
+    path: &Path,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}

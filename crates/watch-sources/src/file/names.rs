@@ -1,0 +1,96 @@
+//! What rotators call the generations of a file.
+
+use std::path::Path;
+
+const ARCHIVE_ENDINGS: [&str; 8] = [".gz", ".xz", ".zst", ".bz2", ".lz4", ".lz", ".zip", ".Z"];
+
+/// The name of a followed file, such as `app.log`.
+pub(super) struct Family {
+    name: String,
+    stem_len: usize,
+}
+
+/// How a neighbour's name relates to the followed file's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kinship {
+    /// `app.log.1`, `app.log-20260101`: a generation.
+    Suffixed,
+    /// `app.1.log`, `app-2026-01-01.log`: a generation, or another program's log.
+    Infixed,
+    /// Either of them, compressed.
+    Archive,
+    /// `app.log.bak`, `app.old`: only its content can tell.
+    Loose,
+}
+
+impl Family {
+    pub(super) fn of(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let stem_len = name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len());
+        Self { name, stem_len }
+    }
+
+    pub(super) fn kinship(&self, other: &str) -> Option<Kinship> {
+        let (stem, extension) = self.name.split_at(self.stem_len);
+        let rest = other.strip_prefix(stem).filter(|rest| rest.starts_with(is_separator))?;
+        if other == self.name {
+            return None;
+        }
+        if let Some(plain) = ARCHIVE_ENDINGS.iter().find_map(|ending| other.strip_suffix(ending)) {
+            return (self.kinship(plain)? != Kinship::Loose).then_some(Kinship::Archive);
+        }
+        Some(if rest.strip_prefix(extension).is_some_and(is_serial) {
+            Kinship::Suffixed
+        } else if rest.strip_suffix(extension).is_some_and(is_serial) {
+            Kinship::Infixed
+        } else {
+            Kinship::Loose
+        })
+    }
+}
+
+/// The numbers in a name, to order names of one shape by.
+pub(super) fn numbers(name: &str) -> Vec<u128> {
+    name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+}
+
+/// Whether two names differ only in their numbers.
+pub(super) fn same_shape(a: &str, b: &str) -> bool {
+    let words =
+        |name| str::split(name, |c: char| c.is_ascii_digit()).filter(|word| !word.is_empty());
+    words(a).eq(words(b))
+}
+
+/// A counter or a time, after a separator.
+fn is_serial(text: &str) -> bool {
+    text.starts_with(is_separator)
+        && text.contains(|c: char| c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_digit() || is_separator(c) || ":TZ".contains(c))
+}
+
+fn is_separator(c: char) -> bool {
+    ".-_~".contains(c)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_generations_from_neighbours() {
+        let family = Family::of(Path::new("/var/log/app.log"));
+        for (name, kinship) in [
+            ("app.log.1", Some(Kinship::Suffixed)),
+            ("app.log-20260101", Some(Kinship::Suffixed)),
+            ("app-2026-01-01T10-00-00.000.log", Some(Kinship::Infixed)),
+            ("app.log.2.gz", Some(Kinship::Archive)),
+            ("app.log.bak", Some(Kinship::Loose)),
+            ("app-error.log", Some(Kinship::Loose)),
+            ("app-error.log.1.gz", None),
+            ("app2.log", None),
+            ("app.log", None),
+        ] {
+            assert_eq!(family.kinship(name), kinship, "{name}");
+        }
+    }
+}

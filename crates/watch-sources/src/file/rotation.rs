@@ -1,0 +1,209 @@
+//! A look at the path: noticing truncation and replacement, and lining up what to read next.
+
+use std::io;
+use std::time::SystemTime;
+
+use tokio::time::Instant;
+
+use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
+use super::follower::Follower;
+use super::handle::{Handle, Status, time};
+use super::stream::{Role, Stream};
+use super::survey::{Copy, Departed};
+use crate::OpenError;
+
+impl Follower {
+    /// Begins a pass.
+    pub(super) fn look(&mut self) {
+        self.look_with(None);
+    }
+
+    /// Begins a new pass because a read found the stream at `index` rewritten.
+    pub(super) fn look_after_rewrite(&mut self, index: usize) {
+        let truncated = self.recover(index);
+        self.look_with(truncated);
+    }
+
+    fn look_with(&mut self, truncated: Option<Handle>) {
+        self.looked_at = Instant::now();
+        self.catching_up = false;
+        let checked = self.check_streams();
+        let truncated = truncated.or(checked.truncated);
+        let followed = self.follow_path(truncated);
+        // From the newest, so that whatever was written before its bytes is in this pass too.
+        let measured =
+            self.streams.iter_mut().rev().map(Stream::measure).fold(checked.result, Result::and);
+        let trouble = followed.and(measured.map_err(|cause| self.unreadable(cause))).err();
+        self.remarks.set_trouble(trouble.map(|error| error.to_string()));
+    }
+
+    /// Recovers from every truncation.
+    fn check_streams(&mut self) -> Checked {
+        let mut checked = Checked { truncated: None, result: Ok(()) };
+        let mut index = 0;
+        while let Some(stream) = self.streams.get_mut(index) {
+            match stream.sample.check(&stream.handle) {
+                Ok(false) => {
+                    let count = self.streams.len();
+                    checked.truncated = self.recover(index).or(checked.truncated);
+                    index += self.streams.len() + 1 - count;
+                }
+                outcome => {
+                    checked.result = checked.result.and(outcome.map(drop));
+                    index += 1;
+                }
+            }
+        }
+        checked
+    }
+
+    /// Moves a rewritten stream over to a copy of its old content, or drops it. Returns its file if
+    /// that was the current one.
+    fn recover(&mut self, index: usize) -> Option<Handle> {
+        let mut stream = self.streams.remove(index);
+        self.reshaped = true;
+        let (file, was_current) = (stream.handle.clone(), stream.role == Role::Current);
+        let copy =
+            self.survey().copy_of(&stream.fingerprint(), |copy| starts_alike(&stream.sample, copy));
+        if was_current {
+            self.departed =
+                Some(Departed { status: file.status, vanished: matches!(copy, Copy::Missing) });
+        }
+        let saved = match &copy {
+            Copy::Found(copy) => copy.status.len,
+            Copy::AccountedFor => file.status.len,
+            Copy::Missing => 0,
+        };
+        match file.status.len.saturating_sub(saved.max(stream.sample.offset)) {
+            0 => {}
+            lost => self.remarks.lost_bytes(&self.path, lost),
+        }
+        if let Copy::Found(copy) = copy
+            && self.move_to_copy(&mut stream, copy)
+        {
+            self.streams.insert(index, stream);
+        } else if stream.unannounced().is_none() {
+            self.closed.push(stream.id);
+        }
+        was_current.then_some(file)
+    }
+
+    /// Whether the stream goes on in the copy, which keeps a line whole that it was in the middle of.
+    fn move_to_copy(&mut self, stream: &mut Stream, copy: Handle) -> bool {
+        if copy.status.len < stream.sample.offset {
+            Fingerprint::of(&copy).into_iter().for_each(|read| self.ledger.record(read));
+            return false;
+        }
+        let Ok(sample) = Sample::take(&copy, stream.sample.offset) else { return false };
+        (stream.handle, stream.sample, stream.role) = (copy, sample, Role::Copy);
+        true
+    }
+
+    /// Makes the file at the path the current one.
+    fn follow_path(&mut self, truncated: Option<Handle>) -> Result<(), OpenError> {
+        if let Some(current) = self.current()
+            && Status::at(&self.path).is_ok_and(|at| at.is_same_file(&current.handle.status))
+        {
+            // Until something was read, no content can show that the file was copied and truncated.
+            if current.sample.offset == 0 {
+                let live = current.handle.clone();
+                self.add_generations(Some(&live)).map_err(|cause| self.unreadable(cause))?;
+            }
+            return Ok(());
+        }
+        self.retire_current();
+        let opened = self.gate.open(&self.path);
+        let live = opened.as_ref().ok().and_then(Option::as_ref);
+        self.succeed(live, truncated).map_err(|cause| self.unreadable(cause))?;
+        opened.map(drop)
+    }
+
+    fn retire_current(&mut self) {
+        let Some(stream) = self.streams.last_mut().filter(|stream| stream.role == Role::Current)
+        else {
+            return;
+        };
+        let status = stream.handle.stat().unwrap_or(stream.handle.status);
+        (stream.role, stream.active_at) = (Role::Renamed, self.looked_at);
+        stream.handle.status.modified = status.modified;
+        self.departed = Some(Departed { status, vanished: !status.linked });
+        self.reshaped = true;
+    }
+
+    /// Lines up what came after the last current file, ending with `live`.
+    fn succeed(&mut self, live: Option<&Handle>, truncated: Option<Handle>) -> io::Result<()> {
+        let older = self.streams.len();
+        self.add_generations(live)?;
+        // Written again after its truncation, and then deleted or moved out of the survey's sight.
+        if let Some(mut file) = truncated
+            && self.position(&file).is_none()
+            && live.is_none_or(|live| !live.status.is_same_file(&file.status))
+        {
+            file.status = file.stat()?;
+            self.add(file, Role::Renamed, 0, 0)?;
+            let copies =
+                self.streams[older..].iter().take_while(|stream| stream.role == Role::Copy).count();
+            self.streams[older + copies..].rotate_right(1);
+        }
+        match live {
+            Some(live) if !self.catching_up => self.make_current(live, older),
+            _ => Ok(()),
+        }
+    }
+
+    fn make_current(&mut self, live: &Handle, older: usize) -> io::Result<()> {
+        if live.real != self.ledger.place {
+            self.ledger.start_at(live.real.clone(), Some(live), &self.gate);
+        }
+        match self.position(live) {
+            // It was rotated away during the survey, and has successors already.
+            Some(index) if (older..self.streams.len() - 1).contains(&index) => {
+                self.catching_up = true
+            }
+            Some(index) => {
+                let mut returned = self.streams.remove(index);
+                returned.role = Role::Current;
+                self.streams.push(returned);
+                self.reshaped = true;
+            }
+            None => {
+                let offset = self.ledger.offset_in(live).unwrap_or(0);
+                self.add(live.clone(), Role::Current, offset, offset)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_generations(&mut self, live: Option<&Handle>) -> io::Result<()> {
+        let departed = self.departed.take();
+        let found = self.survey().generations(live, departed);
+        if found.lost {
+            self.remarks.lost_generation(&self.path);
+        }
+        for (handle, role) in found.unseen {
+            self.add(handle, role, 0, 0)?;
+        }
+        self.catching_up = found.more;
+        // Every later generation is written after the live file was, as it stood before the survey.
+        let settled = live.map(|live| live.status.modified.min(time(SystemTime::now())));
+        if let Some(since) = settled.into_iter().chain(found.postponed).min() {
+            self.ledger.since = since;
+        }
+        Ok(())
+    }
+
+    fn position(&self, handle: &Handle) -> Option<usize> {
+        self.streams.iter().position(|stream| stream.handle.status.is_same_file(&handle.status))
+    }
+}
+
+struct Checked {
+    /// The current file, if it was truncated.
+    truncated: Option<Handle>,
+    result: io::Result<()>,
+}
+
+fn starts_alike(sample: &Sample, copy: &Handle) -> bool {
+    let head = copy.bytes_at(0, SAMPLE_BYTES);
+    head.is_ok_and(|head| head.iter().zip(&sample.head).all(|(a, b)| a == b))
+}

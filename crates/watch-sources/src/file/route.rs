@@ -1,0 +1,52 @@
+//! Where a path really leads, even if nothing is there yet.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows. It also ends a loop of links.
+const MAX_LINKS: usize = 40;
+
+#[derive(Default)]
+pub(super) struct Route {
+    /// The destination, without symlinks or `..`.
+    pub real: PathBuf,
+    /// The symlinks on the way.
+    pub links: Vec<PathBuf>,
+    /// The first name on the way that does not exist.
+    pub missing: Option<PathBuf>,
+}
+
+impl Route {
+    /// `path` must be absolute.
+    pub(super) fn of(path: &Path) -> Self {
+        let mut route = Self::default();
+        route.walk(path);
+        route
+    }
+
+    fn walk(&mut self, path: &Path) {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = self.real.pop(),
+                _ => {
+                    self.real.push(component);
+                    self.follow_link();
+                }
+            }
+        }
+    }
+
+    fn follow_link(&mut self) {
+        match fs::read_link(&self.real) {
+            Ok(target) if self.links.len() < MAX_LINKS => {
+                self.links.push(self.real.clone());
+                self.real.pop();
+                self.walk(&target);
+            }
+            // Exists, and is no link.
+            Err(cause) if cause.kind() == std::io::ErrorKind::InvalidInput => {}
+            _ => _ = self.missing.get_or_insert_with(|| self.real.clone()),
+        }
+    }
+}

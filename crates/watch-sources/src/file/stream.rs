@@ -1,0 +1,146 @@
+//! Reading one incarnation of a file.
+
+use std::io;
+
+use tokio::time::Instant;
+
+use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
+use super::handle::Handle;
+use super::holes;
+use crate::READ_BYTES;
+use crate::event::Step;
+
+/// The most of an unfinished line that is handed over as history.
+const HISTORY_BYTES: u64 = 1024 * 1024;
+
+/// Enough for any byte order mark.
+const HEAD_BYTES: usize = 3;
+
+pub(super) struct Stream {
+    pub id: u64,
+    /// Its `len` is how far to read before looking again.
+    pub handle: Handle,
+    pub sample: Sample,
+    pub role: Role,
+    /// When it last had bytes or lost its place at the path.
+    pub active_at: Instant,
+    /// Announced as closed because the source is ending.
+    pub wound_up: bool,
+    /// `Some` until the stream is announced.
+    history: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// The path leads to it.
+    Current,
+    /// The path no longer does, but a writer may still have it open.
+    Renamed,
+    /// A copy, to which nobody will add.
+    Copy,
+}
+
+pub(super) enum Read {
+    Step(Step),
+    CaughtUp,
+    /// The file no longer holds what was read from it.
+    Rewritten,
+}
+
+impl Stream {
+    /// Reads from `offset`, with the bytes from `line_start` up to there as history.
+    pub(super) fn new(
+        id: u64,
+        handle: Handle,
+        role: Role,
+        line_start: u64,
+        offset: u64,
+    ) -> io::Result<Self> {
+        let sample = Sample::take(&handle, offset)?;
+        let history = Some(history(&handle, line_start, offset)?);
+        Ok(Self { id, handle, sample, role, active_at: Instant::now(), wound_up: false, history })
+    }
+
+    /// The length of the history that has yet to be handed over; `None` once announced.
+    pub(super) fn unannounced(&self) -> Option<u64> {
+        self.history.as_ref().map(|history| history.len() as u64)
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        self.sample.fingerprint(self.handle.status)
+    }
+
+    pub(super) fn is_caught_up(&self) -> bool {
+        self.history.is_none() && self.sample.offset >= self.handle.status.len
+    }
+
+    /// Learns how far there is to read. A length is never taken back: it is the evidence of loss.
+    pub(super) fn measure(&mut self) -> io::Result<()> {
+        let known = self.handle.status.len;
+        self.handle.status = self.handle.stat()?;
+        self.handle.status.len = self.handle.status.len.max(known);
+        Ok(())
+    }
+
+    pub(super) fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<Read> {
+        if let Some(history) = self.history.take() {
+            return Ok(Read::Step(self.announce(&history, buffer)));
+        }
+        while !self.is_caught_up() {
+            let Some(window) = self.read_window(buffer)? else { return Ok(Read::Rewritten) };
+            let (offset, overlap) = (self.sample.offset, self.sample.tail.len());
+            let fresh = &window[overlap..];
+            if fresh.is_empty() || holes::starts_with_hole(fresh) {
+                self.skip_hole()?;
+                continue;
+            }
+            let range = overlap..overlap + holes::len_before_hole(fresh);
+            self.sample.advance(offset + range.len() as u64, &window[..range.end]);
+            self.active_at = Instant::now();
+            return Ok(Read::Step(Step::Bytes { stream: self.id, offset, range }));
+        }
+        Ok(Read::CaughtUp)
+    }
+
+    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> Step {
+        let offset = self.sample.offset;
+        let head = if offset == 0 { 0 } else { self.sample.head.len().min(HEAD_BYTES) };
+        *buffer = [&self.sample.head[..head], history].concat();
+        Step::Opened { stream: self.id, offset, head }
+    }
+
+    /// Reads the tail again along with what follows it, so that one system call both gets new bytes
+    /// and proves that they continue the old ones. `None` if they do not.
+    fn read_window<'a>(&mut self, buffer: &'a mut Vec<u8>) -> io::Result<Option<&'a [u8]>> {
+        let overlap = self.sample.tail.len();
+        let unread = self.handle.status.len - self.sample.offset;
+        let len = overlap + unread.min(READ_BYTES as u64) as usize;
+        if buffer.len() < len {
+            *buffer = vec![0; len];
+        }
+        let count = self.handle.read_at(&mut buffer[..len], self.sample.offset - overlap as u64)?;
+        let window = &buffer[..count];
+        let continues = window.starts_with(&self.sample.tail)
+            && (overlap == SAMPLE_BYTES || self.sample.check_head(&self.handle)?);
+        Ok(continues.then_some(window))
+    }
+
+    /// A hole at the end of the file is not passed, because a writer may yet fill it.
+    fn skip_hole(&mut self) -> io::Result<()> {
+        let offset = self.sample.offset;
+        match holes::end_of_hole(&self.handle, offset, self.handle.status.len)? {
+            Some(end) if end > offset => self.sample.advance(end, &[0]),
+            _ => self.handle.status.len = offset,
+        }
+        Ok(())
+    }
+}
+
+fn history(handle: &Handle, line_start: u64, offset: u64) -> io::Result<Vec<u8>> {
+    let excess = (offset - line_start).saturating_sub(HISTORY_BYTES);
+    let mut start = line_start + excess.next_multiple_of(2);
+    if start < offset && holes::starts_with_hole(&handle.bytes_at(start, SAMPLE_BYTES)?) {
+        start = holes::end_of_hole(handle, start, offset)?.unwrap_or(offset);
+    }
+    handle.bytes_at(start, (offset - start) as usize)
+}

@@ -1,0 +1,52 @@
+//! Files, commands and stdin as byte streams that never go deaf.
+//!
+//! A [`Source`] yields raw bytes as [`Event`]s and knows nothing of lines or encodings. A file is
+//! followed through rotation, truncation and, with a [`Cursor`], restarts. A command runs in a
+//! [`ProcessGroup`] that cannot outlive this process.
+//!
+//! ```
+//! use watch_sources::{Event, FileOptions, Source};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let folder = tempfile::tempdir()?;
+//! let log = folder.path().join("app.log");
+//! let mut source = Source::file(FileOptions::new(&log))?;
+//!
+//! std::fs::write(&log, "before\n")?;
+//! std::fs::rename(&log, folder.path().join("app.log.1"))?;
+//! std::fs::write(&log, "after\n")?;
+//!
+//! let mut heard = Vec::new();
+//! while !heard.ends_with(b"after\n") {
+//!     if let Event::Bytes { bytes, .. } = source.next().await {
+//!         heard.extend_from_slice(bytes);
+//!     }
+//! }
+//! assert_eq!(heard, b"before\nafter\n");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Sources need a tokio runtime with IO and time enabled. The crate is tested on Linux; its paths
+//! for other Unix systems, macOS included, are untested.
+
+mod changes;
+mod command;
+mod error;
+mod event;
+mod file;
+mod group;
+mod process;
+mod source;
+mod stdin;
+
+pub use command::{CommandOptions, Rerun, Streams};
+pub use error::OpenError;
+pub use event::{Ending, Event, Exit};
+pub use file::{Cursor, FileOptions, Mark};
+pub use group::ProcessGroup;
+pub use source::Source;
+
+/// The most that one read takes: enough to hide the system call, small enough to stay in cache.
+const READ_BYTES: usize = 128 * 1024;

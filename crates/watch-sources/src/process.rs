@@ -1,0 +1,66 @@
+//! Waiting for a process that is not our child.
+
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::unistd::{Pid, getpgid};
+use tokio::net::unix::pipe::Receiver;
+use tokio::time::{Instant, sleep_until};
+
+use crate::OpenError;
+
+/// How often to look where the system cannot tell us.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+
+pub(crate) struct Process {
+    pid: Pid,
+    /// Readable once the process has ended. `Receiver` is tokio's safe way to await a descriptor.
+    pidfd: Option<Receiver>,
+    next_poll: Instant,
+}
+
+impl Process {
+    pub(crate) fn find(pid: u32) -> Result<Self, OpenError> {
+        let raw = i32::try_from(pid).ok().filter(|raw| *raw > 0);
+        let found = raw.map(Pid::from_raw).filter(|pid| exists(*pid));
+        let pid = found.ok_or(OpenError::NoSuchProcess(pid))?;
+        Ok(Self { pid, pidfd: open_pidfd(pid), next_poll: Instant::now() })
+    }
+
+    /// Returns the process's id once it has ended. Cancel safe.
+    pub(crate) async fn ended(&mut self) -> u32 {
+        let told = match &self.pidfd {
+            Some(pidfd) => pidfd.readable().await.is_ok(),
+            None => false,
+        };
+        while !told && is_running(self.pid) {
+            sleep_until(self.next_poll).await;
+            self.next_poll = Instant::now() + POLL_INTERVAL;
+        }
+        self.pid.as_raw().unsigned_abs()
+    }
+}
+
+/// Whether the process exists and, as far as `/proc` tells, is no zombie.
+pub(crate) fn is_running(pid: Pid) -> bool {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    // The state follows the name, which is in parentheses and may contain them.
+    let after_name = stat.rsplit(|byte| *byte == b')').next().unwrap_or_default();
+    !after_name.starts_with(b" Z") && exists(pid)
+}
+
+fn exists(pid: Pid) -> bool {
+    getpgid(Some(pid)) != Err(Errno::ESRCH)
+}
+
+#[cfg(target_os = "linux")]
+fn open_pidfd(pid: Pid) -> Option<Receiver> {
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    let pidfd = pidfd_open(Pid::from_raw(pid.as_raw())?, PidfdFlags::NONBLOCK).ok()?;
+    Receiver::from_owned_fd_unchecked(pidfd).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_pidfd(_: Pid) -> Option<Receiver> {
+    None
+}

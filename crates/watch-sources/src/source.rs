@@ -1,0 +1,97 @@
+//! The one type behind which every kind of source stands.
+
+use std::fmt;
+
+use crate::command::CommandSource;
+use crate::event::Step;
+use crate::file::FileSource;
+use crate::process::Process;
+use crate::stdin::StdinSource;
+use crate::{CommandOptions, Cursor, Ending, Event, FileOptions, Mark, OpenError};
+
+/// A file, a command, stdin or a process, as a sequence of [`Event`]s.
+///
+/// The constructors must be called inside a tokio runtime. Once one has returned, nothing written
+/// later is missed; if it fails, nothing is left running. Dropping a source ends its command as
+/// [`stop`](Self::stop) does, without waiting.
+pub struct Source {
+    kind: Kind,
+    buffer: Vec<u8>,
+    ended: bool,
+}
+
+enum Kind {
+    File(Box<FileSource>),
+    Command(Box<CommandSource>),
+    Stdin(StdinSource),
+    Process(Process),
+}
+
+impl Source {
+    /// Follows the file at a path, whichever file that is. It need not exist yet.
+    pub fn file(options: FileOptions) -> Result<Self, OpenError> {
+        Ok(Self::new(Kind::File(Box::new(FileSource::open(options)?))))
+    }
+
+    /// Starts a command in its own process group and listens to its output.
+    pub fn command(options: CommandOptions) -> Result<Self, OpenError> {
+        Ok(Self::new(Kind::Command(Box::new(CommandSource::start(options)?))))
+    }
+
+    /// Reads this process's stdin to its end, without changing the descriptor's flags.
+    pub fn stdin() -> Result<Self, OpenError> {
+        Ok(Self::new(Kind::Stdin(StdinSource::open().map_err(OpenError::System)?)))
+    }
+
+    /// Yields no bytes, and ends when the process does. A zombie has ended.
+    pub fn process(pid: u32) -> Result<Self, OpenError> {
+        Ok(Self::new(Kind::Process(Process::find(pid)?)))
+    }
+
+    fn new(kind: Kind) -> Self {
+        Self { kind, buffer: Vec::new(), ended: false }
+    }
+
+    /// Waits for the next event; after [`Event::Ended`], for ever. Cancel safe.
+    ///
+    /// Not calling it is backpressure. A source that is behind returns without yielding to the
+    /// runtime, so a caller that shares its thread should yield between events.
+    pub async fn next(&mut self) -> Event<'_> {
+        if self.ended {
+            return std::future::pending().await;
+        }
+        let step = match &mut self.kind {
+            Kind::File(file) => file.next(&mut self.buffer).await,
+            Kind::Command(command) => command.next(&mut self.buffer).await,
+            Kind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
+            Kind::Process(process) => Step::ended(Ending::ProcessEnded(process.ended().await)),
+        };
+        self.ended = matches!(step, Step::Plain(Event::Ended(_)));
+        step.into_event(&self.buffer)
+    }
+
+    /// Where a later source should [resume](FileOptions::resume); `None` unless this is a file.
+    ///
+    /// `mark` says how far the caller has consumed each open stream, or `None` for everything that
+    /// it was handed. A closed stream counts as consumed. This does no IO.
+    pub fn cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<Cursor> {
+        match &self.kind {
+            Kind::File(file) => Some(file.cursor(mark)),
+            _ => None,
+        }
+    }
+
+    /// Ends a command's process group with SIGTERM, a short grace and SIGKILL, and returns as soon
+    /// as it is gone. Any other source is just dropped.
+    pub async fn stop(self) {
+        if let Kind::Command(command) = self.kind {
+            command.stop().await;
+        }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("ended", &self.ended).finish_non_exhaustive()
+    }
+}
