@@ -1,0 +1,128 @@
+/**
+ * @import { Context } from '@deepseek-ai/cordis'
+ * @import { Agent } from '@deepseek-ai/dsh-agent'
+ * @import { JobOutcome } from '@deepseek-ai/dsh-jobs'
+ * @import { Settings } from './config.js'
+ * @import { ServeEvent, Settled } from './connection.js'
+ * @import { DshApi, HostJob } from './dsh-api.js'
+ */
+import { serveCommand } from './config.js';
+import { Connection } from './connection.js';
+import { Mailbox } from './mailbox.js';
+
+/** One agent's watches: jobs in dsh's registry, run by that agent's `watch serve`. */
+export class Owner {
+  mailbox;
+  /** Resolves once `watch serve` has gone and every job has settled. */
+  ended;
+  #api;
+  #agent;
+  #connection;
+  #closing = false;
+  /** @type {Map<string, HostJob & {settle(outcome: JobOutcome): void, disarmed?: true}>} */
+  #jobs = new Map();
+
+  /**
+   * @param {Context} ctx
+   * @param {Settings} settings
+   * @param {DshApi} api
+   * @param {Agent} agent
+   */
+  constructor(ctx, settings, api, agent) {
+    this.#api = api;
+    this.#agent = agent;
+    this.#connection = new Connection(ctx, serveCommand(settings), (event) => this.#handle(event));
+    this.mailbox = new Mailbox(agent, this.#connection, api.messageSource);
+    this.mailbox.statusChanged();
+    this.ended = this.#connection.ended.then((detail) => {
+      const status = this.#closing ? 'killed' : 'failed';
+      for (const id of this.#jobs.keys()) this.#settle(id, { status, detail });
+    });
+  }
+
+  /**
+   * @param {string} label What dsh's job list calls the watch.
+   * @param {object} source The fields of the `arm` request that describe the watch.
+   * @param {AbortSignal} signal
+   * @returns {Promise<{jobId: string, text: string}>}
+   */
+  async arm(label, source, signal) {
+    const request = { ...source, by_model: true, announce: false };
+    // dsh issues an id only for a job that stays in its list, so refuse a bad call before that.
+    await this.#connection.ask('check', request);
+    signal.throwIfAborted();
+    const jobId = this.#register(label);
+    try {
+      const { text } = await this.#connection.ask('arm', { ...request, job: jobId });
+      return { jobId, text };
+    } catch (error) {
+      this.#settle(jobId, { status: 'failed', detail: /** @type {Error} */ (error).message });
+      throw error;
+    }
+  }
+
+  /**
+   * Lines that the model has fetched itself are not worth a wake.
+   * @param {string} id
+   */
+  outputWasRead(id) {
+    if (this.#jobs.has(id)) this.#connection.tell('read', { job: id });
+  }
+
+  /** @param {string} cause */
+  close(cause) {
+    this.#closing = true;
+    this.#connection.close(cause);
+    return this.ended;
+  }
+
+  /** @param {string} label */
+  #register(label) {
+    const { promise: done, resolve: settle } = Promise.withResolvers();
+    const cancel = () => this.#disarm(job.id);
+    const job = this.#api.startJob({ agent: this.#agent, label, cancel, done });
+    this.#jobs.set(job.id, { ...job, settle });
+    return job.id;
+  }
+
+  /** @param {string} id */
+  #disarm(id) {
+    const job = this.#jobs.get(id);
+    if (!job || job.disarmed) return;
+    job.disarmed = true;
+    this.#connection.tell('read', { job: id });
+    this.#connection.tell('kill', { job: id });
+  }
+
+  /** @param {ServeEvent} event */
+  #handle(event) {
+    switch (event.event) {
+      case 'wake':
+        return this.mailbox.wake(event);
+      case 'inject':
+        return this.mailbox.inject(event);
+      case 'heard':
+        return this.#jobs.get(event.job)?.append(event);
+      case 'settled':
+        return this.#finish(event);
+    }
+  }
+
+  /** @param {Settled} settled */
+  #finish({ job, status, detail, notice, wake }) {
+    if (notice && wake !== undefined) {
+      if (this.#jobs.get(job)?.disarmed) this.#connection.tell('read', { wake });
+      else this.mailbox.joinCompletion({ wake, text: notice, summary: `last lines of ${job}` });
+    }
+    this.#settle(job, { status, detail });
+  }
+
+  /**
+   * @param {string} id
+   * @param {JobOutcome} outcome
+   */
+  #settle(id, outcome) {
+    this.#jobs.get(id)?.settle(outcome);
+    this.#jobs.delete(id);
+  }
+}
