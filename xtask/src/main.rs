@@ -1,0 +1,25 @@
+//! Development tasks. They drive the built binary and link none of its crates.
+
+mod command;
+mod release_check;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Run the binary against real dsh, real opencode and the MCP TypeScript SDK
+    ReleaseCheck(release_check::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::ReleaseCheck(options) => release_check::run(&options),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

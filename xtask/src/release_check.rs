@@ -1,0 +1,55 @@
+//! Runs the binary against live harnesses, which talk to a scripted model on loopback.
+
+mod acp;
+mod daemon;
+mod dialect;
+mod dsh;
+mod install;
+mod model;
+mod namespace;
+mod opencode;
+mod process;
+mod report;
+mod scenarios;
+mod stage;
+mod wait;
+
+use anyhow::Result;
+
+use self::install::Installs;
+use crate::workspace::Binary;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    binary: Binary,
+    /// The version of dsh to install and check
+    #[arg(long, value_name = "VERSION", default_value = install::DSH_VERSION)]
+    dsh: String,
+    /// Run only the scenarios whose name contains TEXT
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
+    /// As root, do not move into a network namespace that has only loopback
+    #[arg(long)]
+    no_namespace: bool,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let scenarios = scenarios::named(&options.only)?;
+    let installs = Installs::ensure(&options.dsh)?;
+    let binary = options.binary.locate()?;
+    if namespace::is_available() && !options.no_namespace {
+        // The second run finds everything installed and built, and needs no network.
+        return namespace::rerun_inside([
+            "release-check".to_owned(),
+            "--no-namespace".to_owned(),
+            format!("--binary={}", binary.display()),
+            format!("--dsh={}", options.dsh),
+            format!("--only={}", options.only),
+        ]);
+    }
+    let sheets: Vec<_> =
+        scenarios.iter().map(|scenario| scenario.run(&binary, &installs)).collect();
+    println!("{}\n", installs.versions());
+    report::print(&sheets)
+}
