@@ -92,7 +92,7 @@ impl ProcessGroup {
         while self.is_occupied() && tokio::time::Instant::now() < deadline {
             let running = leader.id().is_some();
             tokio::select! {
-                _ = leader.wait(), if running => {}
+                Ok(_) = leader.wait(), if running => {}
                 () = tokio::time::sleep(POLL_INTERVAL) => {}
             }
         }

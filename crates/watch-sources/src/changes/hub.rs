@@ -82,6 +82,7 @@ impl Hub {
                     && let Some(targets) = member.bell.replace_wish(None)
                 {
                     member.retarget(targets, &mut self.watches);
+                    member.check.reset(&member.targets);
                     member.bell.ring(false);
                 }
             }

@@ -18,6 +18,11 @@ impl SlowCheck {
         Self { path, stamp: None, changed_last_time: false }
     }
 
+    /// Takes the present state as seen. The source must look afterwards.
+    pub(super) fn reset(&mut self, targets: &[Target]) {
+        self.stamp = Some(self.stamp(targets));
+    }
+
     /// Whether the source should look. A change counts twice, because a second one within the same
     /// tick of the file system's clock can leave the stamp as it is.
     pub(super) fn finds_change(&mut self, targets: &[Target]) -> bool {

@@ -37,7 +37,7 @@ pub(super) struct Follower {
     pub closed: Vec<u64>,
     /// Set when a file leaves the path, for the survey that follows.
     pub departed: Option<Departed>,
-    /// Older generations are waiting, so the current file is not read yet.
+    /// Older generations may be waiting, so the current file is not read yet.
     pub catching_up: bool,
     /// The set of open files has changed.
     pub reshaped: bool,
@@ -119,7 +119,7 @@ impl Follower {
                     index = 0;
                 }
                 Err(cause) => {
-                    self.remarks.set_trouble(Some(self.unreadable(cause).to_string()));
+                    self.remarks.read_failed(self.unreadable(cause).to_string());
                     index += 1;
                 }
             }
@@ -190,7 +190,8 @@ impl Follower {
         let mut targets: Vec<_> = files.chain(route.links.into_iter().map(Target::link)).collect();
         if self.current().is_none() {
             // A folder does not report its own removal while we hold a file that was in it.
-            let depth = if self.streams.is_empty() { 1 } else { usize::MAX };
+            let holds_deleted = self.streams.iter().any(|stream| !stream.handle.status.linked);
+            let depth = if holds_deleted { usize::MAX } else { 1 };
             let awaited = route.missing.unwrap_or(route.real);
             targets.extend(awaited.ancestors().take(depth).filter_map(Target::entry));
         }

@@ -64,6 +64,11 @@ impl Ledger {
         numbered.iter().filter_map(|sibling| Fingerprint::of(&sibling.open(gate)?).ok()).collect()
     }
 
+    /// Writes off what was last written before `since`. Only a clock that is set back takes that back.
+    pub(super) fn advance(&mut self, since: Time) {
+        self.since = self.since.max(since).min(time(SystemTime::now()));
+    }
+
     /// Notes how far a file was read.
     pub(super) fn record(&mut self, fingerprint: Fingerprint) {
         self.entries.retain(|entry| !entry.fingerprint.status.is_same_file(&fingerprint.status));

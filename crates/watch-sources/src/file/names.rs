@@ -4,10 +4,15 @@ use std::path::Path;
 
 const ARCHIVE_ENDINGS: [&str; 8] = [".gz", ".xz", ".zst", ".bz2", ".lz4", ".lz", ".zip", ".Z"];
 
+/// With fewer digits, a name more likely counts workers than days.
+const DATE_DIGITS: usize = 6;
+
 /// The name of a followed file, such as `app.log`.
 pub(super) struct Family {
     name: String,
     stem_len: usize,
+    /// The name that a symlink has moved on to, if that is this one with a later date.
+    successor: Option<String>,
 }
 
 /// How a neighbour's name relates to the followed file's.
@@ -27,10 +32,27 @@ impl Family {
     pub(super) fn of(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let stem_len = name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len());
-        Self { name, stem_len }
+        Self { name, stem_len, successor: None }
+    }
+
+    /// Some rotators rename nothing: they write to dated files and move a symlink. The dates
+    /// between the one at `path` and the one at `next` are then generations too.
+    pub(super) fn moving_on(path: &Path, next: &Path) -> Self {
+        let (family, successor) = (Self::of(path), Self::of(next).name);
+        let is_dated = successor.matches(|c: char| c.is_ascii_digit()).count() >= DATE_DIGITS;
+        let follows =
+            is_dated && path.parent() == next.parent() && precedes(&family.name, &successor);
+        Self { successor: follows.then_some(successor), ..family }
     }
 
     pub(super) fn kinship(&self, other: &str) -> Option<Kinship> {
+        if self
+            .successor
+            .as_ref()
+            .is_some_and(|next| precedes(&self.name, other) && precedes(other, next))
+        {
+            return Some(Kinship::Suffixed);
+        }
         let (stem, extension) = self.name.split_at(self.stem_len);
         let rest = other.strip_prefix(stem).filter(|rest| rest.starts_with(is_separator))?;
         if other == self.name {
@@ -59,6 +81,11 @@ pub(super) fn same_shape(a: &str, b: &str) -> bool {
     let words =
         |name| str::split(name, |c: char| c.is_ascii_digit()).filter(|word| !word.is_empty());
     words(a).eq(words(b))
+}
+
+/// Whether two names differ only in their numbers, and `a` has the lower ones.
+pub(super) fn precedes(a: &str, b: &str) -> bool {
+    same_shape(a, b) && numbers(a) < numbers(b)
 }
 
 /// A counter or a time, after a separator.

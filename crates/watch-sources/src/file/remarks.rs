@@ -13,6 +13,8 @@ pub(super) struct Remarks {
     /// A loss that has yet to be told. Further ones until then are the same episode.
     pub loss: Option<String>,
     trouble: Trouble,
+    /// Why a read failed in this pass. A look alone does not meet a bad block.
+    read_failure: Option<String>,
 }
 
 #[derive(Default)]
@@ -41,8 +43,14 @@ impl Remarks {
         ));
     }
 
+    pub(super) fn read_failed(&mut self, cause: String) {
+        self.set_trouble(Some(cause.clone()));
+        self.read_failure = Some(cause);
+    }
+
     /// Notes why the file cannot be read, or with `None` that it can.
     pub(super) fn set_trouble(&mut self, cause: Option<String>) {
+        let cause = cause.or(self.read_failure.take());
         match (cause, &self.trouble) {
             (None, _) => self.trouble = Trouble::None,
             (Some(cause), Trouble::None) => {
@@ -66,5 +74,32 @@ impl Remarks {
         let cause = looked_at.is_none_or(|at| at >= *due).then(|| std::mem::take(cause))?;
         self.trouble = Trouble::Told;
         Some(cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_that_keep_failing_are_said_once_although_every_look_succeeds() {
+        let mut remarks = Remarks::default();
+        remarks.read_failed("bad block".into());
+        let due = remarks.due();
+        let said = [(); 2].map(|()| {
+            remarks.set_trouble(None);
+            remarks.read_failed("bad block".into());
+            remarks.take_trouble(due)
+        });
+        assert_eq!(said, [Some("bad block".into()), None]);
+    }
+
+    #[test]
+    fn trouble_that_passes_is_not_said() {
+        let mut remarks = Remarks::default();
+        remarks.set_trouble(Some("permission denied".into()));
+        assert_eq!(remarks.take_trouble(Some(Instant::now() - PATIENCE)), None);
+        remarks.set_trouble(None);
+        assert_eq!(remarks.take_trouble(None), None);
     }
 }

@@ -15,6 +15,7 @@ impl Follower {
     pub(super) fn resume(&mut self, cursor: Cursor, live: Option<&Handle>) -> io::Result<()> {
         self.ledger = cursor.ledger;
         self.remarks.loss = cursor.loss;
+        self.catching_up = true;
         for saved in &cursor.streams {
             self.reopen(saved, live)?;
         }

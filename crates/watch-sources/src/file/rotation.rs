@@ -1,13 +1,12 @@
 //! A look at the path: noticing truncation and replacement, and lining up what to read next.
 
 use std::io;
-use std::time::SystemTime;
 
 use tokio::time::Instant;
 
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
 use super::follower::Follower;
-use super::handle::{Handle, Status, time};
+use super::handle::{Handle, Status};
 use super::stream::{Role, Stream};
 use super::survey::{Copy, Departed};
 use crate::OpenError;
@@ -26,7 +25,7 @@ impl Follower {
 
     fn look_with(&mut self, truncated: Option<Handle>) {
         self.looked_at = Instant::now();
-        self.catching_up = false;
+
         let checked = self.check_streams();
         let truncated = truncated.or(checked.truncated);
         let followed = self.follow_path(truncated);
@@ -101,11 +100,14 @@ impl Follower {
 
     /// Makes the file at the path the current one.
     fn follow_path(&mut self, truncated: Option<Handle>) -> Result<(), OpenError> {
+        let was_catching_up = std::mem::take(&mut self.catching_up);
         if let Some(current) = self.current()
-            && Status::at(&self.path).is_ok_and(|at| at.is_same_file(&current.handle.status))
+            && let Ok(at) = Status::at(&self.path)
+            && at.is_same_file(&current.handle.status)
         {
+            let touched = at.len > 0 || at.modified != current.handle.status.modified;
             // Until something was read, no content can show that the file was copied and truncated.
-            if current.sample.offset == 0 {
+            if current.sample.offset == 0 && (touched || was_catching_up) {
                 let live = current.handle.clone();
                 self.add_generations(Some(&live)).map_err(|cause| self.unreadable(cause))?;
             }
@@ -185,9 +187,9 @@ impl Follower {
         }
         self.catching_up = found.more;
         // Every later generation is written after the live file was, as it stood before the survey.
-        let settled = live.map(|live| live.status.modified.min(time(SystemTime::now())));
+        let settled = live.map(|live| live.status.modified);
         if let Some(since) = settled.into_iter().chain(found.postponed).min() {
-            self.ledger.since = since;
+            self.ledger.advance(since);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::gate::Gate;
 use super::handle::{Handle, Status};
-use super::names::{Family, Kinship, numbers, same_shape};
+use super::names::{Family, Kinship, numbers, precedes};
 
 /// How often to start over because a rotator was renaming files meanwhile.
 const ATTEMPTS: usize = 16;
@@ -36,14 +36,22 @@ impl Sibling {
 
 /// Calls `examine` with the siblings of `place`, and again if any was renamed meanwhile, since it
 /// may then have been missed. Also returns whether they held still in the end.
-pub(super) fn examine<T>(place: &Path, mut examine: impl FnMut(&[Sibling]) -> T) -> (T, bool) {
-    let family = Family::of(place);
-    let mut before = list(place, &family);
+pub(super) fn examine<T>(place: &Path, examine: impl FnMut(&[Sibling]) -> T) -> (T, bool) {
+    examine_family(place, &Family::of(place), examine)
+}
+
+/// Like [`examine`], for a family with more members than `place`'s name tells.
+pub(super) fn examine_family<T>(
+    place: &Path,
+    family: &Family,
+    mut examine: impl FnMut(&[Sibling]) -> T,
+) -> (T, bool) {
+    let mut before = list(place, family);
     let mut attempts = 1..ATTEMPTS;
     loop {
-        let siblings: Vec<_> = before.iter().filter_map(|entry| describe(entry, &family)).collect();
+        let siblings: Vec<_> = before.iter().filter_map(|entry| describe(entry, family)).collect();
         let result = examine(&siblings);
-        let after = if before.is_empty() { HashSet::new() } else { list(place, &family) };
+        let after = if before.is_empty() { HashSet::new() } else { list(place, family) };
         let still = before.is_subset(&after);
         if still || attempts.next().is_none() {
             return (result, still);
@@ -64,15 +72,9 @@ pub(super) fn find_renamed(place: &Path, status: &Status, gate: &Gate) -> Option
 /// them has now, in whichever direction; times are the second choice, as they tie and as a late
 /// write disturbs them.
 pub(super) fn sort(generations: &mut [&Sibling], predecessor: Option<&str>) {
-    let all_lie = |side| {
-        predecessor.is_some_and(|name| {
-            let lies =
-                |other: &str| same_shape(other, name) && numbers(other).cmp(&numbers(name)) == side;
-            generations.iter().all(|sibling| lies(&sibling.name))
-        })
-    };
-    let (upwards, downwards) =
-        (all_lie(std::cmp::Ordering::Greater), all_lie(std::cmp::Ordering::Less));
+    let names = || generations.iter().map(|sibling| sibling.name.as_str());
+    let upwards = predecessor.is_some_and(|first| names().all(|name| precedes(first, name)));
+    let downwards = predecessor.is_some_and(|first| names().all(|name| precedes(name, first)));
     // Rotators that shift every name along, so that the oldest has the highest number, keep `.1`.
     let shifted = generations.iter().any(|sibling| numbers(&sibling.name).last() == Some(&1));
     generations.sort_by_cached_key(|sibling| numbers(&sibling.name));

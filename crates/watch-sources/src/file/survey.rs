@@ -4,7 +4,7 @@ use super::fingerprint::Fingerprint;
 use super::gate::Gate;
 use super::handle::{Handle, Status, Time};
 use super::ledger::Ledger;
-use super::names::{Kinship, same_shape};
+use super::names::{Family, Kinship, same_shape};
 use super::siblings::{self, Sibling};
 use super::stream::{Role, Stream};
 
@@ -58,12 +58,12 @@ impl Survey<'_> {
         }
         let search = |siblings: &[Sibling]| match self.whole_copy(siblings, original) {
             Copy::Missing => {
-                let oldest =
-                    self.candidates(siblings).into_iter().find_map(|s| self.open_unseen(s));
-                let is_short = |copy: &Handle| (1..original.status.len).contains(&copy.status.len);
-                oldest
-                    .filter(|copy| is_short(copy) && starts_alike(copy))
-                    .map_or(Copy::Missing, Copy::Found)
+                let is_short =
+                    |copy: &&Sibling| (1..original.status.len).contains(&copy.status.len);
+                let short = self.candidates(siblings).into_iter().filter(is_short);
+                let copy =
+                    short.filter_map(|sibling| self.open_unseen(sibling)).find(&starts_alike);
+                copy.map_or(Copy::Missing, Copy::Found)
             }
             found => found,
         };
@@ -92,10 +92,12 @@ impl Survey<'_> {
         live: Option<&Handle>,
         departed: Option<Departed>,
     ) -> Generations {
-        let (mut found, held_still) = siblings::examine(&self.ledger.place, |siblings| {
+        let place = &self.ledger.place;
+        let family = Family::moving_on(place, live.map_or(place, |live| &live.real));
+        let (mut found, held_still) = siblings::examine_family(place, &family, |siblings| {
             let mut found = self.open_batch(&self.candidates(siblings), live, departed);
-            found.lost |=
-                departed.is_some_and(|file| has_gap(siblings, file, !found.unseen.is_empty()));
+            let has_successors = found.unseen.iter().any(|(handle, _)| handle.status.len > 0);
+            found.lost |= departed.is_some_and(|file| has_gap(siblings, file, has_successors));
             found
         });
         if !held_still {
@@ -123,6 +125,10 @@ impl Survey<'_> {
                 continue;
             };
             let original = live.filter(|live| self.may_be_copy(&handle, live, departed));
+            if original.is_some() && handle.status.len == 0 {
+                // If it is still being made, it will be recent again once it has bytes.
+                continue;
+            }
             if original.is_some_and(|live| is_start_of(&handle, live)) {
                 // The truncation is still to come, so the live file has all of this and more.
                 found.postpone(sibling);
@@ -149,7 +155,8 @@ impl Survey<'_> {
         let closed = self.recent(siblings).filter(|sibling| !self.is_open(&sibling.status));
         let mut candidates: Vec<_> = closed.filter(is_generation).collect();
         candidates.retain(|s| !self.ledger.may_list(&s.status) || self.open_unseen(s).is_some());
-        siblings::sort(&mut candidates, predecessor);
+        let own_name = self.ledger.place.file_name().and_then(|name| name.to_str());
+        siblings::sort(&mut candidates, predecessor.or(own_name));
         candidates
     }
 
@@ -179,11 +186,12 @@ impl Survey<'_> {
 
     /// Whether it is a copy of an open file that was written further afterwards.
     fn is_backup(&self, sibling: &Handle) -> bool {
+        let part = sibling.status;
+        let went_on = |file: &Handle| {
+            file.stat().is_ok_and(|whole| part.modified <= whole.modified && part.len < whole.len)
+        };
         let mut originals = self.streams.iter().map(|stream| &stream.handle);
-        sibling.status.len > 0
-            && originals.any(|file| {
-                sibling.status.modified < file.status.modified && is_start_of(sibling, file)
-            })
+        part.len > 0 && originals.any(|file| went_on(file) && is_start_of(sibling, file))
     }
 }
 

@@ -1,0 +1,138 @@
+//! A caller of `Source` that assembles lines and checks the order of events.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use watch_sources::{Cursor, Ending, Event, Exit, FileOptions, Mark, Source};
+
+/// Only a failing test waits this long.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Listener {
+    pub source: Source,
+    pub lines: Vec<String>,
+    pub remarks: Vec<String>,
+    pub runs: Vec<(Exit, Duration)>,
+    pub ending: Option<Ending>,
+    pub open: HashMap<u64, OpenStream>,
+}
+
+pub(crate) struct OpenStream {
+    pub unfinished: Vec<u8>,
+    offset: u64,
+}
+
+impl Listener {
+    pub(crate) fn new(source: Source) -> Self {
+        Self {
+            source,
+            lines: vec![],
+            remarks: vec![],
+            runs: vec![],
+            ending: None,
+            open: HashMap::new(),
+        }
+    }
+
+    /// Takes one event.
+    pub(crate) async fn step(&mut self) {
+        let Ok(event) = tokio::time::timeout(PATIENCE, self.source.next()).await else {
+            let last = &self.lines[self.lines.len().saturating_sub(20)..];
+            panic!("deaf after {last:?}, remarks {:?}", self.remarks);
+        };
+        match event {
+            Event::Opened { stream, offset, history, .. } => {
+                let unfinished = history.rsplit(|byte| *byte == b'\n').next().unwrap().to_vec();
+                assert!(self.open.insert(stream, OpenStream { unfinished, offset }).is_none());
+            }
+            Event::Bytes { stream, offset, bytes } => {
+                let open = self.open.get_mut(&stream).expect("bytes of a stream that is not open");
+                assert!(offset >= open.offset && !bytes.is_empty());
+                open.offset = offset + bytes.len() as u64;
+                for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+                    open.unfinished.extend(piece);
+                    if piece.ends_with(b"\n") {
+                        self.lines.push(text(&std::mem::take(&mut open.unfinished)));
+                    }
+                }
+            }
+            Event::Closed { stream } => {
+                let last = self.open.remove(&stream).expect("closed twice").unfinished;
+                self.lines.extend((!last.is_empty()).then(|| text(&last)));
+            }
+            Event::Remark(remark) => self.remarks.push(remark),
+            Event::RunEnded { exit, next_in } => {
+                assert!(self.open.is_empty());
+                self.runs.push((exit, next_in));
+            }
+            Event::Ended(ending) => {
+                assert!(self.open.is_empty());
+                self.ending = Some(ending);
+            }
+            other => panic!("unknown event {other:?}"),
+        }
+    }
+
+    pub(crate) async fn until(&mut self, done: impl Fn(&Self) -> bool) {
+        while !done(self) {
+            self.step().await;
+        }
+    }
+
+    /// Waits for the last of `expected`, and asserts that these lines and no others came.
+    pub(crate) async fn lines_are(&mut self, expected: &[impl AsRef<str>]) {
+        let expected: Vec<_> = expected.iter().map(AsRef::as_ref).collect();
+        let last = expected.last().copied();
+        self.until(|heard| {
+            heard.lines.len() >= expected.len() || heard.lines.last().map(String::as_str) == last
+        })
+        .await;
+        assert_eq!(std::mem::take(&mut self.lines), expected, "remarks: {:?}", self.remarks);
+    }
+
+    /// Like `lines_are`, and without a remark.
+    pub(crate) async fn hears(&mut self, expected: &[impl AsRef<str>]) {
+        self.lines_are(expected).await;
+        assert_eq!(self.remarks, [""; 0]);
+    }
+
+    /// Waits for a remark, and asserts that it is the only one.
+    pub(crate) async fn remarks_once(&mut self, words: &str) {
+        self.until(|heard| !heard.remarks.is_empty()).await;
+        let remarks = std::mem::take(&mut self.remarks);
+        assert!(remarks.len() == 1 && remarks[0].contains(words), "{remarks:?}");
+    }
+
+    pub(crate) async fn ended(&mut self) -> Ending {
+        self.until(|heard| heard.ending.is_some()).await;
+        self.ending.clone().unwrap()
+    }
+
+    /// The cursor, after a trip through storage.
+    pub(crate) fn cursor(&self) -> Cursor {
+        let mark = |stream| {
+            let open = &self.open[&stream];
+            Some(Mark::new(open.offset - open.unfinished.len() as u64, open.offset))
+        };
+        let cursor = self.source.cursor(mark).unwrap();
+        let stored = serde_json::from_str(&serde_json::to_string(&cursor).unwrap()).unwrap();
+        assert_eq!(cursor, stored);
+        stored
+    }
+}
+
+pub(crate) fn follow(options: FileOptions) -> Listener {
+    Listener::new(Source::file(options).unwrap())
+}
+
+pub(crate) async fn eventually(what: &str, condition: impl Fn() -> bool) {
+    let deadline = std::time::Instant::now() + PATIENCE;
+    while !condition() {
+        assert!(std::time::Instant::now() < deadline, "never happened: {what}");
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+}
+
+fn text(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned()
+}

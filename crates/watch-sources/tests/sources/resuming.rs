@@ -1,0 +1,98 @@
+//! Going on from a cursor.
+
+use std::io::Write;
+
+use watch_sources::Mark;
+
+use crate::scratch::{LOG, Scratch};
+
+#[tokio::test]
+async fn a_cursor_taken_at_once_misses_nothing() {
+    let scratch = Scratch::new(true);
+    scratch.append(LOG, "old\nha");
+    let cursor = scratch.follow().cursor();
+    let cursor = scratch.resume(cursor).cursor();
+    scratch.append(LOG, "lf\n");
+    scratch.resume(cursor).hears(&["half"]).await;
+}
+
+#[tokio::test]
+async fn a_file_that_did_not_exist_is_heard_from_its_first_generation() {
+    let scratch = Scratch::new(true);
+    scratch.append("app.log.1", "rotated long ago\n");
+    let cursor = scratch.follow().cursor();
+    scratch.append(LOG, "one\n");
+    scratch.rotate();
+    scratch.append(LOG, "two\n");
+    scratch.resume(cursor).hears(&["one", "two"]).await;
+}
+
+#[tokio::test]
+async fn a_mark_brings_back_what_was_not_consumed() {
+    for rotate in [Scratch::rotate, Scratch::copytruncate] {
+        let scratch = Scratch::new(true);
+        let mut heard = scratch.follow();
+        scratch.append(LOG, "one\ntwo\nthree\n");
+        heard.hears(&["one", "two", "three"]).await;
+        let cursor = heard.source.cursor(|_| Some(Mark::new(4, 6))).unwrap();
+        for line in ["four\n", "five\n"] {
+            scratch.append(LOG, line);
+            rotate(&scratch);
+        }
+        scratch.append(LOG, "six\n");
+        scratch.resume(cursor).hears(&["two", "three", "four", "five", "six"]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_rotated_file_is_found_under_any_name_and_may_still_be_written() {
+    let scratch = Scratch::new(true);
+    let cursor = scratch.follow_live().await.cursor();
+    let mut writer = scratch.writer(LOG);
+    scratch.rename(LOG, "yesterday");
+    scratch.append(LOG, "new\n");
+    let mut heard = scratch.resume(cursor);
+    heard.hears(&["new"]).await;
+    writer.write_all(b"late\n").unwrap();
+    scratch.resume(heard.cursor()).hears(&["late"]).await;
+}
+
+#[tokio::test]
+async fn a_recreated_file_is_read_from_its_start() {
+    let scratch = Scratch::new(true);
+    let cursor = scratch.follow_live().await.cursor();
+    scratch.remove(LOG);
+    scratch.append(LOG, "new\nthird\n");
+    // The remark is not lost with a source that never got to say it.
+    let mut heard = scratch.resume(scratch.resume(cursor).cursor());
+    heard.lines_are(&["new", "third"]).await;
+    heard.remarks_once("may have been lost").await;
+}
+
+#[tokio::test]
+async fn compression_is_remarked_on_only_if_it_hides_lines() {
+    for rotate in [Scratch::rotate, Scratch::copytruncate] {
+        for unread in ["", "unread\n"] {
+            let scratch = Scratch::new(true);
+            let cursor = scratch.follow_live().await.cursor();
+            scratch.append(LOG, unread);
+            rotate(&scratch);
+            scratch.gzip("app.log.1");
+            scratch.append(LOG, "new\n");
+            let mut heard = scratch.resume(cursor);
+            heard.lines_are(&["new"]).await;
+            assert_eq!(heard.remarks.len(), unread.lines().count(), "{:?}", heard.remarks);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cursor_holds_none_of_the_text() {
+    let scratch = Scratch::new(true);
+    scratch.append(LOG, "hunter2");
+    let stored = serde_json::to_string(&scratch.follow().cursor()).unwrap();
+    assert!(
+        !stored.contains("hunter2") && !stored.contains("104,117") && stored.len() < 1000,
+        "{stored}"
+    );
+}
