@@ -1,0 +1,206 @@
+//! The rules that together open or shut the way to an owner.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::bucket::Bucket;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
+
+/// How often an owner may be woken. Start from the default and set fields.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// The burst: credits in a full bucket. 0 never wakes, not even for urgent lines. Default: 3.
+    pub wakes: u32,
+    /// The time to regain one credit. 0: only an operator's message refills. Default: 60 s.
+    pub refill: Duration,
+    /// Further credits that only urgent wakes may spend, refilled at the same rate. Default: 2.
+    pub urgent_reserve: u32,
+    /// A hard cap for any 24 hours, retries included. 0, the default: none.
+    pub max_per_day: u32,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { wakes: 3, refill: Duration::from_secs(60), urgent_reserve: 2, max_per_day: 0 }
+    }
+}
+
+impl Policy {
+    /// The most wakes in 24 hours, leaving out retries and operators' messages.
+    pub fn worst_case_per_day(&self, with_urgent: bool) -> u64 {
+        let refills = DAY.as_nanos().checked_div(self.refill.as_nanos()).unwrap_or(0) as u64;
+        let bucket =
+            |size: u32| if size == 0 || self.wakes == 0 { 0 } else { u64::from(size) + refills };
+        let by_credit =
+            bucket(self.wakes) + if with_urgent { bucket(self.urgent_reserve) } else { 0 };
+        if self.max_per_day == 0 { by_credit } else { by_credit.min(self.max_per_day.into()) }
+    }
+}
+
+/// What a wake asks of the budget.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// A credit.
+    Ordinary,
+    /// A credit, from the reserve if there is no other.
+    Urgent,
+    /// No credit: it was paid for when it was first sent.
+    Retry,
+}
+
+/// Whether a wake may go, and if not, why and until when.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It may go now.
+    Open,
+    /// The owner is in a turn.
+    Busy,
+    /// There is no credit until then. `None`: time will not bring one.
+    NoCredit(Option<Instant>),
+    /// The daily cap is reached until then.
+    DailyCap(Instant),
+    /// The last wake failed, and the next try waits until then.
+    Backoff(Instant),
+}
+
+impl Verdict {
+    /// When to ask again, if waiting is all it takes.
+    pub fn deadline(self) -> Option<Instant> {
+        match self {
+            Self::NoCredit(until) => until,
+            Self::DailyCap(until) | Self::Backoff(until) => Some(until),
+            Self::Open | Self::Busy => None,
+        }
+    }
+}
+
+/// One owner's budget. It starts idle, with full credit.
+#[derive(Debug, Clone)]
+pub struct Gate {
+    pub(crate) policy: Policy,
+    pub(crate) credits: Bucket,
+    pub(crate) reserve: Bucket,
+    /// When each wake of the last 24 hours stops counting; kept only under a daily cap.
+    pub(crate) today: VecDeque<Instant>,
+    pub(crate) failures: u32,
+    pub(crate) retry_at: Option<Instant>,
+    busy: bool,
+}
+
+impl Gate {
+    /// A gate under `policy`.
+    pub fn new(policy: Policy) -> Self {
+        let (credits, reserve) = Default::default();
+        Self {
+            policy,
+            credits,
+            reserve,
+            today: VecDeque::new(),
+            failures: 0,
+            retry_at: None,
+            busy: false,
+        }
+    }
+
+    /// Changes the rules. What has been spent stays spent.
+    pub fn set_policy(&mut self, policy: Policy) {
+        if policy.refill != self.policy.refill {
+            (self.credits.next_credit, self.reserve.next_credit) = (None, None);
+        }
+        self.credits.spent = self.credits.spent.min(policy.wakes);
+        self.policy = policy;
+    }
+
+    /// Whether a wake may go at `now`. Spends nothing.
+    pub fn check(&self, now: Instant, need: Need) -> Verdict {
+        let cap = self.policy.max_per_day as usize;
+        let blocking = self.today.len().checked_sub(cap).and_then(|oldest| self.today.get(oldest));
+        if self.busy {
+            Verdict::Busy
+        } else if let Some(&until) = blocking.filter(|&&until| until > now) {
+            Verdict::DailyCap(until)
+        } else if let Some(until) = self.retry_at.filter(|&until| until > now) {
+            Verdict::Backoff(until)
+        } else {
+            self.check_credit(now, need)
+        }
+    }
+
+    fn check_credit(&self, now: Instant, need: Need) -> Verdict {
+        let Policy { wakes, refill, urgent_reserve, .. } = self.policy;
+        let (credits, reserve) = (self.credits.at(now, refill), self.reserve.at(now, refill));
+        match need {
+            _ if wakes == 0 => Verdict::NoCredit(None),
+            Need::Retry => Verdict::Open,
+            _ if credits.spent < wakes => Verdict::Open,
+            Need::Urgent if reserve.spent < urgent_reserve => Verdict::Open,
+            Need::Urgent => {
+                Verdict::NoCredit(credits.next_credit.into_iter().chain(reserve.next_credit).min())
+            }
+            Need::Ordinary => Verdict::NoCredit(credits.next_credit),
+        }
+    }
+
+    /// As [`check`](Self::check), but an open gate pays for the wake and marks the owner busy.
+    pub fn try_wake(&mut self, now: Instant, need: Need) -> Verdict {
+        let refill = self.policy.refill;
+        (self.credits, self.reserve) = (self.credits.at(now, refill), self.reserve.at(now, refill));
+        let verdict = self.check(now, need);
+        if verdict != Verdict::Open {
+            return verdict;
+        }
+        match need {
+            Need::Retry => {}
+            _ if self.credits(now) > 0 => self.credits.spend(now, refill),
+            _ => self.reserve.spend(now, refill),
+        }
+        self.today.retain(|&until| until > now);
+        self.today.extend((self.policy.max_per_day > 0).then_some(now + DAY));
+        self.busy = true;
+        verdict
+    }
+
+    /// Records that the owner's turn began or ended.
+    pub fn set_busy(&mut self, busy: bool) {
+        self.busy = busy;
+    }
+
+    /// Whether the owner is in a turn.
+    pub fn is_busy(&self) -> bool {
+        self.busy
+    }
+
+    /// Records a turn that worked, which ends any backoff.
+    pub fn handle_success(&mut self) {
+        (self.failures, self.retry_at) = (0, None);
+    }
+
+    /// Records a failed turn, and returns the wait before the next: 1 s, doubling up to 5 minutes.
+    pub fn handle_failure(&mut self, now: Instant) -> Duration {
+        let wait = (FIRST_BACKOFF * (1 << self.failures.min(16))).min(LONGEST_BACKOFF);
+        self.failures = self.failures.saturating_add(1);
+        self.retry_at = Some(now + wait);
+        wait
+    }
+
+    /// How many turns in a row have failed.
+    pub fn failures(&self) -> u32 {
+        self.failures
+    }
+
+    /// A person is there: refills every credit. The daily cap stays.
+    pub fn handle_operator_message(&mut self) {
+        (self.credits, self.reserve) = Default::default();
+    }
+
+    /// Ordinary credits at `now`.
+    pub fn credits(&self, now: Instant) -> u32 {
+        self.policy.wakes.saturating_sub(self.credits.at(now, self.policy.refill).spent)
+    }
+}

@@ -1,0 +1,26 @@
+//! Decides when an AI agent may be woken.
+//!
+//! A [`Gate`] holds one owner's token bucket, urgent reserve, daily cap and retry backoff. It
+//! knows nothing of what a wake says, does no IO and reads no clock: the caller passes instants.
+//!
+//! ```
+//! use std::time::{Duration, Instant};
+//! use watch_budget::{Gate, Need, Policy, Verdict};
+//!
+//! let mut policy = Policy::default();
+//! (policy.wakes, policy.refill) = (1, Duration::from_secs(60));
+//! let mut gate = Gate::new(policy);
+//!
+//! let now = Instant::now();
+//! assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::Open);
+//! gate.set_busy(false);
+//! assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::NoCredit(Some(now + policy.refill)));
+//! assert_eq!(gate.try_wake(now, Need::Urgent), Verdict::Open);
+//! ```
+
+mod bucket;
+mod gate;
+mod snapshot;
+
+pub use gate::{Gate, Need, Policy, Verdict};
+pub use snapshot::Snapshot;

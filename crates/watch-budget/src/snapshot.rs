@@ -1,0 +1,58 @@
+//! A gate's state without instants, so that it can outlive the process.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::bucket::Bucket;
+use crate::gate::{Gate, Policy};
+
+/// What a [`Gate`] has spent. Its times are milliseconds from the moment it was taken.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    credits: (u32, Option<u64>),
+    reserve: (u32, Option<u64>),
+    today: Vec<u64>,
+    failures: u32,
+}
+
+impl Gate {
+    /// Its state at `now`. Store the wall-clock time with it.
+    pub fn snapshot(&self, now: Instant) -> Snapshot {
+        let millis = |until: Instant| {
+            until.saturating_duration_since(now).as_nanos().div_ceil(1_000_000) as u64
+        };
+        let bucket = |bucket: &Bucket| {
+            let bucket = bucket.at(now, self.policy.refill);
+            (bucket.spent, bucket.next_credit.map(millis))
+        };
+        Snapshot {
+            credits: bucket(&self.credits),
+            reserve: bucket(&self.reserve),
+            today: self.today.iter().copied().map(millis).collect(),
+            failures: self.failures,
+        }
+    }
+
+    /// The gate as it is `elapsed` after `snapshot` was taken. Only that time has earned credit.
+    /// A backoff is over, since a restart often follows a repair, but its length is remembered.
+    pub fn restore(policy: Policy, snapshot: &Snapshot, elapsed: Duration, now: Instant) -> Self {
+        let bucket = |&(spent, next): &(u32, Option<u64>), size: u32| {
+            let next_credit =
+                next.map(|millis| now + Duration::from_millis(millis).min(policy.refill));
+            let later =
+                Bucket { spent: spent.min(size), next_credit }.at(now + elapsed, policy.refill);
+            Bucket { next_credit: later.next_credit.map(|next| next - elapsed), ..later }
+        };
+        let today = snapshot
+            .today
+            .iter()
+            .filter_map(|&millis| Duration::from_millis(millis).checked_sub(elapsed));
+        let mut gate = Self::new(policy);
+        gate.credits = bucket(&snapshot.credits, policy.wakes);
+        gate.reserve = bucket(&snapshot.reserve, policy.urgent_reserve);
+        gate.today = today.map(|left| now + left).collect();
+        gate.failures = snapshot.failures;
+        gate
+    }
+}

@@ -1,0 +1,112 @@
+//! The budget's rules, in simulated time.
+
+use std::time::{Duration, Instant};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use watch_budget::{Gate, Need, Policy, Verdict};
+
+fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+fn policy(wakes: u32, refill: u64, max_per_day: u32) -> Policy {
+    let mut policy = Policy::default();
+    (policy.wakes, policy.refill, policy.max_per_day) = (wakes, secs(refill), max_per_day);
+    policy
+}
+
+fn wake(gate: &mut Gate, now: Instant, need: Need) -> Verdict {
+    let verdict = gate.try_wake(now, need);
+    gate.set_busy(false);
+    verdict
+}
+
+#[test]
+fn the_clock_starts_at_the_first_spend_and_keeps_its_remainder() {
+    let (mut gate, start) = (Gate::new(policy(2, 60, 0)), Instant::now() + secs(1000));
+    for (at, verdict) in [
+        (0, Verdict::Open),
+        (10, Verdict::Open),
+        (20, Verdict::NoCredit(Some(start + secs(60)))),
+        (90, Verdict::Open),
+        (91, Verdict::NoCredit(Some(start + secs(120)))),
+    ] {
+        assert_eq!(wake(&mut gate, start + secs(at), Need::Ordinary), verdict);
+    }
+    assert_eq!(gate.credits(start + secs(9999)), 2);
+}
+
+#[test]
+fn without_refill_only_an_operator_refills() {
+    let (mut gate, now) = (Gate::new(policy(2, 0, 0)), Instant::now());
+    (0..2).for_each(|_| assert_eq!(wake(&mut gate, now, Need::Ordinary), Verdict::Open));
+    assert_eq!(gate.check(now + secs(999_999), Need::Ordinary), Verdict::NoCredit(None));
+    gate.handle_operator_message();
+    assert_eq!(gate.credits(now), 2);
+}
+
+#[test]
+fn capacity_zero_never_wakes() {
+    let gate = Gate::new(policy(0, 60, 0));
+    for need in [Need::Ordinary, Need::Urgent, Need::Retry] {
+        assert_eq!(gate.check(Instant::now(), need), Verdict::NoCredit(None));
+    }
+}
+
+#[test]
+fn a_wake_makes_the_owner_busy() {
+    let (mut gate, now) = (Gate::new(Policy::default()), Instant::now());
+    assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::Open);
+    assert_eq!(gate.try_wake(now, Need::Urgent), Verdict::Busy);
+    assert_eq!(gate.credits(now), 2);
+}
+
+#[test]
+fn the_urgent_reserve_is_small_and_its_own() {
+    let (mut gate, now) = (Gate::new(policy(1, 60, 0)), Instant::now());
+    let mut granted = |need| (0..9).filter(|_| wake(&mut gate, now, need) == Verdict::Open).count();
+    assert_eq!([granted(Need::Ordinary), granted(Need::Urgent)], [1, 2]);
+}
+
+#[test]
+fn retries_back_off_and_cost_no_credit_but_count_toward_the_day() {
+    let (mut gate, start) = (Gate::new(policy(3, 0, 11)), Instant::now());
+    let (mut now, mut waits) = (start, Vec::new());
+    while wake(&mut gate, now, Need::Retry) == Verdict::Open {
+        let wait = gate.handle_failure(now);
+        assert_ne!(gate.check(now, Need::Retry), Verdict::Open);
+        waits.push(wait.as_secs());
+        now += wait;
+    }
+    assert_eq!(waits, [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
+    assert_eq!(gate.credits(now), 3);
+    gate.handle_operator_message();
+    assert_eq!(gate.check(now, Need::Urgent), Verdict::DailyCap(start + secs(86_400)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn restarts_change_nothing_and_no_day_passes_the_worst_case(
+        policy in (0..4u32, 0..9000u64, 0..30u32).prop_map(|(wakes, refill, cap)| policy(wakes, refill, cap)),
+        steps in prop::collection::vec((0..3000u64, any::<bool>()), 300),
+    ) {
+        let (mut steady, mut crashing) = (Gate::new(policy), Gate::new(policy));
+        let (mut now, mut wakes) = (Instant::now(), Vec::new());
+        for (wait, urgent) in steps {
+            let snapshot = crashing.snapshot(now);
+            now += secs(wait);
+            crashing = Gate::restore(policy, &snapshot, secs(wait), now);
+            let need = if urgent { Need::Urgent } else { Need::Ordinary };
+            let verdict = wake(&mut steady, now, need);
+            prop_assert_eq!(wake(&mut crashing, now, need), verdict);
+            wakes.extend((verdict == Verdict::Open).then_some(now));
+            let today = wakes.iter().filter(|&&wake| now - wake < secs(86_400)).count();
+            prop_assert!(today as u64 <= policy.worst_case_per_day(true));
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The newest heard lines, kept for reading.
+
+use serde::{Deserialize, Serialize};
+
+use crate::fold::Entry;
+use crate::text::display::{CUT, UNFINISHED, clip, push_escaped};
+
+/// What a kept line is. It is stored as the line's first byte.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Tag {
+    Heard = b'h',
+    Unfinished = b'u',
+    /// The start of a heard line that is too long to keep.
+    Cut = b'x',
+    Context = b'c',
+}
+
+/// The newest lines of a watch within a number of bytes. The oldest go first, and are counted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Backlog {
+    max_bytes: usize,
+    /// Tag, line and newline, over and over. It is trimmed in bulk, so a flood only appends.
+    text: String,
+    /// Heard lines since the last drain, kept or not.
+    heard: u64,
+}
+
+impl Backlog {
+    /// An empty backlog that keeps up to `max_bytes`, counting a newline for each line.
+    pub fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, text: String::new(), heard: 0 }
+    }
+
+    /// Whether a drain would return nothing.
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.heard == 0
+    }
+
+    /// How many heard lines have been pushed out since the last drain.
+    pub fn dropped(&self) -> u64 {
+        self.heard
+            - self.kept().filter(|line| !line.starts_with(Tag::Context as u8 as char)).count()
+                as u64
+    }
+
+    /// Adds later lines.
+    pub fn append(&mut self, later: &Backlog) {
+        // Nothing older stays behind a gap.
+        if later.dropped() > 0 {
+            self.text.clear();
+        }
+        self.text.push_str(&later.text[later.start()..]);
+        self.heard += later.heard;
+        self.trim();
+    }
+
+    /// Takes the oldest lines, within `max_bytes`, and leaves the rest. The text starts with
+    /// `[backlog trimmed: …]` if lines were lost, and has no final newline.
+    pub fn drain(&mut self, max_bytes: usize) -> String {
+        self.trim();
+        let dropped = self.dropped();
+        self.heard -= dropped;
+        let mut output = match dropped {
+            0 => String::new(),
+            _ => format!("[backlog trimmed: {dropped} older line(s) dropped]\n"),
+        };
+        let mut taken = 0;
+        for stored in self.text.split_terminator('\n') {
+            let mut line = String::new();
+            push_escaped(&mut line, &stored[1..]);
+            let tag = stored.as_bytes()[0];
+            line.push_str(if tag == Tag::Unfinished as u8 {
+                UNFINISHED
+            } else if tag == Tag::Cut as u8 {
+                CUT
+            } else {
+                ""
+            });
+            let room = max_bytes.saturating_sub(output.len());
+            if line.len() > room && taken > 0 {
+                break;
+            }
+            output.extend([&clip(&line, room, CUT), "\n"]);
+            taken += stored.len() + 1;
+            self.heard -= u64::from(tag != Tag::Context as u8);
+        }
+        self.text = self.text[taken..].to_owned();
+        output.pop();
+        output
+    }
+
+    /// An empty backlog of the same size.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.max_bytes)
+    }
+
+    pub(crate) fn push(&mut self, line: &str, tag: Tag) {
+        let (line, tag) = match tag {
+            _ if line.len() < self.max_bytes => (line, tag),
+            Tag::Context => (&line[..line.floor_char_boundary(self.max_bytes / 2)], tag),
+            _ => (&line[..line.floor_char_boundary(self.max_bytes / 2)], Tag::Cut),
+        };
+        self.heard += u64::from(tag != Tag::Context);
+        self.text.push(tag as u8 as char);
+        self.text.push_str(line);
+        self.text.push('\n');
+        if self.text.len() > self.max_bytes.saturating_mul(2) + (256 << 10) {
+            self.text.drain(..self.start());
+        }
+    }
+
+    pub(crate) fn replace_with<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) {
+        *self = self.emptied();
+        for (line, heard) in entries.flat_map(Entry::lines) {
+            self.push(line, if heard { Tag::Heard } else { Tag::Context });
+        }
+        self.trim();
+    }
+
+    pub(crate) fn heard_lines(&self) -> impl Iterator<Item = &str> {
+        self.kept().filter_map(|line| {
+            line.strip_prefix([Tag::Heard as u8 as char, Tag::Unfinished as u8 as char])
+        })
+    }
+
+    pub(crate) fn trim(&mut self) {
+        self.text.drain(..self.start());
+        self.text.shrink_to_fit();
+    }
+
+    fn kept(&self) -> impl Iterator<Item = &str> {
+        self.text[self.start()..].split_terminator('\n')
+    }
+
+    /// Where the newest lines that fit begin. A stored line's tag counts as its newline.
+    fn start(&self) -> usize {
+        let (mut start, mut bytes) = (self.text.len(), 0);
+        for stored in self.text.rsplit_terminator('\n') {
+            bytes += stored.len();
+            if bytes > self.max_bytes {
+                break;
+            }
+            start -= stored.len() + 1;
+        }
+        start
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drains_once_and_says_what_it_dropped() {
+        let mut backlog = Backlog::new(21);
+        (0..10).for_each(|number| backlog.push(&format!("line {number}"), Tag::Heard));
+        assert_eq!(
+            backlog.drain(999),
+            "[backlog trimmed: 7 older line(s) dropped]\nline 7\nline 8\nline 9"
+        );
+        assert!(backlog.is_empty());
+        assert_eq!(backlog.drain(999), "");
+    }
+
+    #[test]
+    fn a_bounded_drain_leaves_the_rest() {
+        let mut backlog = Backlog::new(100);
+        backlog.push("[status: completed]", Tag::Heard);
+        backlog.push("  at frame", Tag::Context);
+        backlog.push("Password:", Tag::Unfinished);
+        assert_eq!(backlog.drain(35), "\\[status: completed]\n  at frame");
+        assert_eq!(backlog.drain(35), "Password: [unfinished]");
+    }
+}

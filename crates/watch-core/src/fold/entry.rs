@@ -1,0 +1,178 @@
+//! A heard line with what belongs to it, and a kind of such entries.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::display::{self, CUT, clip};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// One event: a heard line with its trace and context. It is shown, folded or left out whole.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Entry {
+    /// Its place in the order of arrival, within its batch.
+    pub(crate) seq: u64,
+    /// Its lines, masked and escaped, joined by newlines.
+    pub(crate) text: String,
+    /// How many of the lines were heard.
+    pub(crate) heard: u32,
+    /// The indexes of the lines that were not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) context: Vec<u32>,
+    /// The index of the trace line that names the root cause, if not 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cause: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) urgent: bool,
+    /// It has a number that is rare for its kind, such as one 500 among the 200s.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) odd: bool,
+}
+
+impl Entry {
+    pub(crate) fn line_count(&self) -> u32 {
+        self.heard + self.context.len() as u32
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.line_count() == 0
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.text.clear();
+        self.context.clear();
+        (self.heard, self.cause, self.urgent, self.odd) = (0, 0, false, false);
+    }
+
+    /// Adds a stream's line.
+    pub(crate) fn push(&mut self, line: &str, heard: bool) {
+        self.start_line(heard);
+        display::push_escaped(&mut self.text, line);
+    }
+
+    /// Adds a line of our own, or one that has been escaped.
+    pub(crate) fn push_prepared(&mut self, line: &str, heard: bool) {
+        self.start_line(heard);
+        self.text.push_str(line);
+    }
+
+    fn start_line(&mut self, heard: bool) {
+        if !self.is_empty() {
+            self.text.push('\n');
+        }
+        if heard {
+            self.heard += 1;
+        } else {
+            self.context.push(self.line_count());
+        }
+    }
+
+    /// Each line, and whether it was heard.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (&str, bool)> {
+        let is_heard = |index| self.context.binary_search(&index).is_err();
+        self.text.split('\n').zip(0..).map(move |(line, index)| (line, is_heard(index)))
+    }
+
+    /// The first heard line and the root cause, which together decide the entry's kind.
+    pub(crate) fn gist(&self) -> [&str; 2] {
+        if self.line_count() == 1 {
+            return [&self.text, ""];
+        }
+        let first = self.lines().find(|&(_, heard)| heard).map_or("", |(line, _)| line);
+        let cause = self.lines().nth(self.cause as usize).filter(|_| self.cause > 0);
+        [first, cause.map_or("", |(line, _)| line)]
+    }
+
+    /// The text within `room` bytes, and how many heard lines it shows. Of several lines, the
+    /// heard one and the cause stay first, then lines from both ends.
+    pub(crate) fn shortened(&self, room: usize) -> (String, u64) {
+        const GAP_BYTES: usize = "\n[… 1000000000 more lines]".len();
+        let lines: Vec<_> = self.lines().collect();
+        let first = lines.iter().position(|&(_, heard)| heard).unwrap_or(0);
+        if self.text.len() <= room {
+            return (self.text.clone(), self.heard.into());
+        }
+        if lines.len() == 1 || room < 6 * GAP_BYTES {
+            let ending = if lines.len() == 1 { CUT } else { " […]" };
+            let line = format!("{}{ending}", lines[first].0);
+            return (clip(&line, room, CUT).into_owned(), lines[first].1.into());
+        }
+        // Growing from these two and both ends leaves three gaps at the most.
+        let mut left = room - 3 * GAP_BYTES;
+        let mut kept = vec![None; lines.len()];
+        let cause = if self.cause > 0 { self.cause as usize } else { first };
+        let (line_room, last) = (left / 2 - 1, lines.len() - 1);
+        let outward = (1..=last).flat_map(|step| {
+            [
+                Some(first + step),
+                Some(cause + step).filter(|_| cause > first),
+                cause.checked_sub(step),
+                first.checked_sub(step),
+            ]
+        });
+        for index in
+            [first, cause].into_iter().chain(outward.flatten()).filter(|&index| index <= last)
+        {
+            let line = clip(lines[index].0, line_room, CUT);
+            if kept[index].is_none() {
+                let Some(rest) = left.checked_sub(line.len() + 1) else { break };
+                (left, kept[index]) = (rest, Some(line));
+            }
+        }
+        let heard = kept.iter().zip(&lines).filter(|(kept, line)| kept.is_some() && line.1).count();
+        let fates: Vec<_> =
+            kept.into_iter().zip(lines.iter().map(|(line, _)| stands_for(line))).collect();
+        let shown = fates.chunk_by(|a, b| a.0.is_none() && b.0.is_none()).map(|run| {
+            run[0]
+                .0
+                .clone()
+                .unwrap_or_else(|| more_lines(run.iter().map(|fate| fate.1).sum()).into())
+        });
+        (shown.collect::<Vec<_>>().join("\n"), heard as u64)
+    }
+}
+
+pub(crate) fn more_lines(count: usize) -> String {
+    format!("[… {count} more line{}]", if count == 1 { "" } else { "s" })
+}
+
+/// How many of the stream's lines a line stands for: one, unless [`more_lines`] wrote it.
+fn stands_for(line: &str) -> usize {
+    line.strip_prefix("[… ").and_then(|rest| rest.split(' ').next()?.parse().ok()).unwrap_or(1)
+}
+
+/// Entries that say the same thing, with some real ones to show for them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Kind {
+    pub(crate) first: Entry,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) others: Vec<Entry>,
+    /// How many entries it stands for, those above included.
+    pub(crate) times: u64,
+    /// The heard lines in all those entries.
+    pub(crate) heard: u64,
+}
+
+impl Kind {
+    pub(crate) fn of(first: Entry) -> Self {
+        Self { heard: first.heard.into(), first, others: Vec::new(), times: 1 }
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        std::iter::once(&mut self.first).chain(&mut self.others)
+    }
+
+    pub(crate) fn newest_seq(&self) -> u64 {
+        self.entries().map(|entry| entry.seq).max().unwrap_or(0)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.entries().map(|entry| entry.text.len() + 1).sum()
+    }
+}

@@ -1,0 +1,55 @@
+//! Groups kinds that differ by a word or two, for when a notice cannot show them all.
+
+use std::cmp::Reverse;
+
+use super::numbers::RARITY;
+use super::tokens::{Tokens, distance};
+use super::{Kind, Severity};
+
+/// Fewer similar kinds than this are different events, such as "started" and "stopped".
+const MIN_MEMBERS: usize = 4;
+/// Up to this many rare members of a family are events of their own; more are a long tail.
+const MAX_OUTLIERS: usize = 3;
+
+/// Indexes of similar kinds, the most frequent first.
+#[derive(Debug)]
+pub(crate) struct Family {
+    pub(crate) members: Vec<usize>,
+    pub(crate) severity: Severity,
+}
+
+pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
+    let mut by_frequency: Vec<_> = (0..kinds.len()).collect();
+    by_frequency.sort_by_key(|&index| Reverse(kinds[index].times));
+    let mut tokens = Tokens::default();
+    let mut found: Vec<(Vec<u64>, Family)> = Vec::new();
+    for index in by_frequency {
+        tokens.read(&kinds[index].first);
+        let (words, severity) = (&tokens.words, Severity::of(&kinds[index].first));
+        let home = found.iter_mut().find(|(leader, family)| {
+            let alike = family.severity == severity && leader.len() == words.len();
+            alike && distance(leader, words) <= (words.len() + 2) / 4
+        });
+        match home {
+            Some((_, family)) => family.members.push(index),
+            None => found.push((words.clone(), Family { members: vec![index], severity })),
+        }
+    }
+    found.into_iter().flat_map(|(_, family)| split_off_events(family, kinds)).collect()
+}
+
+fn split_off_events(mut family: Family, kinds: &[Kind]) -> Vec<Family> {
+    let times = |&index: &usize| kinds[index].times;
+    let (members, severity) = (&mut family.members, family.severity);
+    let common = members.partition_point(|member| times(member) * RARITY > times(&members[0]));
+    let staying = match members.len() {
+        ..MIN_MEMBERS => 1,
+        all if all - common <= MAX_OUTLIERS => common,
+        all => all,
+    };
+    let alone = members
+        .split_off(staying)
+        .into_iter()
+        .map(|index| Family { members: vec![index], severity });
+    std::iter::once(family).chain(alone).collect()
+}

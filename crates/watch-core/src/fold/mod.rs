@@ -1,0 +1,80 @@
+//! Groups a flood by kind of line, streaming and in bounded memory.
+//!
+//! A line's kind is its sequence of words, with every token that holds a digit left out. Drain
+//! merges two lines as soon as they are similar, which hides the one line in a flood that differs
+//! by a word. Here a position becomes a wildcard only once it has taken many values.
+
+mod entry;
+mod family;
+mod numbers;
+mod severity;
+mod table;
+mod tokens;
+
+pub(crate) use entry::{Entry, Kind, more_lines};
+pub(crate) use family::{Family, families};
+pub(crate) use severity::Severity;
+use table::Table;
+
+/// Collects entries: as they are while they might fit in a notice, folded after that.
+#[derive(Debug)]
+pub(crate) struct Folder {
+    cap: usize,
+    verbatim: Vec<Kind>,
+    bytes: usize,
+    table: Option<Box<Table>>,
+    /// Held back from the table so that it is certain to be kept.
+    newest: Entry,
+    next_seq: u64,
+}
+
+impl Folder {
+    pub(crate) fn new(cap: usize) -> Self {
+        Self {
+            cap,
+            verbatim: Vec::new(),
+            bytes: 0,
+            table: None,
+            newest: Entry::default(),
+            next_seq: 0,
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Takes the entry's content and leaves it empty, with a buffer to reuse.
+    pub(crate) fn push(&mut self, entry: &mut Entry) {
+        entry.seq = self.next_seq;
+        self.next_seq += 1;
+        self.bytes = self.bytes.saturating_add(entry.text.len() + 1);
+        if self.bytes <= self.cap {
+            return self.verbatim.push(Kind::of(std::mem::take(entry)));
+        }
+        let table = self.table.get_or_insert_with(|| Box::new(Table::new(self.cap)));
+        self.verbatim.drain(..).for_each(|kind| table.add(&kind.first));
+        std::mem::swap(&mut self.newest, entry);
+        if !entry.is_empty() {
+            table.add(entry);
+        }
+        entry.clear();
+    }
+
+    /// The kinds, and the number of heard lines that none of them stands for.
+    pub(crate) fn finish(self) -> (Vec<Kind>, u64) {
+        let Some(mut table) = self.table else { return (self.verbatim, 0) };
+        table.absorb(Kind::of(self.newest), true);
+        table.finish()
+    }
+}
+
+/// Folds kinds that were collected apart. The newest entry is kept.
+pub(crate) fn refold(mut kinds: Vec<Kind>, cap: usize) -> (Vec<Kind>, u64) {
+    let mut table = Table::new(cap);
+    let newest = (0..kinds.len()).max_by_key(|&index| kinds[index].newest_seq());
+    let newest = newest.map(|index| kinds.remove(index));
+    kinds.into_iter().for_each(|kind| table.absorb(kind, false));
+    newest.into_iter().for_each(|kind| table.absorb(kind, true));
+    table.finish()
+}

@@ -1,0 +1,278 @@
+//! The bounded table of kinds.
+
+use foldhash::HashMap;
+
+use super::numbers::{Numbers, RARITY};
+use super::tokens::{ANY, Tokens, distance};
+use super::{Entry, Kind, Severity};
+
+const MAX_KINDS: usize = 1024;
+/// Bounds the comparisons that one new line costs.
+const MAX_KINDS_PER_SHELF: usize = 96;
+const MAX_SHAPES: usize = 8192;
+/// Bytes of kept lines, or four notices' worth if that is more.
+const MIN_BUDGET: usize = 512 * 1024;
+/// A wildcard needs this many similar kinds, with this many different words at its position.
+const SIMILAR_KINDS: usize = 24;
+const DIFFERENT_WORDS: usize = 12;
+
+/// Only kinds of the same severity and number of words are compared.
+type Shelf = (Severity, usize);
+
+#[derive(Debug)]
+struct Row {
+    kind: Kind,
+    template: Vec<u64>,
+    shelf: Shelf,
+    numbers: Numbers,
+    /// Entries that brought a new number, and may turn out to be odd.
+    candidates: Vec<Entry>,
+    /// Nothing on its shelf was similar when it came.
+    distinct: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Table {
+    /// `None` where a row was merged or evicted.
+    rows: Vec<Option<Row>>,
+    free: Vec<usize>,
+    shelves: HashMap<Shelf, Vec<usize>>,
+    /// Spares most lines the search of their shelf.
+    by_shape: HashMap<u64, usize>,
+    tokens: Tokens,
+    first_bytes: usize,
+    budget: usize,
+    /// What is left for lines that only fill a notice's spare room.
+    filler_room: usize,
+    /// What is left for odd entries and the candidates for it.
+    odd_room: usize,
+    left_out: u64,
+}
+
+impl Table {
+    pub(super) fn new(cap: usize) -> Self {
+        let budget = MIN_BUDGET.max(cap.saturating_mul(4));
+        Self {
+            rows: Vec::new(),
+            free: Vec::new(),
+            shelves: HashMap::default(),
+            by_shape: HashMap::default(),
+            tokens: Tokens::default(),
+            first_bytes: 0,
+            budget,
+            filler_room: cap.saturating_mul(2),
+            odd_room: budget,
+            left_out: 0,
+        }
+    }
+
+    pub(super) fn add(&mut self, entry: &Entry) {
+        self.count(entry, 1, entry.heard.into(), false);
+    }
+
+    /// Adds a whole kind. With `newest`, its newest entry is kept whatever that takes.
+    pub(super) fn absorb(&mut self, kind: Kind, newest: bool) {
+        let Some(id) = self.count(&kind.first, kind.times, kind.heard, newest) else { return };
+        let newest_seq = newest.then(|| kind.newest_seq());
+        for entry in kind.entries() {
+            let row = self.row(id);
+            if row.kind.entries().chain(&row.candidates).any(|kept| kept.seq == entry.seq) {
+                continue;
+            }
+            if Some(entry.seq) == newest_seq || (entry.odd && spend(&mut self.odd_room, entry)) {
+                self.row(id).kind.others.push(entry.clone());
+            } else {
+                self.keep_as_filler(id, entry);
+            }
+        }
+    }
+
+    /// Counts `times` entries like `entry`, and returns their row unless they were left out.
+    fn count(&mut self, entry: &Entry, times: u64, heard: u64, must_fit: bool) -> Option<usize> {
+        self.tokens.read(entry);
+        let known = self.by_shape.get(&self.tokens.shape).copied();
+        let Some(id) = known.or_else(|| self.place(entry, must_fit)) else {
+            self.left_out += heard;
+            return None;
+        };
+        let row = self.rows[id].as_mut()?;
+        let is_first = row.kind.times == 0;
+        row.kind.times += times;
+        row.kind.heard += heard;
+        let novel = row.numbers.count(&self.tokens.numbers, entry.seq, times);
+        if is_first {
+            return Some(id);
+        }
+        if novel && spend(&mut self.odd_room, entry) {
+            row.candidates.push(entry.clone());
+        } else {
+            self.keep_as_filler(id, entry);
+        }
+        Some(id)
+    }
+
+    fn keep_as_filler(&mut self, id: usize, entry: &Entry) {
+        if self.filler_room > entry.text.len()
+            && !self.row(id).kind.entries().any(|kept| kept.text == entry.text)
+            && spend(&mut self.filler_room, entry)
+        {
+            self.row(id).kind.others.push(entry.clone());
+        }
+    }
+
+    /// Finds or makes the row for a shape that is not cached.
+    fn place(&mut self, entry: &Entry, must_fit: bool) -> Option<usize> {
+        let shelf = (Severity::of(entry), self.tokens.words.len());
+        // Similar means that a third of the words agree.
+        let reach = shelf.1 - shelf.1.div_ceil(3);
+        let mut similar = Vec::new();
+        for &id in self.shelves.get(&shelf).into_iter().flatten() {
+            match distance(&self.rows[id].as_ref()?.template, &self.tokens.words) {
+                0 => return Some(self.remember(id)),
+                apart if apart <= reach => similar.push(id),
+                _ => {}
+            }
+        }
+        if let Some(id) = self.generalize(&similar, reach) {
+            return Some(self.remember(id));
+        }
+        let distinct = similar.is_empty();
+        if !self.make_room(shelf, distinct, entry.text.len()) && !must_fit {
+            return None;
+        }
+        let kind = Kind { times: 0, heard: 0, ..Kind::of(entry.clone()) };
+        let (template, numbers) = (self.tokens.words.clone(), Numbers::default());
+        let id = self.free.pop().unwrap_or(self.rows.len());
+        self.rows.resize_with(self.rows.len().max(id + 1), || None);
+        self.rows[id] =
+            Some(Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct });
+        self.shelves.entry(shelf).or_default().push(id);
+        self.first_bytes += entry.text.len();
+        Some(self.remember(id))
+    }
+
+    fn remember(&mut self, id: usize) -> usize {
+        if self.by_shape.len() < MAX_SHAPES {
+            self.by_shape.insert(self.tokens.shape, id);
+        }
+        id
+    }
+
+    /// Makes wildcards of the positions at which the similar rows take many values, and merges
+    /// the rows that the current line then equals.
+    fn generalize(&mut self, similar: &[usize], reach: usize) -> Option<usize> {
+        // The search is costly, so a shelf that resists it is tried only now and then.
+        let is_due =
+            similar.len() < MAX_KINDS_PER_SHELF / 2 || self.tokens.shape.is_multiple_of(64);
+        if similar.len() < SIMILAR_KINDS || !is_due {
+            return None;
+        }
+        let templates =
+            || similar.iter().filter_map(|&id| Some((id, &self.rows[id].as_ref()?.template)));
+        let varies = |at: usize| {
+            let mut words: Vec<_> = templates().map(|(_, template)| template[at]).collect();
+            words.sort_unstable();
+            let mostly_any = words[words.len() / 2] == ANY;
+            words.dedup();
+            mostly_any || words.len() >= DIFFERENT_WORDS
+        };
+        let words = self.tokens.words.iter().enumerate();
+        let general: Vec<_> =
+            words.map(|(at, &word)| if varies(at) { ANY } else { word }).collect();
+        if general.iter().filter(|&&word| word == ANY).count() > reach {
+            return None;
+        }
+        let equal = templates().filter(|(_, template)| distance(&general, template) == 0);
+        let mut equal: Vec<_> = equal.map(|(id, _)| id).collect();
+        let home = *equal.first()?;
+        for id in equal.drain(1..) {
+            let merged = self.remove(id)?.kind;
+            let kind = &mut self.row(home).kind;
+            kind.times += merged.times;
+            kind.heard += merged.heard;
+            merged.entries().for_each(|entry| self.keep_as_filler(home, entry));
+        }
+        self.row(home).template = general;
+        Some(home)
+    }
+
+    /// Evicts rows that matter less than a newcomer until it fits. False if it cannot.
+    fn make_room(&mut self, shelf: Shelf, distinct: bool, bytes: usize) -> bool {
+        loop {
+            let beside = self.shelves.get(&shelf).map_or(0, Vec::len);
+            let crowded = if beside >= MAX_KINDS_PER_SHELF {
+                Some(shelf).filter(|_| distinct)
+            } else if self.rows.len() - self.free.len() >= MAX_KINDS
+                || self.first_bytes + bytes > self.budget
+            {
+                let yields = |other: &Shelf, rows: usize| {
+                    other.0 < shelf.0 || (other.0 == shelf.0 && (distinct || rows > 2 * beside + 1))
+                };
+                let shelves = self
+                    .shelves
+                    .iter()
+                    .filter(|(other, ids)| !ids.is_empty() && yields(other, ids.len()));
+                shelves
+                    .max_by_key(|(other, ids)| (std::cmp::Reverse(other.0), ids.len(), other.1))
+                    .map(|(other, _)| *other)
+            } else {
+                return true;
+            };
+            let Some(victim) = crowded.and_then(|crowded| self.victim(crowded, crowded != shelf))
+            else {
+                return false;
+            };
+            self.left_out += self.remove(victim).map_or(0, |row| row.kind.heard);
+        }
+    }
+
+    /// The latest row that resembles another, or else, if `any` will do, the latest.
+    fn victim(&self, shelf: Shelf, any: bool) -> Option<usize> {
+        let ids = self.shelves.get(&shelf)?;
+        let resembles = |id: &&usize| self.rows[**id].as_ref().is_some_and(|row| !row.distinct);
+        ids.iter().rev().find(resembles).or(ids.last().filter(|_| any)).copied()
+    }
+
+    fn remove(&mut self, id: usize) -> Option<Row> {
+        let row = self.rows[id].take()?;
+        self.free.push(id);
+        self.shelves.get_mut(&row.shelf)?.retain(|&other| other != id);
+        self.by_shape.clear();
+        self.first_bytes -= row.kind.first.text.len();
+        Some(row)
+    }
+
+    fn row(&mut self, id: usize) -> &mut Row {
+        self.rows[id].as_mut().expect("ids of removed rows are forgotten")
+    }
+
+    /// The kinds in order of arrival, and the number of heard lines that none of them stands for.
+    pub(super) fn finish(self) -> (Vec<Kind>, u64) {
+        let mut kinds: Vec<_> = self.rows.into_iter().flatten().map(Row::into_kind).collect();
+        kinds.sort_by_key(|kind| kind.first.seq);
+        (kinds, self.left_out)
+    }
+}
+
+impl Row {
+    fn into_kind(mut self) -> Kind {
+        let (times, kind) = (self.kind.times, &mut self.kind);
+        kind.others.append(&mut self.candidates);
+        kind.others.sort_by_key(|entry| entry.seq);
+        for entry in kind.entries_mut() {
+            let rarest = self.numbers.rarest_brought_by(entry.seq);
+            entry.odd |= rarest.is_some_and(|rarest| rarest * RARITY <= times);
+        }
+        // The entry that carries the count should be a typical one.
+        if let Some(typical) =
+            kind.others.iter_mut().find(|entry| !entry.odd).filter(|_| kind.first.odd)
+        {
+            std::mem::swap(&mut kind.first, typical);
+        }
+        self.kind
+    }
+}
+
+fn spend(room: &mut usize, entry: &Entry) -> bool {
+    room.checked_sub(entry.text.len() + 1).map(|left| *room = left).is_some()
+}

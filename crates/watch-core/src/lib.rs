@@ -1,0 +1,48 @@
+//! Turns a stream's bytes into small notices for an AI agent.
+//!
+//! A [`Listener`] assembles lines, filters and batches them, attaches stack traces and masks
+//! secrets. A [`Notice`] renders within a byte cap, and folds a flood so that the line that
+//! matters survives. Nothing here does IO or reads a clock: the caller passes bytes and instants.
+//!
+//! ```
+//! use std::time::Instant;
+//! use watch_core::{Heading, Listener, Pattern, Settings};
+//!
+//! let mut settings = Settings::default();
+//! settings.filter.patterns = vec![Pattern::new(r"error(?!.*retrying)", false)?];
+//! let now = Instant::now();
+//! let mut listener = Listener::new(settings, now)?;
+//!
+//! listener.handle_bytes(now, 0, 0, b"error, retrying\nok\n\x1b[31merror\x1b[0m: disk full\n");
+//! let due = listener.deadline().expect("a line waits");
+//! let notice = listener.poll(due).expect("it is due");
+//!
+//! let text = notice.render(&Heading::new("build", "watch-1"), 4096).text;
+//! assert_eq!(text, "[watch build · watch-1] 1 line:\nerror: disk full");
+//! # Ok::<(), watch_core::PatternError>(())
+//! ```
+
+mod backlog;
+mod duration;
+mod filter;
+mod fold;
+mod listener;
+mod notice;
+mod pattern;
+mod seen;
+mod text;
+mod trace;
+
+pub use backlog::Backlog;
+pub use duration::{DurationError, format_duration, parse_duration};
+pub use filter::Filter;
+pub use listener::{Finished, Listener, Settings};
+pub use notice::{Heading, Notice, Rendered, quote_lines};
+pub use pattern::{Pattern, PatternError};
+pub use seen::Seen;
+pub use text::display::{one_line, printable};
+pub use text::encoding::{Encoding, EncodingError};
+pub use text::redact::Redactor;
+
+/// A line is cut after this many raw bytes.
+const MAX_LINE_BYTES: usize = 1 << 20;

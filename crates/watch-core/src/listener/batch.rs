@@ -1,0 +1,116 @@
+//! The notice in the making, and when it is due.
+
+use std::time::Instant;
+
+use super::Settings;
+use crate::backlog::{Backlog, Tag};
+use crate::fold::{Entry, Folder};
+use crate::notice::{Notice, add_remark};
+use crate::text::display::{CUT, UNFINISHED, printable};
+
+/// A queued batch this large is sent without waiting, which bounds its memory.
+const MAX_QUEUED_BYTES: usize = 256 * 1024;
+
+#[derive(Debug)]
+pub(super) struct Batch {
+    folder: Folder,
+    recent: Backlog,
+    remarks: Vec<String>,
+    /// When the first and the latest thing was added.
+    span: Option<(Instant, Instant)>,
+    last_sent: Option<Instant>,
+    sent: u64,
+}
+
+impl Batch {
+    pub(super) fn new(settings: &Settings) -> Self {
+        Self {
+            folder: new_folder(settings),
+            recent: Backlog::new(settings.backlog_bytes),
+            remarks: Vec::new(),
+            span: None,
+            last_sent: None,
+            sent: 0,
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.span.is_none()
+    }
+
+    pub(super) fn touch(&mut self, now: Instant) {
+        self.span.get_or_insert((now, now)).1 = now;
+    }
+
+    pub(super) fn remark(&mut self, now: Instant, remark: String) {
+        add_remark(&mut self.remarks, remark);
+        self.touch(now);
+    }
+
+    /// Masks a line and adds it to `entry`. Every line that is stored or sent passes here.
+    pub(super) fn add_line(
+        &mut self,
+        entry: &mut Entry,
+        line: &str,
+        tag: Tag,
+        settings: &Settings,
+    ) {
+        let line = printable(line);
+        let line = settings.redactor.mask(&line);
+        self.recent.push(&line, tag);
+        let longest = if settings.queue { usize::MAX } else { settings.max_notice_bytes };
+        let kept = &line[..line.floor_char_boundary(longest)];
+        entry.push(kept, tag != Tag::Context);
+        if tag == Tag::Cut || kept.len() < line.len() {
+            entry.text.push_str(CUT);
+        } else if tag == Tag::Unfinished {
+            entry.text.push_str(UNFINISHED);
+        }
+    }
+
+    /// Takes a finished entry and leaves it empty.
+    pub(super) fn add_entry(&mut self, entry: &mut Entry) {
+        if !entry.is_empty() {
+            self.folder.push(entry);
+        }
+    }
+
+    /// `awaited_since` is when the event began whose trace or context is still expected. It
+    /// keeps the batch open to the window's end; the watch's last batch waits a window for it.
+    pub(super) fn due(
+        &self,
+        settings: &Settings,
+        awaited_since: Option<Instant>,
+        is_last: bool,
+    ) -> Option<Instant> {
+        let (first, latest) = self.span?;
+        if settings.queue && self.folder.bytes() > MAX_QUEUED_BYTES {
+            return Some(latest);
+        }
+        let ready = match awaited_since {
+            Some(since) if is_last => since.min(first + settings.window) + settings.window,
+            Some(_) => first + settings.window,
+            None => (latest + settings.linger).min(first + settings.window),
+        };
+        Some(self.last_sent.map_or(ready, |sent| ready.max(sent + settings.window)))
+    }
+
+    pub(super) fn send(&mut self, now: Instant, settings: &Settings) -> Option<Notice> {
+        self.span.take()?;
+        let (kinds, left_out) = std::mem::replace(&mut self.folder, new_folder(settings)).finish();
+        let mut recent = std::mem::replace(&mut self.recent, Backlog::new(settings.backlog_bytes));
+        recent.trim();
+        self.last_sent = Some(now);
+        self.sent += 1;
+        let (cap, remarks) = (cap(settings), std::mem::take(&mut self.remarks));
+        Some(Notice { seq: self.sent, cap, kinds, left_out, remarks, recent })
+    }
+}
+
+fn cap(settings: &Settings) -> Option<usize> {
+    (!settings.queue).then_some(settings.max_notice_bytes)
+}
+
+fn new_folder(settings: &Settings) -> Folder {
+    Folder::new(cap(settings).unwrap_or(usize::MAX))
+}

@@ -1,0 +1,204 @@
+//! The state machine: bytes and instants in, notices out.
+
+mod batch;
+mod hearing;
+mod settings;
+mod stream;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use crate::text::assembler::Assembler;
+use crate::text::display::{CUT, clip, printable};
+use crate::{Notice, PatternError, Seen, format_duration, one_line};
+use batch::Batch;
+use hearing::Shared;
+pub use settings::Settings;
+use stream::{Input, Reading, Stream};
+
+/// Why a listener has stopped by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finished {
+    /// An `until` pattern matched.
+    UntilMatched,
+    /// It has sent `max_events` notices.
+    EventsSpent,
+}
+
+/// Hears one watch's streams. The caller supplies the bytes and the time.
+///
+/// Call a `handle_*` method for each input and [`poll`](Self::poll) after it. When no input comes
+/// before the [`deadline`](Self::deadline), call [`handle_timeout`](Self::handle_timeout); calling
+/// it early is harmless. A stream is any run of bytes whose lines must not mix with another's.
+#[derive(Debug)]
+pub struct Listener {
+    shared: Shared,
+    streams: BTreeMap<u64, Stream>,
+    reading: Reading,
+    /// When the source last spoke, unless its silence has been remarked on since.
+    spoke: Option<Instant>,
+    finished: Option<Finished>,
+}
+
+impl Listener {
+    /// Starts listening at `now`. Fails if the patterns together are too large.
+    pub fn new(settings: Settings, now: Instant) -> Result<Self, PatternError> {
+        let (prefilter, batch) = (settings.filter.prefilter()?, Batch::new(&settings));
+        let shared = Shared {
+            settings,
+            prefilter,
+            batch,
+            closing: false,
+            closed: false,
+            heard: 0,
+            gave_up_before: false,
+        };
+        Ok(Self {
+            shared,
+            streams: BTreeMap::new(),
+            reading: Reading::default(),
+            spoke: Some(now),
+            finished: None,
+        })
+    }
+
+    /// Opens a stream that starts at `offset` rather than at its first byte. `head` is its first
+    /// three bytes, for a byte order mark. `history` is what comes just before `offset`: a line
+    /// that is half written there is heard whole once it grows.
+    pub fn handle_open(&mut self, stream: u64, offset: u64, head: &[u8], history: &[u8]) {
+        let assembler = Assembler::new(self.shared.settings.encoding, offset, head, history);
+        self.streams.insert(stream, Stream::new(assembler));
+    }
+
+    /// Takes the bytes at `offset` of a stream, which is opened if it is new.
+    pub fn handle_bytes(&mut self, now: Instant, stream: u64, offset: u64, bytes: &[u8]) {
+        if !self.streams.contains_key(&stream) {
+            self.handle_open(stream, offset, &[], &[]);
+        }
+        let heard = self.shared.heard;
+        self.handle(now, stream, Input::Bytes { offset, bytes });
+        // A repeated command that only repeats itself has said nothing.
+        if self.shared.settings.seen.is_none() || self.shared.heard > heard {
+            self.spoke = Some(now);
+        }
+    }
+
+    /// Ends a stream, and hears its last line even without a line end.
+    pub fn handle_close(&mut self, now: Instant, stream: u64) {
+        self.handle(now, stream, Input::End);
+        self.streams.remove(&stream);
+    }
+
+    /// Says something about the source in a `[watch: …]` line, which no filter hides.
+    pub fn handle_remark(&mut self, now: Instant, remark: &str) {
+        let remark = one_line(&self.shared.settings.redactor.mask(remark), 1000);
+        self.shared.batch.remark(now, remark);
+    }
+
+    /// Ends one run of a repeated command, after its streams are closed.
+    pub fn handle_run_end(&mut self, now: Instant, failed: bool) {
+        self.reading.last_lines.clear();
+        let overflow = self.shared.settings.seen.as_mut().and_then(|seen| seen.end_run(failed));
+        overflow.into_iter().for_each(|remark| self.handle_remark(now, &remark));
+    }
+
+    /// Tells it that the source has nothing to read at `now`.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        let is_due = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
+        let quiet = self.streams.iter().filter(|(_, stream)| is_due(stream.quiet_at()));
+        for stream in quiet.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.handle(now, stream, Input::Quiet);
+        }
+        if let Some(silence) = self.shared.settings.silence.filter(|_| is_due(self.silent_at())) {
+            self.spoke = None;
+            self.handle_remark(now, &format!("silent for {}", format_duration(silence)));
+        }
+    }
+
+    /// The notice that is due at `now`, if any.
+    pub fn poll(&mut self, now: Instant) -> Option<Notice> {
+        if self.finished.is_some() || !(self.shared.closed || self.due()? <= now) {
+            return None;
+        }
+        self.flush(now)
+    }
+
+    /// Whatever has been heard and not sent, due or not.
+    pub fn flush(&mut self, now: Instant) -> Option<Notice> {
+        let Shared { settings, batch, closing, .. } = &mut self.shared;
+        self.streams.values_mut().for_each(|stream| stream.hearing.close_entry(batch));
+        let notice = batch.send(now, settings);
+        settings.events_spent +=
+            u64::from(notice.as_ref().is_some_and(|notice| notice.count() > 0));
+        let spent = settings.max_events > 0 && settings.events_spent >= settings.max_events;
+        self.finished =
+            closing.then_some(Finished::UntilMatched).or(spent.then_some(Finished::EventsSpent));
+        notice
+    }
+
+    /// When it next needs [`handle_timeout`](Self::handle_timeout). `None` while it is idle.
+    pub fn deadline(&self) -> Option<Instant> {
+        let quiet = self.streams.values().filter_map(Stream::quiet_at);
+        quiet.chain(self.due()).chain(self.silent_at()).min().filter(|_| self.finished.is_none())
+    }
+
+    /// Whether it has stopped by itself. It then ignores further input.
+    pub fn finished(&self) -> Option<Finished> {
+        self.finished
+    }
+
+    /// Whether heard lines wait for their notice. A [`mark`](Self::mark) is past those lines, so
+    /// save one only while this is false.
+    pub fn has_unsent(&self) -> bool {
+        !self.shared.batch.is_empty()
+    }
+
+    /// Where to resume a stream: the offset after its last whole line, and the offset up to which
+    /// the next line should come as `history`.
+    pub fn mark(&self, stream: u64) -> Option<(u64, u64)> {
+        self.streams.get(&stream).map(|stream| stream.assembler.mark())
+    }
+
+    /// The lines that a repeated command has printed, to be saved with the marks.
+    pub fn seen(&self) -> Option<&Seen> {
+        self.shared.settings.seen.as_ref()
+    }
+
+    /// How many notices with lines in them the watch has sent.
+    pub fn events_spent(&self) -> u64 {
+        self.shared.settings.events_spent
+    }
+
+    /// How many lines have been read, heard or not.
+    pub fn lines_read(&self) -> u64 {
+        self.reading.lines
+    }
+
+    /// The last few lines read, heard or not, masked and shortened: what a failure shows.
+    pub fn last_lines(&self) -> Vec<String> {
+        let safe = |line: &String| {
+            clip(&self.shared.settings.redactor.mask(&printable(line)), 300, CUT).into_owned()
+        };
+        self.reading.last_lines.iter().map(safe).collect()
+    }
+
+    fn handle(&mut self, now: Instant, stream: u64, input: Input) {
+        if let Some(stream) =
+            self.streams.get_mut(&stream).filter(|_| self.finished.is_none() && !self.shared.closed)
+        {
+            stream.handle(now, input, &mut self.shared, &mut self.reading);
+        }
+    }
+
+    fn due(&self) -> Option<Instant> {
+        let Shared { settings, batch, closing, .. } = &self.shared;
+        let awaited =
+            self.streams.values().filter_map(|stream| stream.hearing.awaited_since()).max();
+        batch.due(settings, awaited, *closing || settings.events_spent + 1 == settings.max_events)
+    }
+
+    fn silent_at(&self) -> Option<Instant> {
+        Some(self.spoke? + self.shared.settings.silence?)
+    }
+}

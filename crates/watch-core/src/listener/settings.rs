@@ -1,0 +1,63 @@
+//! What a listener is told.
+
+use std::time::Duration;
+
+use crate::{Encoding, Filter, Redactor, Seen};
+
+/// How a [`Listener`](crate::Listener) hears and batches. Start from the default and set fields.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Which lines are heard.
+    pub filter: Filter,
+    /// What is masked in them.
+    pub redactor: Redactor,
+    /// The source's encoding.
+    pub encoding: Encoding,
+    /// At most one notice in this time, and no heard line waits longer. Default: 300 ms.
+    pub window: Duration,
+    /// Send earlier, once nothing more has been heard for this long. Default: 20 ms.
+    pub linger: Duration,
+    /// The cap on a notice's whole text; at least 256. Default: 4096.
+    pub max_notice_bytes: usize,
+    /// How many bytes of its newest lines a notice keeps unfolded. Default: 65536.
+    pub backlog_bytes: usize,
+    /// Stop after this many notices with lines in them. 0, the default: never.
+    pub max_events: u64,
+    /// Remark on it when the source has said nothing for this long.
+    pub silence: Option<Duration>,
+    /// Lines of context before a heard line.
+    pub before: usize,
+    /// Lines of context after a heard line.
+    pub after: usize,
+    /// Whether a heard line brings its stack trace. Default: true.
+    pub traces: bool,
+    /// Keep every line whole instead of folding.
+    pub queue: bool,
+    /// For a repeated command: hear only lines that are not in this set.
+    pub seen: Option<Seen>,
+    /// Notices with lines in them that an earlier listener of this watch has sent.
+    pub events_spent: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            filter: Filter::default(),
+            redactor: Redactor::default(),
+            encoding: Encoding::default(),
+            window: Duration::from_millis(300),
+            linger: Duration::from_millis(20),
+            max_notice_bytes: 4096,
+            backlog_bytes: 65536,
+            max_events: 0,
+            silence: None,
+            before: 0,
+            after: 0,
+            traces: true,
+            queue: false,
+            seen: None,
+            events_spent: 0,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Lines heard together, until they are put into words.
+
+mod queue;
+mod render;
+mod select;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Backlog;
+use crate::fold::{self, Entry, Kind, Severity};
+use crate::text::display::push_escaped;
+pub use render::{Heading, Rendered};
+
+/// Older remarks give way to newer ones past this many.
+const MAX_REMARKS: usize = 8;
+
+/// Lines heard together, and what the listener has to say about their source.
+///
+/// A notice takes bounded memory however many lines it stands for. Notices of one watch
+/// [merge](Self::merge) while they wait, and become text only when they are
+/// [rendered](Self::render).
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub(crate) seq: u64,
+    /// The cap on its text. `None` if it is queued: then nothing is folded or cut.
+    pub(crate) cap: Option<usize>,
+    pub(crate) kinds: Vec<Kind>,
+    /// Heard lines that no kind stands for.
+    pub(crate) left_out: u64,
+    pub(crate) remarks: Vec<String>,
+    pub(crate) recent: Backlog,
+}
+
+impl Notice {
+    /// Its number within its watch, from 1. A merged notice has that of its newest part.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// How many lines were heard.
+    pub fn count(&self) -> u64 {
+        self.left_out + self.kinds.iter().map(|kind| kind.heard).sum::<u64>()
+    }
+
+    /// The newest heard lines that fit in a backlog: in order, unfolded, without context.
+    pub fn lines(&self) -> Vec<&str> {
+        self.recent.heard_lines().collect()
+    }
+
+    /// The newest lines with their context, to [append](Backlog::append) to a job's backlog.
+    pub fn recent(&self) -> &Backlog {
+        &self.recent
+    }
+
+    /// Whether it holds a line that an urgent pattern matched.
+    pub fn is_urgent(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.first.urgent)
+    }
+
+    /// The cap on its text. `None` if it is queued, so that every line must be delivered whole;
+    /// see [`split_off_front`](Self::split_off_front).
+    pub fn max_bytes(&self) -> Option<usize> {
+        self.cap
+    }
+
+    /// Whether it has neither lines nor remarks.
+    pub fn is_empty(&self) -> bool {
+        self.kinds.is_empty() && self.left_out == 0 && self.remarks.is_empty()
+    }
+
+    /// The bytes of text that it keeps, which is about what it needs to be shown whole.
+    pub fn bytes(&self) -> usize {
+        let remarks = self.remarks.iter().map(|remark| remark.len() + "\n[watch: ]".len());
+        self.kinds.iter().map(Kind::bytes).chain(remarks).sum()
+    }
+
+    /// Adds a later notice of the same watch.
+    pub fn merge(&mut self, mut later: Notice) {
+        let offset = self.kinds.iter().map(Kind::newest_seq).max().map_or(0, |seq| seq + 1);
+        later.kinds.iter_mut().flat_map(Kind::entries_mut).for_each(|entry| entry.seq += offset);
+        self.seq = later.seq;
+        self.kinds.append(&mut later.kinds);
+        self.left_out += later.left_out;
+        self.recent.append(&later.recent);
+        later.remarks.into_iter().for_each(|remark| add_remark(&mut self.remarks, remark));
+        if let Some(cap) = self.cap.filter(|&cap| self.bytes() > cap) {
+            let (kinds, left_out) = fold::refold(std::mem::take(&mut self.kinds), cap);
+            (self.kinds, self.left_out) = (kinds, self.left_out + left_out);
+        }
+    }
+
+    /// Forgets what an owner knows who has read `output` from the backlog. Remarks stay, and so
+    /// do severe lines that a flood had pushed out of the backlog.
+    pub fn forget_read(&mut self, output: &str) {
+        let read: foldhash::HashSet<_> = output.lines().collect();
+        let is_read = |entry: &Entry| {
+            let line = entry.gist()[0];
+            let start = line.trim_end_matches(crate::text::display::CUT);
+            read.contains(line) || (start.len() < line.len() && output.contains(start))
+        };
+        let queued = self.cap.is_none();
+        self.kinds.retain(|kind| {
+            (queued || Severity::of(&kind.first) >= Severity::Error) && !kind.entries().any(is_read)
+        });
+        self.left_out = 0;
+        self.recent.replace_with(self.kinds.iter().map(|kind| &kind.first));
+    }
+}
+
+/// Lines as a notice shows them: each after a newline, and unable to pose as a marker.
+pub fn quote_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    lines.into_iter().fold(String::new(), |mut text, line| {
+        text.push('\n');
+        push_escaped(&mut text, line);
+        text
+    })
+}
+
+pub(crate) fn add_remark(remarks: &mut Vec<String>, remark: String) {
+    remarks.retain(|earlier| *earlier != remark);
+    remarks.push(remark);
+    remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
+}

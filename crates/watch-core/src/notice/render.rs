@@ -1,0 +1,106 @@
+//! A notice's text.
+
+use super::Notice;
+use super::select::select;
+use crate::fold;
+use crate::text::display::{clip, one_line};
+
+/// Says whose notice it is, and where its owner finds what it leaves out.
+#[derive(Debug, Clone)]
+pub struct Heading {
+    label: String,
+    job: String,
+    advice: String,
+}
+
+impl Heading {
+    /// The label is made safe: it cannot end the header or start another line.
+    pub fn new(label: &str, job: &str) -> Self {
+        let plain =
+            |text| one_line(text, 200).replace('[', "(").replace(']', ")").replace('·', "-");
+        Self { label: plain(label), job: plain(job), advice: String::new() }
+    }
+
+    /// Ends the truncation marker with `advice`, such as `read more with job_output`.
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { advice: one_line(advice, 400), ..self }
+    }
+
+    pub(super) fn header(&self, count: u64, cap: usize) -> String {
+        let (label, job) = (clip(&self.label, cap / 6, "…"), clip(&self.job, cap / 6, "…"));
+        format!("[watch {label} · {job}] {count} line{}:", if count == 1 { "" } else { "s" })
+    }
+
+    fn marker(&self, folded: u64, left_out: u64, advised: bool) -> String {
+        let what = match (folded, left_out) {
+            (0, 0) => "long lines cut".to_owned(),
+            _ => format!("{folded} folded, {left_out} left out"),
+        };
+        let advice = if advised && !self.advice.is_empty() {
+            format!("; {}", self.advice)
+        } else {
+            String::new()
+        };
+        format!("\n[notice truncated: {what}{advice}]")
+    }
+}
+
+/// A notice's text, and what became of its lines: `shown + folded + left_out` is its count.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rendered {
+    /// The header and the lines, without a final newline.
+    pub text: String,
+    /// Heard lines that stand in the text.
+    pub shown: u64,
+    /// Heard lines that a line in the text stands for.
+    pub folded: u64,
+    /// Heard lines that only the marker counts.
+    pub left_out: u64,
+    /// Whether the text ends with the `[notice truncated` marker.
+    pub truncated: bool,
+}
+
+impl Notice {
+    /// Its text, within its own cap and within `room` bytes, which should be at least 256.
+    pub fn render(&self, heading: &Heading, room: usize) -> Rendered {
+        let (cap, count) = (room.min(self.cap.unwrap_or(usize::MAX)), self.count());
+        let fits = self.whole_bytes(heading).is_some_and(|whole| whole <= cap);
+        let mut text = heading.header(count, if fits { usize::MAX } else { cap });
+        if self.is_unfolded() && text.len() + self.bytes() <= cap {
+            self.kinds.iter().for_each(|kind| text.extend(["\n", &kind.first.text]));
+            text.push_str(&self.remark_lines(usize::MAX));
+            return Rendered { text, shown: count, folded: 0, left_out: 0, truncated: false };
+        }
+        let longest_marker = |advised| heading.marker(count.max(1), count, advised).len();
+        let advised = text.len() + longest_marker(true) <= cap * 2 / 3;
+        let room = cap.saturating_sub(text.len() + longest_marker(advised));
+        let remarks = self.remark_lines(if count == 0 { room } else { room / 2 });
+        let (kinds, unplaced) = fold::refold(self.kinds.clone(), cap);
+        let selection = select(&kinds, room - remarks.len());
+        let (folded, left_out) = (selection.folded, selection.left_out + self.left_out + unplaced);
+        selection.lines.iter().for_each(|line| text.extend(["\n", line]));
+        text.extend([remarks, heading.marker(folded, left_out, advised)]);
+        Rendered { text, shown: selection.shown, folded, left_out, truncated: true }
+    }
+
+    /// The length of its text with every line verbatim. `None` if lines have been folded.
+    pub fn whole_bytes(&self, heading: &Heading) -> Option<usize> {
+        self.is_unfolded().then(|| heading.header(self.count(), usize::MAX).len() + self.bytes())
+    }
+
+    fn is_unfolded(&self) -> bool {
+        self.left_out == 0 && self.kinds.iter().all(|kind| kind.times == 1)
+    }
+
+    /// The newest remarks that fit in `room`, shortened if need be.
+    fn remark_lines(&self, room: usize) -> String {
+        const WRAPPER: usize = "\n[watch: ]".len();
+        let fitting = self.remarks.len().min((room / 80).max(usize::from(room > 2 * WRAPPER)));
+        let newest = &self.remarks[self.remarks.len() - fitting..];
+        newest
+            .iter()
+            .map(|remark| format!("\n[watch: {}]", clip(remark, room / fitting - WRAPPER, "…")))
+            .collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! The lines that a repeated command has printed before.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// How many lines a [`Seen`] remembers.
+const CAPACITY: usize = 50_000;
+
+/// Remembers a repeated command's lines by their hashes. When it is full, it forgets those that
+/// have not been printed for the longest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    /// Each line's xxh3 hash, and the last run that printed it.
+    lines: BTreeMap<u64, u64>,
+    run: u64,
+    silent: bool,
+    #[serde(skip)]
+    last_run_only: bool,
+    #[serde(skip)]
+    printed: usize,
+}
+
+impl Seen {
+    /// An empty set. With `silent_first_run`, the first run's lines are learned but not heard.
+    pub fn new(silent_first_run: bool) -> Self {
+        Self {
+            lines: BTreeMap::new(),
+            run: 0,
+            silent: silent_first_run,
+            last_run_only: false,
+            printed: 0,
+        }
+    }
+
+    /// Whether a line is new again once a run has gone by without it.
+    pub fn last_run_only(self, last_run_only: bool) -> Self {
+        Self { last_run_only, ..self }
+    }
+
+    pub(crate) fn is_new(&mut self, line: &str) -> bool {
+        let hash = xxhash_rust::xxh3::xxh3_64(line.as_bytes());
+        if self.lines.len() >= CAPACITY
+            && self.printed < CAPACITY
+            && !self.lines.contains_key(&hash)
+        {
+            self.forget_oldest();
+        }
+        if self.lines.len() >= CAPACITY && !self.lines.contains_key(&hash) {
+            self.printed += 1;
+            return !self.silent;
+        }
+        let last_run = self.lines.insert(hash, self.run);
+        self.printed += usize::from(last_run != Some(self.run));
+        last_run.is_none() && !self.silent
+    }
+
+    /// Makes room for many lines at once, but never at the cost of this run's.
+    fn forget_oldest(&mut self) {
+        let mut by_age: Vec<_> = self.lines.iter().map(|(&hash, &run)| (run, hash)).collect();
+        by_age.sort_unstable();
+        for (_, hash) in by_age.iter().take(CAPACITY / 16).filter(|(run, _)| *run < self.run) {
+            self.lines.remove(hash);
+        }
+        let of_this_run = by_age.iter().filter(|(run, _)| *run == self.run).count();
+        self.printed = self.printed.max(of_this_run);
+    }
+
+    /// Returns a remark if the run printed more than can be remembered.
+    pub(crate) fn end_run(&mut self, failed: bool) -> Option<String> {
+        let printed = std::mem::take(&mut self.printed);
+        // A failure that printed nothing says nothing about what has gone away.
+        if self.last_run_only && !(failed && printed == 0) {
+            self.lines.retain(|_, run| *run == self.run);
+        }
+        self.run += 1;
+        self.silent = false;
+        (printed > CAPACITY)
+            .then(|| format!("a run printed over {CAPACITY} lines, so some are heard again"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(seen: &mut Seen, lines: &str, failed: bool) -> String {
+        let heard = lines.split_whitespace().filter(|line| seen.is_new(line)).collect();
+        seen.end_run(failed);
+        heard
+    }
+
+    #[test]
+    fn hears_lines_never_printed_or_not_in_the_last_run() {
+        for (last_run_only, expected) in [(false, ["", "c", "", ""]), (true, ["", "c", "", "a"])] {
+            let mut seen = Seen::new(true).last_run_only(last_run_only);
+            let runs = [("a b", false), ("b c", true), ("", true), ("a c", false)];
+            assert_eq!(runs.map(|(lines, failed)| run(&mut seen, lines, failed)), expected);
+        }
+    }
+
+    #[test]
+    fn a_full_set_keeps_what_is_still_printed() {
+        let mut seen = Seen::new(false);
+        assert!(seen.is_new("steady"));
+        for round in 0..4 {
+            assert!(!seen.is_new("steady"));
+            assert!((0..20_000).all(|line| seen.is_new(&format!("{round} {line}"))));
+            assert_eq!(seen.end_run(false), None);
+        }
+        assert!(seen.lines.len() <= CAPACITY);
+        assert!((0..=CAPACITY).all(|line| seen.is_new(&line.to_string())));
+        assert!(seen.end_run(false).is_some());
+    }
+}

@@ -1,0 +1,76 @@
+//! Keeps a stream's text from posing as ours or steering a terminal.
+
+use std::borrow::Cow;
+
+use super::redact::Redactor;
+
+/// How the texts that `watch` itself writes begin.
+const OUR_OPENINGS: [&str; 11] = [
+    "[watch ",
+    "[watch:",
+    "[watch]",
+    "[notice truncated",
+    "[backlog trimmed",
+    "[status:",
+    "[line ",
+    "[×",
+    "[…",
+    "background job ",
+    "(no new output)",
+];
+
+pub(crate) const CUT: &str = "… [line cut]";
+pub(crate) const UNFINISHED: &str = " [unfinished]";
+
+/// Whether a line needs a leading backslash to be told from our own texts.
+pub(crate) fn poses(line: &str) -> bool {
+    if line.as_bytes().first().is_some_and(|&first| first != b'b' && first.is_ascii_alphanumeric())
+    {
+        return false;
+    }
+    let line = line.trim_start_matches(|blank: char| blank.is_whitespace() || is_invisible(blank));
+    line.starts_with(['[', '(', 'b']) && OUR_OPENINGS.iter().any(|ours| line.starts_with(ours))
+}
+
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}')
+}
+
+/// Control characters, line separators, and the overrides that reorder what follows.
+fn is_unsafe(character: char) -> bool {
+    (character.is_control() && character != '\t')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line with a space for each character that could steer a terminal or break the line.
+pub fn printable(line: &str) -> Cow<'_, str> {
+    let plain = line.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if plain || !line.contains(is_unsafe) {
+        line.into()
+    } else {
+        line.replace(is_unsafe, " ").into()
+    }
+}
+
+/// Any text as one printable line of at most `max_bytes`, with well-known secrets masked.
+pub fn one_line(text: &str, max_bytes: usize) -> String {
+    let stripped = text.lines().map(|line| anstream::adapter::strip_str(line).to_string());
+    let joined = stripped.collect::<Vec<_>>().join(" ");
+    clip(Redactor::default().mask(&printable(&joined)).trim(), max_bytes, "…").into_owned()
+}
+
+/// `text` within `max_bytes`, ending in `marker` if some is missing.
+pub(crate) fn clip<'a>(text: &'a str, max_bytes: usize, marker: &str) -> Cow<'a, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let Some(room) = max_bytes.checked_sub(marker.len()) else { return "".into() };
+    format!("{}{marker}", &text[..text.floor_char_boundary(room)]).into()
+}
+
+pub(crate) fn push_escaped(text: &mut String, line: &str) {
+    if poses(line) {
+        text.push('\\');
+    }
+    text.push_str(line);
+}

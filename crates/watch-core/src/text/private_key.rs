@@ -1,0 +1,60 @@
+//! Masks the body of a private key block, whose first line the filter may never hear.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::redact::MASK;
+
+/// A key that never ends stops being masked after this many lines.
+const MAX_LINES: u16 = 400;
+
+/// Base64 at the end of a line, so that a timestamp or a container's name before it stays.
+static BODY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(^|[\s"'|:])(?:[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9+/]+={1,2})((?:\\[nr]|["'])\S*.*|\s*)$"#)
+        .expect("the pattern is valid")
+});
+
+#[derive(Debug, Default)]
+pub(crate) struct KeyBlock {
+    lines_left: u16,
+    /// The line before was a full line of the body, so a short one may be its last.
+    in_body: bool,
+}
+
+impl KeyBlock {
+    pub(crate) fn is_open(&self) -> bool {
+        self.lines_left > 0
+    }
+
+    /// `text` with the same lines but no key material, or `None` if it holds none.
+    pub(crate) fn mask(&mut self, text: &str) -> Option<String> {
+        if !self.is_open() {
+            memchr::memmem::find(text.as_bytes(), b"PRIVATE KEY")?;
+        }
+        let mut masked = String::with_capacity(text.len());
+        for whole in text.split_inclusive('\n') {
+            let line = whole.trim_end_matches('\n');
+            masked.extend([self.mask_line(line).as_deref().unwrap_or(line), &whole[line.len()..]]);
+        }
+        Some(masked)
+    }
+
+    fn mask_line(&mut self, line: &str) -> Option<String> {
+        if line.contains("PRIVATE KEY") && line.contains("--") {
+            let opens = line.rfind("BEGIN ") > line.rfind("END ");
+            *self = Self { lines_left: if opens { MAX_LINES } else { 0 }, in_body: false };
+            return None;
+        }
+        self.lines_left = self.lines_left.checked_sub(1)?;
+        if BODY.is_match(line) {
+            self.in_body = true;
+            return Some(BODY.replace(line, format!("${{1}}{MASK}${{2}}")).into_owned());
+        }
+        let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
+        let is_last = !line.is_empty()
+            && std::mem::take(&mut self.in_body)
+            && line.trim().bytes().all(is_base64);
+        is_last.then(|| MASK.to_owned())
+    }
+}

@@ -1,0 +1,162 @@
+//! What a notice shows of a flood.
+
+use proptest::prelude::*;
+use watch_core::Notice;
+
+use crate::rig::{Rig, heading, pattern, seeded};
+
+/// A word without digits that differs for each number.
+fn name(number: usize) -> String {
+    format!("{:06}", number * 7919 % 999_983)
+        .bytes()
+        .map(|digit| char::from(digit - b'0' + b'g'))
+        .collect()
+}
+
+fn notice_of(text: &str, cap: usize) -> Notice {
+    let mut rig = Rig::new("", |settings| {
+        (settings.max_notice_bytes, settings.filter.urgent) = (cap, pattern("^URGENT"))
+    });
+    rig.write(text).close().notices.remove(0).1
+}
+
+fn flood(lines: usize, line: impl Fn(usize) -> String) -> String {
+    (0..lines).map(|number| line(number) + "\n").collect()
+}
+
+#[test]
+fn a_flood_reads_well() {
+    let text = flood(500, |number| match number {
+        311 => "12:05:11 FATAL ledger checksum mismatch in segment 88".into(),
+        _ if number % 50 == 7 => {
+            format!("12:0{}:{:02} INFO flushed {number} rows", number / 60, number % 60)
+        }
+        _ => format!("12:0{}:{:02} WARN retry {number} for db-1:5432", number / 60, number % 60),
+    });
+    insta::assert_snapshot!(notice_of(&text, 512).render(&heading(), 512).text);
+}
+
+#[test]
+fn one_unique_line_survives_wherever_it_stands() {
+    type Line = fn(usize) -> String;
+    let floods: [(Line, &str); 5] = [
+        (|n| format!("request {n} served in {}ms", n % 97), "the moon is out tonight"),
+        (|n| format!("job {n} state ok"), "job 5 state odd"),
+        (|n| format!("GET /item/{n} 200 {}", n % 913), "GET /item/5 503 17"),
+        (
+            |n| format!("user {} sent {} mail today", name(n), name(n + 5)),
+            "user kim ate kim mail today",
+        ),
+        (|n| format!("处理请求{n}完成"), "磁盘5已满"),
+    ];
+    for (line, unique) in floods {
+        for place in [0, 3, 2500, 4998] {
+            let text =
+                flood(5000, |number| if number == place { unique.into() } else { line(number) });
+            let shown = notice_of(&text, 512).render(&heading(), 512).text;
+            assert!(shown.lines().any(|line| line == unique), "{unique} at {place}:\n{shown}");
+        }
+    }
+}
+
+#[test]
+fn a_unique_line_survives_a_hundred_thousand_and_many_merges() {
+    let batch = |round: usize| {
+        let unique = |number| (round, number) == (3, 777);
+        flood(
+            5000,
+            |number| if unique(number) { "cache is cold".into() } else { format!("hit {number}") },
+        )
+    };
+    let mut held = notice_of(&batch(0), 4096);
+    (1..20).for_each(|round| held.merge(notice_of(&batch(round), 4096)));
+    let rendered = held.render(&heading(), 4096);
+    assert!(rendered.text.contains("\ncache is cold\n") && rendered.text.contains("[×99999] hit "));
+    assert!(rendered.text.len() > 1500, "spare room goes to real lines");
+    assert_eq!(held.count(), 100_000);
+}
+
+#[test]
+fn urgent_then_severe_then_rare_lines_win_and_the_newest_stays() {
+    let distinct =
+        |number: usize| (0..4).map(|word| name(number * 4 + word)).collect::<Vec<_>>().join(" ");
+    let text = flood(3000, |number| match number {
+        2000 => "ERROR the disk is full".into(),
+        2500 => "URGENT call home".into(),
+        2999 => "the newest".into(),
+        _ => distinct(number),
+    });
+    let shown = notice_of(&text, 256).render(&heading(), 256).text;
+    assert_eq!(shown.lines().nth(1), Some("URGENT call home"));
+    assert!(
+        shown.contains("\nERROR the disk is full\n") && shown.contains("\nthe newest\n"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn one_huge_line_cannot_crowd_out_the_rest() {
+    let text = format!(
+        "ERROR {}\n{}",
+        "é".repeat(9000),
+        flood(40, |number| format!("step {number} done"))
+    );
+    let shown = notice_of(&text, 4096).render(&heading(), 4096).text;
+    assert!(shown.contains("é… [line cut]\n"));
+    assert!((0..40).all(|number| shown.contains(&format!("step {number} done"))), "{shown}");
+}
+
+#[test]
+fn reading_the_backlog_forgets_all_but_severe_lines_that_it_lost() {
+    let mut held = notice_of(
+        &format!("FATAL early\n{}", flood(9000, |number| format!("ERROR again {}", number % 2))),
+        4096,
+    );
+    let read = held.recent().clone().drain(usize::MAX);
+    held.forget_read(&read);
+    assert_eq!(held.lines(), ["FATAL early"]);
+    held.forget_read("FATAL early");
+    assert!(held.is_empty());
+}
+
+fn any_line() -> impl Strategy<Value = String> {
+    prop_oneof![
+        8 => "(ERROR |URGENT |\\[watch: )?[a-c]{1,2}( [a-cé0-9]{1,3}){0,4}",
+        2 => "\tat [a-z.]{5,60}",
+        1 => (1..400usize).prop_map(|length| "long é ".repeat(length)),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn the_cap_holds_and_every_line_is_accounted_for(
+        batches in prop::collection::vec(prop::collection::vec(any_line(), 1..120), 1..4),
+        cap in 256..3000usize,
+    ) {
+        let mut notices = batches.iter().map(|lines| notice_of(&lines.join("\n"), cap));
+        let mut held = notices.next().unwrap();
+        notices.for_each(|later| held.merge(later));
+        let rendered = held.render(&heading(), usize::MAX);
+        prop_assert!(rendered.text.len() <= cap, "{}", rendered.text);
+        prop_assert_eq!(rendered.shown + rendered.folded + rendered.left_out, batches.concat().len() as u64);
+        let lines = rendered.text.lines().filter(|line| !["[watch ", "[notice", "[… "].iter().any(|ours| line.starts_with(ours)));
+        prop_assert_eq!(lines.count() as u64, rendered.shown);
+        prop_assert_eq!(&serde_json::from_value::<Notice>(serde_json::to_value(&held).unwrap()).unwrap(), &held);
+    }
+
+    #[test]
+    fn a_queue_delivers_every_line_whole(lines in prop::collection::vec(any_line(), 1..60), room in 256..2000usize) {
+        let mut rig = Rig::new("", |settings| settings.queue = true);
+        let mut queued = rig.write(lines.join("\n")).close().notices.remove(0).1;
+        let mut delivered = String::new();
+        while !queued.is_empty() {
+            let rendered = queued.split_off_front(&heading(), room, true).unwrap().render(&heading(), room);
+            prop_assert!(!rendered.truncated && rendered.text.len() <= room);
+            delivered += &rendered.text[rendered.text.find('\n').unwrap()..];
+        }
+        let joined = delivered.replace(" [line continues]\n[line continued] ", "").replace("\n\\[", "\n[");
+        prop_assert_eq!(&joined[1..], lines.join("\n"));
+    }
+}

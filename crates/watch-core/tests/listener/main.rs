@@ -1,0 +1,7 @@
+//! The listener from outside, in simulated time.
+
+mod batching;
+mod folding;
+mod rig;
+mod text;
+mod traces;
