@@ -47,8 +47,8 @@ pub enum OpenError {
     /// The program does not exist.
     #[error("program not found: {0}; check its spelling and PATH")]
     ProgramNotFound(String),
-    /// The program exists but did not start.
-    #[error("cannot start {program}: {cause}")]
+    /// The program did not start.
+    #[error("cannot start {program}: {cause}; check its spelling, PATH and permissions")]
     Spawn {
         /// The first word of the command.
         program: String,

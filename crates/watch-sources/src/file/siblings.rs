@@ -32,6 +32,11 @@ impl Sibling {
     pub(super) fn open(&self, gate: &Gate) -> Option<Handle> {
         gate.open(&self.path).ok()?.filter(|handle| handle.status.is_same_file(&self.status))
     }
+
+    /// Whether it holds bytes that we may not read.
+    pub(super) fn is_locked(&self, gate: &Gate) -> bool {
+        self.status.len > 0 && gate.open(&self.path).is_err()
+    }
 }
 
 /// Calls `examine` with the siblings of `place`, and again if any was renamed meanwhile, since it

@@ -120,8 +120,7 @@ impl Survey<'_> {
                 continue;
             }
             let Some(handle) = sibling.open(self.gate) else {
-                found.lost |=
-                    departed.is_some() && sibling.status.len > 0 && !self.is_open(&sibling.status);
+                found.lost |= departed.is_some() && sibling.is_locked(self.gate);
                 continue;
             };
             let original = live.filter(|live| self.may_be_copy(&handle, live, departed));

@@ -95,7 +95,7 @@ async fn refusals_name_their_cause() {
     type Spoil = fn(&mut CommandOptions);
     let cases: [(Spoil, &str); 5] = [
         (|options| options.argv.clear(), "empty"),
-        (|options| options.argv[0] = "no-such-program".into(), "not found: no-such-program"),
+        (|options| options.argv[0] = "/no/such/program".into(), "not found: /no/such/program"),
         (|options| options.argv[0] = "/dev/null".into(), "Permission denied"),
         (|options| options.workdir = Some("/no/such/folder".into()), "workdir"),
         (|options| options.rerun = Rerun::Every(Duration::ZERO), "interval"),
