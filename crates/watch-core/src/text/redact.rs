@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use regex::Regex;
 
+use super::private_key::KeyBlock;
 use crate::pattern::{GaveUp, Pattern};
 
 pub(crate) const MASK: &str = "[redacted]";
@@ -77,6 +78,13 @@ impl Redactor {
 
     pub(crate) fn is_on(&self) -> bool {
         self.built_in
+    }
+
+    /// As [`mask`](Self::mask) for each line of `text`, and masks private key blocks too.
+    pub fn mask_lines(&self, text: &str) -> String {
+        let without_keys = self.built_in.then(|| KeyBlock::default().mask(text)).flatten();
+        let lines = without_keys.as_deref().unwrap_or(text).lines();
+        lines.map(|line| self.mask(line)).collect::<Vec<_>>().join("\n")
     }
 
     /// `line` with `[redacted]` in place of each secret.

@@ -1,0 +1,189 @@
+//! The command line.
+
+mod arm;
+mod limits;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use watch_jobs::Span;
+
+pub(crate) use arm::{Arm, with_flag_names};
+pub(crate) use limits::ServerLimits;
+
+const ABOUT: &str = "\
+Lets an AI agent sleep until a stream has something to say.
+
+Examples:
+  watch arm -c 'npm run dev' -e 'error|warn|Ready'     print a notice for each batch of matches
+  watch arm -f app.log -e 'ERROR' --exec my-agent      wake a command, under a budget
+  watch arm -f app.log --until Ready --timeout 30s     wait for one line
+  watch arm --detach -f app.log -e ERROR; watch wait   a watch that outlives this shell
+  watch daemon --profile shop.toml                     keep an agent on watch for weeks";
+
+const PASSED_ON: &str = "Any other call, such as `watch -n1 ls`, goes to the next `watch` on PATH.";
+
+const ARM_ABOUT: &str = "\
+Listen to a command or a file, and print or deliver notices.
+
+Examples:
+  watch arm -c 'npm run dev' -e 'error|warn|Ready' --label dev
+  watch arm -f /var/log/app.log -e 'ERROR|FATAL' --exec 'my-agent'
+  watch arm -f server.log --until Ready --timeout 30s && next-step
+  watch arm --every 30s -c 'gh pr checks' -e 'pass|fail'
+  journalctl -f | watch arm - -i -e 'oom|segfault'";
+
+const ARM_STATUS: &str = "\
+Durations read 250ms, 90s, 5m, 2h, 1d or 0.
+Exit status: 0 completed; 1 failed, or a wake left undelivered; 2 refused; 124 timed out; 128+N signal N.";
+
+#[derive(Debug, Parser)]
+#[command(name = "watch", version, about = ABOUT, after_help = PASSED_ON, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Listen to a command or a file, and print or deliver notices
+    #[command(long_about = ARM_ABOUT, after_help = ARM_STATUS)]
+    Arm(Box<Arm>),
+    /// Run a profile in the foreground; stdout is its journal
+    Daemon {
+        #[command(flatten)]
+        profile: ProfileChoice,
+        /// Leave the caller's session first
+        #[arg(long, hide = true)]
+        new_session: bool,
+    },
+    /// Validate a profile, and print what it would run and cost
+    Check {
+        #[command(flatten)]
+        profile: ProfileChoice,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Print the JSON Schema of a TOML profile instead
+        #[arg(long, exclusive = true)]
+        schema: bool,
+    },
+    #[command(flatten)]
+    Remote(Remote),
+    /// Serve MCP on stdio, so that a model can arm its own watches
+    Mcp(Mcp),
+    /// Speak the control protocol on stdio, for plugins
+    Serve(ServerLimits),
+    /// Print a completion script
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
+    WriteManPages { folder: PathBuf },
+}
+
+/// The commands that address a daemon.
+#[derive(Debug, Subcommand)]
+pub(crate) enum Remote {
+    /// List a daemon's jobs
+    List(Query),
+    /// Show an owner's state, credits and held notices, and each watch's counts
+    Status(Query),
+    /// Drain a job's backlog
+    Output {
+        /// An id or a label
+        job: String,
+        /// Block until there is output or the job settles
+        #[arg(long)]
+        wait: bool,
+        /// Give up waiting after this long, with status 124
+        #[arg(long, value_name = "D", requires = "wait")]
+        timeout: Option<Span>,
+        #[command(flatten)]
+        query: Query,
+    },
+    /// Disarm a job
+    Kill {
+        /// An id or a label
+        job: String,
+        #[command(flatten)]
+        query: Query,
+    },
+    /// Print the next wake, where there is no agent; exit 1 if nothing can arrive
+    Wait {
+        /// Only this job's: an id or a label
+        job: Option<String>,
+        /// Give up after this long, with status 124
+        #[arg(long, value_name = "D")]
+        timeout: Option<Span>,
+        #[command(flatten)]
+        query: Query,
+    },
+    /// Send again the wakes that were set aside
+    Retry(Query),
+    /// Send the agent a message, which refills its budget
+    Say {
+        /// The message
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        query: Query,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ProfileChoice {
+    /// A profile's path or name [default: the built-in one, which has no agent]
+    #[arg(long, value_name = "P")]
+    pub(crate) profile: Option<String>,
+    /// Use this ACP agent instead of the profile's
+    #[arg(long, value_name = "CMD")]
+    pub(crate) acp: Option<String>,
+}
+
+#[derive(Debug, Clone, Args)]
+pub(crate) struct Address {
+    /// The daemon's profile: a path or a name
+    #[arg(long, value_name = "P")]
+    pub(crate) profile: Option<String>,
+    /// Whose jobs [default: the profile's; in the built-in one, this project folder's]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) owner: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Query {
+    #[command(flatten)]
+    pub(crate) address: Address,
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Mcp {
+    /// Also push wakes as notifications/claude/channel, under the budget
+    #[arg(long)]
+    pub(crate) channel: bool,
+    /// Refuse to arm commands
+    #[arg(long)]
+    pub(crate) no_commands: bool,
+    /// Arm files only within this folder (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub(crate) allow_files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) address: Address,
+    #[command(flatten)]
+    pub(crate) limits: ServerLimits,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn is_well_formed() {
+        super::Cli::command().debug_assert();
+    }
+}

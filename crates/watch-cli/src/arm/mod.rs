@@ -1,0 +1,106 @@
+//! `watch arm` in the foreground.
+
+mod owner;
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::watch;
+use watch_jobs::{CursorFile, JobInfo, LocalRegistry, Request, Settlement, Status};
+
+use crate::args::Arm;
+use crate::console::{print, reader_gone, tell};
+use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
+use crate::signals::interruption;
+use owner::Owner;
+
+const OWNER: &str = "shell";
+/// After a signal, how long a reader that does not read may keep us.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub(crate) async fn run(arm: &Arm) -> Result<(), Failure> {
+    let registry = LocalRegistry::new(arm.budget.limits())?;
+    let mut request = Request::new(OWNER, arm.spec());
+    if let Some(path) = &arm.delivery.cursor {
+        registry.check(&request)?;
+        registry
+            .attach(CursorFile::open(path, &mut request)?, Vec::new())
+            .map_err(Failure::refused)?;
+    }
+    let (interrupt, interrupted) = watch::channel(false);
+    let owner = Owner::new(arm, &registry, interrupted)?;
+    let interruption = interruption()?;
+    let job = registry.arm(&request)?;
+
+    let mut signalled = None;
+    let disarm = async {
+        let status = tokio::select! {
+            status = interruption => status,
+            () = reader_gone() => READER_GONE,
+        };
+        signalled = Some(status);
+        let _ = registry
+            .settle(OWNER, &job.id, Settlement::new(Status::Killed, "watch disarmed"), true)
+            .await;
+        interrupt.send_replace(true);
+        tokio::time::sleep(LAST_WORDS).await;
+    };
+    let deliver = async {
+        announce(&job, &request, arm.delivery.json).await?;
+        owner.receive().await
+    };
+    let delivered = tokio::select! {
+        biased;
+        delivered = deliver => delivered,
+        () = disarm => Ok(()),
+    };
+    registry.suspend(None).await;
+    if let Some(error) = registry.health().store_error {
+        return Err(Failure::new(FAILED, format!("cannot save the cursor: {error}")));
+    }
+    signalled.map_or(delivered, |status| Err(Failure::quiet(status)))?;
+    match registry
+        .job(OWNER, &job.id)?
+        .settlement
+        .map_or(FAILED, |settlement| exit_status(&settlement))
+    {
+        0 => Ok(()),
+        status => Err(Failure::quiet(status)),
+    }
+}
+
+async fn announce(job: &JobInfo, request: &Request, json: bool) -> Result<(), Failure> {
+    if json {
+        return print(json!({"event": "armed", "job": job.id, "label": job.label, "source": job.source, "target": job.target})).await;
+    }
+    if std::io::stderr().is_terminal() {
+        let source = match (request.file(), request.spec.every) {
+            (Some(file), _) if !file.exists() => {
+                format!("{}, which does not exist yet", job.target)
+            }
+            (Some(_), _) if !request.spec.from_start && request.resume.is_none() => {
+                format!("{} from its end", job.target)
+            }
+            (_, Some(every)) => format!("`{}` every {every}", job.target),
+            _ if request.spec.command.is_some() => format!("`{}`", job.target),
+            _ => job.target.clone(),
+        };
+        let patterns =
+            request.spec.pattern.0.iter().map(|pattern| format!("/{pattern}/")).collect::<Vec<_>>();
+        let wanted = if patterns.is_empty() { "every line".into() } else { patterns.join(" or ") };
+        tell(&format!("listening to {source} for {wanted}; Ctrl-C disarms"));
+    }
+    Ok(())
+}
+
+fn exit_status(settlement: &Settlement) -> u8 {
+    let signal =
+        settlement.signal.as_ref().and_then(|name| name.parse::<nix::sys::signal::Signal>().ok());
+    match (settlement.status, signal) {
+        (Status::Completed, _) => 0,
+        _ if settlement.timed_out => TIMED_OUT,
+        (_, Some(signal)) => 128 + signal as u8,
+        _ => FAILED,
+    }
+}

@@ -1,0 +1,54 @@
+//! How a command ends when it does not succeed.
+
+use watch_daemon::ClientError;
+
+pub(crate) const FAILED: u8 = 1;
+pub(crate) const REFUSED: u8 = 2;
+pub(crate) const TIMED_OUT: u8 = 124;
+/// As if SIGPIPE had ended it.
+pub(crate) const READER_GONE: u8 = 141;
+
+/// An exit status, and what stderr is told, if anything.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) status: u8,
+    pub(crate) message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(status: u8, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    pub(crate) fn refused(message: impl ToString) -> Self {
+        Self::new(REFUSED, message)
+    }
+
+    /// Stdout has said all that there is to say.
+    pub(crate) fn quiet(status: u8) -> Self {
+        Self::new(status, "")
+    }
+}
+
+impl From<watch_jobs::Refusal> for Failure {
+    fn from(refusal: watch_jobs::Refusal) -> Self {
+        Self::refused(crate::args::with_flag_names(&refusal.to_string()))
+    }
+}
+
+impl From<watch_daemon::Error> for Failure {
+    fn from(error: watch_daemon::Error) -> Self {
+        Self::refused(error)
+    }
+}
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        let status = match &error {
+            ClientError::Failed { code, .. } if code == "timeout" => TIMED_OUT,
+            ClientError::Failed { code, .. } if code == "refused" => REFUSED,
+            _ => FAILED,
+        };
+        Self::new(status, error)
+    }
+}

@@ -1,0 +1,75 @@
+//! The `watch` binary: arguments, rendering and MCP.
+
+mod args;
+mod arm;
+mod console;
+mod failure;
+mod handoff;
+mod hosting;
+mod mcp;
+mod remote;
+mod signals;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use args::{Cli, Command};
+use failure::{FAILED, Failure};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let Err(failure) = handoff::unless_ours(&arguments).and_then(|()| run(Cli::parse().command))
+    else {
+        return ExitCode::SUCCESS;
+    };
+    if !failure.message.is_empty() {
+        console::tell(&failure.message);
+    }
+    failure.status.into()
+}
+
+fn run(command: Command) -> Result<(), Failure> {
+    let level = std::env::var("WATCH_LOG").ok().and_then(|level| level.parse().ok());
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(level.unwrap_or(tracing::Level::ERROR))
+        .init();
+    // One thread is enough for gigabytes a second, and has no workers to wake while idle.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime =
+        runtime.map_err(|error| Failure::new(FAILED, format!("cannot start: {error}")))?;
+    let outcome = runtime.block_on(dispatch(command));
+    // A read of stdin cannot be cancelled, so it is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Arm(arm) => {
+            arm.check_delivery()?;
+            if arm.is_detached() { remote::arm(&arm).await } else { arm::run(&arm).await }
+        }
+        Command::Daemon { profile, new_session } => hosting::daemon(&profile, new_session).await,
+        Command::Check { schema: true, .. } => {
+            console::print(format!("{:#}", watch_daemon::Profile::schema())).await
+        }
+        Command::Check { profile, json, .. } => hosting::check(&profile, json).await,
+        Command::Remote(command) => remote::run(command).await,
+        Command::Mcp(mcp) => mcp::run(&mcp).await,
+        Command::Serve(limits) => hosting::serve(&limits).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "watch", &mut script);
+            console::print(String::from_utf8_lossy(&script).trim_end()).await
+        }
+        Command::WriteManPages { folder } => clap_mangen::generate_to(Cli::command(), &folder)
+            .map_err(|error| {
+                Failure::new(
+                    FAILED,
+                    format!("cannot write man pages to {}: {error}", folder.display()),
+                )
+            }),
+    }
+}

@@ -1,0 +1,157 @@
+//! `watch mcp`. The rmcp crate's types stay in this module.
+
+mod backend;
+mod tools;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomNotification,
+    Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ProtocolVersion, ServerCapabilities, ServerConfig, ServerNotification,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+
+use tokio::sync::Notify;
+
+use crate::args::Mcp;
+use crate::console::tell;
+use crate::failure::{FAILED, Failure};
+use crate::remote::texts::text;
+use crate::signals::interruption;
+use backend::Backend;
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+const RECONNECT_AFTER: Duration = Duration::from_secs(5);
+
+struct Server {
+    backend: Arc<Backend>,
+    channel: bool,
+    initialized: Arc<Notify>,
+}
+
+pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
+    let (backend, initialized) = (Arc::new(Backend::new(mcp)?), Arc::new(Notify::new()));
+    let interruption = interruption()?;
+    let server =
+        Server { backend: backend.clone(), channel: mcp.channel, initialized: initialized.clone() };
+    let serve = async {
+        let failed =
+            |error| Failure::new(FAILED, format!("the MCP client did not initialize: {error}"));
+        let running = server.serve(rmcp::transport::stdio()).await.map_err(failed)?;
+        let peer = running.peer().clone();
+        let push = async {
+            initialized.notified().await;
+            push_wakes(&backend, &peer).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            _ = running.waiting() => Ok(()),
+            never = push, if mcp.channel => never,
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = serve => outcome,
+        status = interruption => Err(Failure::quiet(status)),
+    };
+    backend.shut_down().await;
+    outcome
+}
+
+/// Outlasts a daemon's restarts.
+async fn push_wakes(backend: &Backend, peer: &Peer<RoleServer>) {
+    loop {
+        if let Ok(client) = backend.client().await {
+            if let Err(error @ watch_daemon::ClientError::Failed { .. }) =
+                client.call(json!({"op": "subscribe"})).await
+            {
+                return tell(&format!("--channel pushes nothing: {error}"));
+            }
+            while let Some(wake) = client.next_event().await {
+                let jobs: Vec<_> =
+                    wake["jobs"].as_array().into_iter().flatten().map(text).collect();
+                let params = json!({"content": wake["text"], "meta": {"job_id": jobs.join(",")}});
+                let notification =
+                    CustomNotification::new("notifications/claude/channel", Some(params));
+                let _ = peer
+                    .send_notification(ServerNotification::CustomNotification(notification))
+                    .await;
+            }
+        }
+        tokio::time::sleep(RECONNECT_AFTER).await;
+    }
+}
+
+/// Keeps a client from timing out a call that blocks. Never returns.
+async fn report_progress(context: &RequestContext<RoleServer>) {
+    let Some(token) = context.meta.get_progress_token() else {
+        return std::future::pending().await;
+    };
+    for beat in 1u32.. {
+        tokio::time::sleep(if beat == 1 { PROGRESS_EVERY / 4 } else { PROGRESS_EVERY }).await;
+        let _ = context
+            .peer
+            .notify_progress(ProgressNotificationParam::new(token.clone(), beat.into()))
+            .await;
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.experimental =
+            self.channel.then(|| [("claude/channel".to_owned(), Default::default())].into());
+        let instructions =
+            [tools::INSTRUCTIONS, if self.channel { tools::CHANNEL_INSTRUCTIONS } else { "" }]
+                .concat();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("watch", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions)
+    }
+
+    /// Claude Code does not register a channel under the revisions that have no `initialize`.
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        let newest = if self.channel {
+            ProtocolVersion::LATEST_WITH_INITIALIZE
+        } else {
+            ProtocolVersion::LATEST
+        };
+        ProtocolVersion::known_up_to(&newest).into()
+    }
+
+    async fn on_initialized(&self, _: NotificationContext<RoleServer>) {
+        self.initialized.notify_one();
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let answer = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => Err("cancelled".to_owned()),
+            answer = self.backend.call(&call.name, call.arguments.unwrap_or_default()) => answer,
+            () = report_progress(&context) => Err("waited too long".to_owned()),
+        };
+        let content = |text| vec![ContentBlock::text(text)];
+        Ok(answer
+            .map_or_else(
+                |error| CallToolResult::error(content(error)),
+                |text| CallToolResult::success(content(text)),
+            )
+            .into())
+    }
+}

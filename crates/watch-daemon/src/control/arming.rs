@@ -1,0 +1,106 @@
+//! The `arm` request: what a caller may arm, and what it replaces.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use watch_jobs::{Request, Settlement, Status};
+
+use super::service::Service;
+use super::wire::{Answer, Arming, Fault};
+
+const MAX_OWNER_BYTES: usize = 4096;
+
+impl Service {
+    pub(super) fn check(&self, owner: &str, arming: Arming) -> Answer {
+        self.registry.check(&self.request(owner, arming)?)?;
+        Ok(json!({}))
+    }
+
+    pub(super) async fn arm(&self, owner: &str, arming: Arming) -> Answer {
+        let request = self.request(owner, arming)?;
+        let give_way = async || {
+            let replaced = Settlement::new(Status::Killed, "replaced by a new watch");
+            match &request.replaces {
+                Some(old) => self.registry.settle(owner, old, replaced, false).await.map(drop),
+                None => Ok(()),
+            }
+        };
+        // A command may need what its forerunner holds, such as a port. A file needs no gap.
+        if request.replaces.is_some() && request.spec.command.is_some() {
+            self.registry.check(&request)?;
+            give_way().await?;
+        }
+        let job = self.registry.arm(&request)?;
+        give_way().await?;
+        let mut text = format!("Watch armed ({}) on {}: {}.", job.id, job.source, job.target);
+        text.extend(
+            request
+                .replaces
+                .iter()
+                .map(|old| format!(" It replaces {old}, which had the same label.")),
+        );
+        if request.file().is_some_and(|file| !file.exists()) {
+            text.push_str(" The file does not exist yet, and is waited for.");
+        }
+        let mut armed = json!({"job": job.id, "label": job.label, "source": job.source, "target": job.target, "text": text});
+        request.replaces.into_iter().for_each(|old| armed["replaced"] = old.into());
+        Ok(armed)
+    }
+
+    fn request(&self, owner: &str, arming: Arming) -> Result<Request, Fault> {
+        if owner.len() > MAX_OWNER_BYTES {
+            return Err(Fault::refused(format!(
+                "the owner's name is over {MAX_OWNER_BYTES} bytes; shorten it"
+            )));
+        }
+        let profile = self.profile();
+        let mut request = Request::new(owner, arming.watch);
+        (request.cwd, request.job, request.target) = (arming.cwd, arming.job, arming.target);
+        (request.env, request.allow_files) = (arming.env.map(Vec::from_iter), arming.allow_files);
+        request.announce = arming.announce.unwrap_or(true) || !self.reports_events;
+        request.save_every = profile.as_ref().map(|profile| profile.flush_interval);
+        if arming.by_model {
+            request.spec.max_events.get_or_insert(self.registry.limits().max_events);
+        }
+        if let Some(agent) =
+            profile.as_ref().and_then(|profile| profile.agent.as_ref()).filter(|_| arming.by_model)
+        {
+            if request.spec.command.is_some() && !agent.allow_commands {
+                return Err(Fault::refused(
+                    "this profile does not let its agent arm commands; watch a file, or ask the operator to set `allow_commands`",
+                ));
+            }
+            let own = request.allow_files.as_deref().map(|own| narrowed(own, &agent.allow_files));
+            request.allow_files = Some(own.unwrap_or_else(|| agent.allow_files.clone()));
+            request.cwd = Some(agent.workdir.clone());
+        }
+        // A host that names its jobs keeps their labels apart itself.
+        if request.job.is_none() && request.spec.label.is_some() {
+            let label = request.check(&self.registry.limits())?.label;
+            let jobs = self.registry.list(Some(owner)).into_iter();
+            let mut namesakes =
+                jobs.filter(|job| job.named && job.settlement.is_none() && job.info.label == label);
+            request.replaces = namesakes.next().map(|job| job.info.id);
+        }
+        Ok(request)
+    }
+}
+
+/// The folders that lie within both lists.
+pub(crate) fn narrowed(these: &[PathBuf], those: &[PathBuf]) -> Vec<PathBuf> {
+    let real = |folders: &[PathBuf]| {
+        folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect::<Vec<_>>()
+    };
+    let (these, those) = (real(these), real(those));
+    let within = |inner: &[PathBuf], outer: &[PathBuf]| {
+        inner
+            .iter()
+            .filter(|folder| outer.iter().any(|outer| folder.starts_with(outer)))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let mut both = [within(&these, &those), within(&those, &these)].concat();
+    both.sort();
+    both.dedup();
+    both
+}

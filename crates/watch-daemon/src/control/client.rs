@@ -1,0 +1,171 @@
+//! The client's end of the control protocol.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::sync::{Mutex, mpsc, oneshot};
+use watch_jobs::{Limits, LocalRegistry, Refusal};
+
+use super::service::Service;
+use super::{connection, socket, wire};
+use crate::Place;
+
+/// Room for the largest backlog or wake, escaped.
+const MAX_ANSWER_BYTES: usize = 1 << 30;
+const WAITING_EVENTS: usize = 64;
+
+/// Why a request has no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// The server answered with an error.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Failed {
+        /// Such as `refused` or `timeout`.
+        code: String,
+        /// The cause and the fix.
+        message: String,
+    },
+    /// The connection ended first.
+    #[error("the daemon closed the connection; it may have stopped")]
+    Closed,
+}
+
+type Outgoing = (Value, Option<oneshot::Sender<Value>>);
+
+/// Sends requests of the control protocol, as JSON objects with an `op`. Several may wait at once.
+#[derive(Debug)]
+pub struct Client {
+    requests: mpsc::UnboundedSender<Outgoing>,
+    events: Mutex<mpsc::Receiver<Value>>,
+    last_id: AtomicU64,
+    owner: Option<String>,
+    registry: Option<LocalRegistry>,
+}
+
+impl Client {
+    /// Connects to the daemon of `place`, to speak for `owner`, or else for the profile itself.
+    pub async fn connect(place: &Place, owner: Option<&str>) -> io::Result<Self> {
+        Ok(Self::over(socket::connect(place).await?, owner, None))
+    }
+
+    /// Runs its own server in this process, with no store. Its watches end with it.
+    pub fn in_process(limits: Limits) -> Result<Self, Refusal> {
+        let registry = LocalRegistry::new(limits)?;
+        let (ours, theirs) = tokio::io::duplex(64 * 1024);
+        let (input, output) = tokio::io::split(theirs);
+        tokio::spawn(connection::handle(Service::alone(registry.clone(), false), input, output));
+        Ok(Self::over(ours, None, Some(registry)))
+    }
+
+    fn over(
+        stream: impl AsyncRead + AsyncWrite + Send + 'static,
+        owner: Option<&str>,
+        registry: Option<LocalRegistry>,
+    ) -> Self {
+        let (requests, outgoing) = mpsc::unbounded_channel();
+        let (incoming, events) = mpsc::channel(WAITING_EVENTS);
+        tokio::spawn(exchange(stream, outgoing, incoming));
+        Self {
+            requests,
+            events: Mutex::new(events),
+            last_id: AtomicU64::new(0),
+            owner: owner.map(str::to_owned),
+            registry,
+        }
+    }
+
+    /// Sends a request and returns its `ok`. Dropping the future cancels a request that blocks.
+    pub async fn call(&self, mut request: Value) -> Result<Value, ClientError> {
+        let failed = |code: &str, message: &str| ClientError::Failed {
+            code: code.to_owned(),
+            message: message.to_owned(),
+        };
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed);
+        let fields = request
+            .as_object_mut()
+            .ok_or_else(|| failed("refused", "a request is a JSON object"))?;
+        fields.extend(
+            [("v", json!(wire::VERSION)), ("id", json!(id)), ("owner", json!(self.owner))]
+                .map(|(key, value)| (key.to_owned(), value)),
+        );
+        if request.to_string().len() > wire::MAX_REQUEST_BYTES {
+            return Err(failed("refused", "the request is longer than 1 MiB; shorten it"));
+        }
+        let (answer, answered) = oneshot::channel();
+        self.requests.send((request, Some(answer))).map_err(|_| ClientError::Closed)?;
+        let mut cancel = CancelOnDrop(Some((&self.requests, id)));
+        let mut frame = answered.await.map_err(|_| ClientError::Closed)?;
+        cancel.0 = None;
+        match frame["error"]["code"].as_str() {
+            Some(code) => Err(failed(code, frame["error"]["message"].as_str().unwrap_or(code))),
+            None => Ok(frame["ok"].take()),
+        }
+    }
+
+    /// The next event after the `hello`. `None` once the connection has ended.
+    pub async fn next_event(&self) -> Option<Value> {
+        self.events.lock().await.recv().await
+    }
+
+    /// Whether the connection has ended.
+    pub fn is_closed(&self) -> bool {
+        self.requests.is_closed()
+    }
+
+    /// Ends the watches of an [in-process](Self::in_process) server, and waits for their processes.
+    pub async fn shut_down(&self) {
+        if let Some(registry) = &self.registry {
+            registry.suspend(None).await;
+        }
+    }
+}
+
+struct CancelOnDrop<'a>(Option<(&'a mpsc::UnboundedSender<Outgoing>, u64)>);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Some((requests, id)) = self.0 {
+            let _ =
+                requests.send((json!({"v": wire::VERSION, "op": "cancel", "request": id}), None));
+        }
+    }
+}
+
+/// Writes and reads side by side, so that neither direction can stall the other.
+async fn exchange(
+    stream: impl AsyncRead + AsyncWrite,
+    mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    events: mpsc::Sender<Value>,
+) {
+    let (input, mut output) = tokio::io::split(stream);
+    let waiting = Mutex::new(HashMap::new());
+    let write = async {
+        while let Some((request, answer)) = outgoing.recv().await {
+            waiting.lock().await.extend(answer.map(|answer| (request["id"].to_string(), answer)));
+            wire::write_frame(&mut output, &request).await?;
+        }
+        io::Result::Ok(())
+    };
+    let read = async {
+        let (mut input, mut line) = (BufReader::new(input), Vec::new());
+        while let Some(frame) = wire::read_frame(&mut input, &mut line, MAX_ANSWER_BYTES).await? {
+            let frame: Value = serde_json::from_slice(&frame)?;
+            let answer = waiting.lock().await.remove(&frame["id"].to_string());
+            match (answer, frame["event"].as_str()) {
+                (Some(answer), _) => _ = answer.send(frame),
+                (None, None | Some("hello")) => {}
+                (None, Some(_)) => _ = events.send(frame).await,
+            }
+        }
+        io::Result::Ok(())
+    };
+    let _ = tokio::select! {
+        ended = write => ended,
+        ended = read => ended,
+    };
+}

@@ -1,0 +1,30 @@
+//! The events that tell a plugin's host what its jobs have heard and how they ended.
+
+use serde_json::{Value, json};
+use watch_jobs::{LocalRegistry, Part, Wake};
+
+use super::views::settlement_json;
+
+pub(super) fn heard(part: &Part, total: &mut u64) -> Option<Value> {
+    let (notice, _) = part.notice.as_ref().filter(|(notice, _)| notice.count() > 0)?;
+    let mut backlog = notice.recent().clone();
+    let (dropped, text) = (backlog.dropped(), backlog.drain(usize::MAX));
+    // The host keeps its own count of what it has lost, so our marker is left off.
+    let text =
+        if dropped > 0 { text.split_once('\n').map_or("", |(_, lines)| lines) } else { &text };
+    *total += notice.count();
+    Some(json!({
+        "event": "heard", "job": part.job.id, "text": text, "count": notice.count(),
+        "lines": notice.lines(), "dropped": dropped, "total": total,
+    }))
+}
+
+/// With the wake that carries the job's final lines, if the host is to announce them.
+pub(super) fn settled(registry: &LocalRegistry, part: &Part) -> Option<(Value, Option<Wake>)> {
+    let mut event = settlement_json(part)?;
+    let last = registry.inbox(&part.job.owner).take_unannounced(&part.job.id);
+    if let Some(wake) = &last {
+        (event["notice"], event["wake"]) = (wake.text.as_str().into(), wake.id.into());
+    }
+    Some((event, last))
+}

@@ -1,0 +1,17 @@
+//! The control protocol: JSON lines on a socket or on stdio.
+
+mod arming;
+mod client;
+mod connection;
+mod events;
+mod service;
+mod socket;
+mod views;
+mod wire;
+
+pub(crate) use arming::narrowed;
+pub use client::{Client, ClientError};
+pub use connection::serve;
+pub(crate) use service::{Hosted, Service, tool_reader};
+pub(crate) use socket::Socket;
+pub use views::{notice_json, settlement_json};

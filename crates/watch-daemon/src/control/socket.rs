@@ -1,0 +1,111 @@
+//! The daemon's socket, and the lock that makes it the only daemon of its profile.
+
+use std::fs::{File, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinSet;
+
+use super::connection;
+use super::service::Service;
+use crate::{Error, Place};
+
+const NAME: &str = "control.sock";
+/// The pause after a failed accept, such as for lack of descriptors.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(200);
+
+/// Holds the profile's lock. Only its holder removes or binds the socket.
+pub(crate) struct Socket {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Socket {
+    pub(crate) fn lock(place: &Place) -> Result<Self, Error> {
+        let folder = place.state().to_owned();
+        let unusable = |error: io::Error| {
+            Error(format!(
+                "cannot use the state folder {}: {error}; set XDG_STATE_HOME to a folder that you can write",
+                folder.display()
+            ))
+        };
+        let lock = place
+            .make_state_folder()
+            .and_then(|folder| File::create(folder.join("lock")))
+            .map_err(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { folder, _lock: lock }),
+            Err(TryLockError::WouldBlock) => Err(Error(format!(
+                "a daemon is already running for the profile {}; stop it first (`watch status` shows its pid)",
+                place.name()
+            ))),
+            Err(TryLockError::Error(error)) => Err(unusable(error)),
+        }
+    }
+
+    /// Binds the socket, and returns the work of serving it.
+    pub(crate) fn listen(
+        &mut self,
+        service: Service,
+    ) -> Result<impl Future<Output = ()> + use<>, Error> {
+        let path = self.folder.join(NAME);
+        // One that a killed daemon left behind.
+        let _ = std::fs::remove_file(&path);
+        let bound =
+            address(&self.folder).and_then(|(address, _folder)| UnixListener::bind(address));
+        let private = bound.and_then(|listener| {
+            std::fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
+        });
+        Ok(accept(
+            private
+                .map_err(|error| Error(format!("cannot listen on {}: {error}", path.display())))?,
+            service,
+        ))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(self.folder.join(NAME));
+    }
+}
+
+async fn accept(listener: UnixListener, service: Service) {
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => {
+                    let (input, output) = stream.into_split();
+                    connections.spawn(connection::handle(service.clone(), input, output));
+                }
+                Err(error) => {
+                    tracing::warn!("cannot accept a client: {error}");
+                    tokio::time::sleep(ACCEPT_BACKOFF).await;
+                }
+            }
+        }
+    }
+}
+
+pub(super) async fn connect(place: &Place) -> io::Result<UnixStream> {
+    let (address, _folder) = address(place.state())?;
+    UnixStream::connect(address).await
+}
+
+/// A socket's path is limited to about 100 bytes. Linux reaches a deeper one through the open
+/// folder, which must stay open while the address is used.
+fn address(folder: &Path) -> io::Result<(PathBuf, Option<File>)> {
+    let path = folder.join(NAME);
+    #[cfg(target_os = "linux")]
+    if path.as_os_str().len() > 100 {
+        let open = File::open(folder)?;
+        let short = format!("/proc/self/fd/{}/{NAME}", std::os::fd::AsRawFd::as_raw_fd(&open));
+        return Ok((short.into(), Some(open)));
+    }
+    Ok((path, None))
+}

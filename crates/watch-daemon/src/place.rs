@@ -1,0 +1,106 @@
+//! Where a profile and its state are.
+
+use std::fs::{DirBuilder, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::Error;
+
+const BUILT_IN: &str = "default";
+
+/// A profile's file and its state folder. Two profiles never share a folder.
+#[derive(Debug, Clone)]
+pub struct Place {
+    name: String,
+    file: Option<PathBuf>,
+    state: PathBuf,
+    pub(crate) state_home: PathBuf,
+}
+
+impl Place {
+    /// Finds the profile that `profile` is the path or the name of. `None` is the built-in one.
+    pub fn find(profile: Option<&str>) -> Result<Self, Error> {
+        let folders = etcetera::base_strategy::Xdg::new()
+            .map_err(|error| Error(format!("{error}; set HOME")))?;
+        let state_home = folders.state_dir().unwrap_or_else(|| folders.data_dir());
+        let file = profile.map(|profile| file_of(profile, &folders)).transpose()?.flatten();
+        let folder = file.as_deref().map_or(BUILT_IN.to_owned(), |file| {
+            let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+            let stem: String =
+                real.file_stem().unwrap_or_default().to_string_lossy().chars().take(16).collect();
+            format!(
+                "{stem}-{:016x}",
+                xxhash_rust::xxh3::xxh3_64(real.as_os_str().as_encoded_bytes())
+            )
+        });
+        let name = profile.unwrap_or(BUILT_IN).to_owned();
+        Ok(Self { name, file, state: state_home.join("watch").join(folder), state_home })
+    }
+
+    /// The name or path that it was found by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The profile's file. `None` for the built-in profile, which has no agent.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Whether a daemon has ever run for it.
+    pub fn has_state(&self) -> bool {
+        self.store().exists()
+    }
+
+    /// Makes its state folder, which only this user can enter, and returns it.
+    pub fn make_state_folder(&self) -> io::Result<&Path> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.state)?;
+        std::fs::set_permissions(&self.state, Permissions::from_mode(0o700))?;
+        Ok(&self.state)
+    }
+
+    pub(crate) fn state(&self) -> &Path {
+        &self.state
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.state.join("state.db")
+    }
+
+    /// The option that names it on a command line, after a space.
+    pub(crate) fn option(&self) -> String {
+        let quoted = |file: &Path| shlex::try_quote(&file.to_string_lossy()).map(String::from).ok();
+        self.file().and_then(quoted).map_or(String::new(), |file| format!(" --profile {file}"))
+    }
+}
+
+fn file_of(profile: &str, folders: &impl BaseStrategy) -> Result<Option<PathBuf>, Error> {
+    let path = Path::new(profile);
+    if profile.contains('/')
+        || path
+            .extension()
+            .is_some_and(|ending| ["toml", "yml", "yaml"].iter().any(|known| ending == *known))
+    {
+        return std::path::absolute(path)
+            .map(Some)
+            .map_err(|error| Error(format!("cannot find {profile}: {error}")));
+    }
+    let dsh_home =
+        std::env::var_os("DSH_HOME").map_or(folders.home_dir().join(".dsh"), PathBuf::from);
+    let candidates = [
+        folders.config_dir().join("watch").join(format!("{profile}.toml")),
+        dsh_home.join("profiles").join(profile).join("cordis.patch.yml"),
+    ];
+    match candidates.iter().find(|candidate| candidate.exists()) {
+        None if profile != BUILT_IN => {
+            let [toml, yaml] = candidates.map(|candidate| candidate.display().to_string());
+            Err(Error(format!(
+                "no profile is called {profile:?}; write {toml} or {yaml}, or give a path"
+            )))
+        }
+        found => Ok(found.cloned()),
+    }
+}

@@ -1,0 +1,195 @@
+//! A dsh-watch `cordis.patch.yml`, read as its users wrote it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+use watch_jobs::{CommandLine, Span, WatchSpec};
+
+use super::yaml::{Content, Entry, Node};
+use super::{Agent, Profile, Standing};
+use crate::Error;
+
+const WATCH_ROW: &str = "dsh-watch";
+const DAEMON_ROW: &str = "dsh-watch-daemon";
+const WATCH_KEYS: &str = "pollIntervalMs, maxNoticeBytes, maxConsecutiveWakes, wakeRefillMs, defaultMaxEvents, maxListenersPerOwner, backlogBytes, autoArm";
+const SHORTEST_POLL_MS: u64 = 50;
+
+/// A line, and what is wrong on it.
+type Fault = (usize, String);
+
+pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(), Error> {
+    read_rows(text, profile).map_err(|(line, cause)| Error::at(path, line, cause))?;
+    for Standing { spec, .. } in &mut profile.watches {
+        spec.max_events.get_or_insert(profile.limits.max_events);
+    }
+    let patch = profile.dsh_patch_path().to_string_lossy().into_owned();
+    let argv = ["dsh", "--profile", "acp", "--patch", &patch].map(String::from).to_vec();
+    profile.agent = Some(Agent {
+        fresh_session_after: 0,
+        ..Agent::acp(CommandLine::Argv(argv), profile.base.clone())
+    });
+    Ok(())
+}
+
+fn read_rows(text: &str, profile: &mut Profile) -> Result<(), Fault> {
+    let mut root = Node::parse(text)?;
+    let mut ours = Vec::new();
+    take_our_rows(&mut root, &mut ours)?;
+    profile.dsh_patch = Some(format!("{root}\n"));
+    for row in &ours {
+        if let Some(line) = row.script_line() {
+            return Err((
+                line,
+                "a `!!js` value needs dsh to run it; write the value itself".into(),
+            ));
+        }
+        let mut keys = entries(row)?.iter();
+        if let Some(unknown) = keys.find(|entry| {
+            !["id", "name", "config", "disabled", "inject"].contains(&entry.key.as_str())
+        }) {
+            return Err(unknown_key(unknown, "id, name, config, disabled, inject"));
+        }
+        let is_disabled = row.get("disabled").and_then(Node::scalar) == Some(&Value::Bool(true));
+        let config = row.get("config").filter(|_| !is_disabled).map_or(Ok(&[][..]), entries)?;
+        let set = if id(row) == Some(WATCH_ROW) { set_watch_key } else { set_daemon_key };
+        config.iter().try_for_each(|entry| set(entry, profile))?;
+    }
+    Ok(())
+}
+
+fn id(row: &Node) -> Option<&str> {
+    row.get("id")?.scalar()?.as_str()
+}
+
+/// Moves our rows out of a list of rows, and out of its `insert` lists.
+fn take_our_rows(list: &mut Node, ours: &mut Vec<Node>) -> Result<(), Fault> {
+    let Content::List(rows) = &mut list.content else {
+        return Err((
+            list.line,
+            "expected a list of rows, each starting `- id:` or `- insert:`".into(),
+        ));
+    };
+    for mut row in std::mem::take(rows) {
+        if matches!(id(&row), Some(WATCH_ROW | DAEMON_ROW)) {
+            ours.push(row);
+            continue;
+        }
+        if let Content::Map(entries) = &mut row.content
+            && let Some(insert) = entries.iter_mut().find(|entry| entry.key == "insert")
+        {
+            take_our_rows(&mut insert.value, ours)?;
+            if matches!(&insert.value.content, Content::List(left) if left.is_empty()) {
+                continue;
+            }
+        }
+        rows.push(row);
+    }
+    Ok(())
+}
+
+fn set_watch_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
+    let limits = &mut profile.limits;
+    match entry.key.as_str() {
+        "pollIntervalMs" if number::<u64>(entry)? < SHORTEST_POLL_MS => {
+            return Err((
+                entry.line,
+                format!("`pollIntervalMs` must be at least {SHORTEST_POLL_MS}"),
+            ));
+        }
+        "pollIntervalMs" => limits.window = Span(millis(entry)?),
+        "maxNoticeBytes" => limits.max_notice_bytes = number(entry)?,
+        "maxConsecutiveWakes" => limits.wakes = number(entry)?,
+        "wakeRefillMs" => limits.wake_refill = Span(millis(entry)?),
+        "defaultMaxEvents" => limits.max_events = number(entry)?,
+        "maxListenersPerOwner" => limits.max_watches = number(entry)?,
+        "backlogBytes" => limits.backlog_bytes = number(entry)?,
+        "autoArm" => match &entry.value.content {
+            Content::List(watches) => {
+                profile.watches = watches.iter().map(standing).collect::<Result<_, _>>()?
+            }
+            Content::Scalar(Value::Null) => profile.watches.clear(),
+            _ => return Err((entry.line, "`autoArm` must be a list of watches".into())),
+        },
+        _ => return Err(unknown_key(entry, WATCH_KEYS)),
+    }
+    limits.validate().map_err(|refusal| (entry.line, format!("`{}`: {refusal}", entry.key)))
+}
+
+fn set_daemon_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
+    match entry.key.as_str() {
+        "brief" => profile.brief = text(entry)?,
+        "flushIntervalMs" => profile.flush_interval = millis(entry)?,
+        "journal" => {
+            let journal = entry.value.scalar().and_then(Value::as_bool);
+            profile.journal =
+                journal.ok_or((entry.line, "`journal` must be true or false".into()))?;
+        }
+        _ => return Err(unknown_key(entry, "brief, flushIntervalMs, journal")),
+    }
+    Ok(())
+}
+
+fn standing(watch: &Node) -> Result<Standing, Fault> {
+    let (mut spec, mut source) = (WatchSpec::default(), String::new());
+    for entry in entries(watch)? {
+        match entry.key.as_str() {
+            "source" => source = text(entry)?,
+            "command" => spec.command = Some(CommandLine::Shell(text(entry)?)),
+            "path" => spec.file = Some(text(entry)?.into()),
+            "workdir" => spec.workdir = Some(text(entry)?.into()),
+            "pattern" => spec.pattern = text(entry)?.as_str().into(),
+            "label" => spec.label = Some(text(entry)?),
+            "max_events" => spec.max_events = Some(number(entry)?),
+            _ => {
+                return Err(unknown_key(
+                    entry,
+                    "source, command, path, workdir, pattern, label, max_events",
+                ));
+            }
+        }
+    }
+    if !matches!(
+        (source.as_str(), &spec.command, &spec.file),
+        ("command", Some(_), _) | ("file", _, Some(_))
+    ) {
+        let line = watch.get("source").map_or(watch.line, |source| source.line);
+        return Err((
+            line,
+            "`source` must be `command`, with a `command`, or `file`, with a `path`".into(),
+        ));
+    }
+    let key_lines = entries(watch)?.iter().map(|entry| (entry.key.clone(), entry.line)).collect();
+    Ok(Standing { spec, line: watch.line, key_lines })
+}
+
+fn entries(node: &Node) -> Result<&[Entry], Fault> {
+    match &node.content {
+        Content::Map(entries) => Ok(entries),
+        Content::Scalar(Value::Null) => Ok(&[]),
+        _ => Err((node.line, "expected keys with values".into())),
+    }
+}
+
+fn unknown_key(entry: &Entry, known: &str) -> Fault {
+    (entry.line, format!("unknown key `{}`, expected one of {known}", entry.key))
+}
+
+fn number<T: TryFrom<u64>>(entry: &Entry) -> Result<T, Fault> {
+    let number =
+        entry.value.scalar().and_then(Value::as_u64).and_then(|number| number.try_into().ok());
+    number.ok_or((entry.line, format!("`{}` must be a whole number, 0 or more", entry.key)))
+}
+
+fn millis(entry: &Entry) -> Result<Duration, Fault> {
+    watch_core::parse_duration(&format!("{}ms", number::<u64>(entry)?))
+        .map_err(|error| (entry.line, error.to_string()))
+}
+
+fn text(entry: &Entry) -> Result<String, Fault> {
+    match entry.value.scalar() {
+        Some(Value::String(text)) => Ok(text.clone()),
+        Some(Value::Number(number)) if number.is_u64() => Ok(number.to_string()),
+        _ => Err((entry.line, format!("`{}` must be text; put it in quotes", entry.key))),
+    }
+}

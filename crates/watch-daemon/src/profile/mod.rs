@@ -1,0 +1,198 @@
+//! What a daemon runs: an agent, its brief, limits and standing watches.
+
+mod cordis;
+mod review;
+mod toml_file;
+mod yaml;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use watch_jobs::{CommandLine, Limits, Request, Restart, WatchSpec};
+
+use crate::{Error, Place};
+pub use review::Review;
+
+/// The owner of a profile's standing watches and of all that its agent arms.
+pub(crate) const OWNER: &str = "profile";
+
+const MAX_PROFILE_BYTES: u64 = 4 << 20;
+
+/// A profile that has been read and found valid, but for its standing watches: one of those that
+/// is wrong fails alone.
+#[derive(Debug, Clone)]
+pub struct Profile {
+    pub(crate) place: Place,
+    pub(crate) brief: String,
+    pub(crate) journal: bool,
+    pub(crate) flush_interval: Duration,
+    pub(crate) agent: Option<Agent>,
+    pub(crate) limits: Limits,
+    pub(crate) watches: Vec<Standing>,
+    /// Where relative paths start.
+    pub(crate) base: PathBuf,
+    /// The rows of a `cordis.patch.yml` that belong to dsh.
+    pub(crate) dsh_patch: Option<String>,
+    /// The agent that the caller named instead of the file's.
+    pub(crate) acp_override: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Standing {
+    pub(crate) spec: WatchSpec,
+    /// The line that it starts on, and those of its keys.
+    pub(crate) line: usize,
+    pub(crate) key_lines: Vec<(String, usize)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Agent {
+    pub(crate) command: CommandLine,
+    /// False if it is run once for each wake.
+    pub(crate) is_acp: bool,
+    pub(crate) workdir: PathBuf,
+    pub(crate) permissions: Permissions,
+    pub(crate) turn_timeout: Duration,
+    pub(crate) fresh_session_after: u64,
+    pub(crate) allow_files: Vec<PathBuf>,
+    pub(crate) allow_commands: bool,
+}
+
+/// The answer to the agent's permission requests.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Permissions {
+    /// Refuse, and say so in the journal.
+    #[default]
+    Reject,
+    /// Allow each request once.
+    Allow,
+}
+
+impl Agent {
+    fn acp(command: CommandLine, workdir: PathBuf) -> Self {
+        Self {
+            command,
+            is_acp: true,
+            allow_files: vec![workdir.clone()],
+            workdir,
+            permissions: Permissions::default(),
+            turn_timeout: Duration::from_secs(30 * 60),
+            fresh_session_after: 200,
+            allow_commands: false,
+        }
+    }
+}
+
+impl Profile {
+    /// Reads the profile at `place`. `acp` is a shell command for an ACP agent, which takes the
+    /// place of the profile's own. An error names the file, the line and the cause.
+    pub fn load(place: &Place, acp: Option<&str>) -> Result<Self, Error> {
+        let here = std::env::current_dir()
+            .map_err(|error| Error(format!("the current folder is gone: {error}")))?;
+        let mut profile = Self {
+            place: place.clone(),
+            brief: String::new(),
+            journal: true,
+            flush_interval: Duration::from_secs(5 * 60),
+            agent: None,
+            limits: Limits::default(),
+            watches: Vec::new(),
+            base: here.clone(),
+            dsh_patch: None,
+            acp_override: acp.map(str::to_owned),
+        };
+        let Some(path) = place.file() else {
+            let needs_profile =
+                || Err(Error("an agent needs a brief; give a profile that has one".into()));
+            return if acp.is_some() { needs_profile() } else { Ok(profile) };
+        };
+        let text = read(path)?;
+        match path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml") {
+            true => cordis::read(&text, path, &mut profile)?,
+            false => toml_file::read(&text, path, &mut profile)?,
+        }
+        if let Some(command) = acp.map(CommandLine::from) {
+            let agent = profile.agent.take().unwrap_or_else(|| Agent::acp(command.clone(), here));
+            profile.agent = Some(Agent { command, is_acp: true, ..agent });
+        }
+        if profile.agent.is_some() && profile.brief.trim().is_empty() {
+            return Err(Error::at(path, 1, "an agent needs a `brief`; say what it is there for"));
+        }
+        Ok(profile)
+    }
+
+    /// The JSON Schema of a TOML profile.
+    pub fn schema() -> serde_json::Value {
+        toml_file::schema()
+    }
+
+    /// What arms a standing watch. Its key stays the same while its label and source do.
+    pub(crate) fn requests(&self) -> Vec<Request> {
+        let mut seen = std::collections::HashMap::new();
+        let request = |Standing { spec, .. }: &Standing| {
+            let mut request = Request::new(OWNER, spec.clone());
+            if spec.command.is_some() && spec.every.is_none() {
+                request.spec.restart.get_or_insert(Restart::OnFailure);
+            }
+            (request.cwd, request.save_every) =
+                (Some(self.base.clone()), Some(self.flush_interval));
+            let identity =
+                serde_json::json!([spec.label, request.file(), spec.command, spec.pid]).to_string();
+            let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes());
+            request.key = Some(format!(
+                "{hash:016x}-{}",
+                seen.entry(hash).and_modify(|twins| *twins += 1).or_insert(0)
+            ));
+            request
+        };
+        self.watches.iter().map(request).collect()
+    }
+
+    pub(crate) fn dsh_patch_path(&self) -> PathBuf {
+        self.place.state().join("dsh.patch.yml")
+    }
+}
+
+impl Standing {
+    /// The line that a refusal is most likely about: that of a key which it names or quotes.
+    pub(crate) fn line_of(&self, refusal: &str) -> usize {
+        let spec = &self.spec;
+        let patterns = [
+            ("pattern", &spec.pattern),
+            ("exclude", &spec.exclude),
+            ("urgent", &spec.urgent),
+            ("until", &spec.until),
+            ("redact", &spec.redact),
+        ];
+        let quoted = patterns.iter().find(|(_, patterns)| {
+            patterns.0.iter().any(|pattern| refusal.contains(&format!("/{pattern}/")))
+        });
+        let key = quoted.map(|(key, _)| *key).or(named_key(refusal));
+        self.key_lines
+            .iter()
+            .find(|(known, _)| Some(known.as_str()) == key)
+            .map_or(self.line, |&(_, line)| line)
+    }
+}
+
+/// The first key that a refusal names.
+fn named_key(refusal: &str) -> Option<&str> {
+    refusal.split('`').nth(1)
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_PROFILE_BYTES + 1).read_to_string(&mut text));
+    match read {
+        Ok(bytes) if bytes as u64 <= MAX_PROFILE_BYTES => Ok(text),
+        Ok(_) => Err(Error(format!("{} is larger than 4 MiB; is it a profile?", path.display()))),
+        Err(error) => Err(Error(format!(
+            "cannot read the profile {}: {error}; it must be a UTF-8 text file",
+            path.display()
+        ))),
+    }
+}

@@ -1,0 +1,121 @@
+//! What a profile would run and cost, found without running anything.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use watch_jobs::{JobInfo, Overflow};
+
+use super::Profile;
+use crate::Error;
+
+const DIFFERENCES_FROM_DSH: [&str; 4] = [
+    "commands run outside dsh's sandbox, with this user's rights",
+    "the agent is a separate ACP process, and its permission requests are refused",
+    "watches and undelivered notices survive a restart",
+    "a standing command that fails is started again",
+];
+
+/// What `watch check` reports.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Review {
+    /// The profile's file.
+    pub profile: Option<PathBuf>,
+    /// Where its state is kept.
+    pub state: PathBuf,
+    /// `acp: …` or `exec: …`, and where it runs.
+    pub agent: Option<String>,
+    /// The standing watches.
+    pub watches: Vec<JobInfo>,
+    /// The most wakes in 24 hours. Retries are extra unless there is a daily cap.
+    pub max_wakes_per_day: u64,
+    /// The most bytes in those wakes.
+    pub max_bytes_per_day: u64,
+    /// What works but is probably not meant.
+    pub warnings: Vec<String>,
+    /// For a `cordis.patch.yml`: what differs from running it inside dsh.
+    pub differences: Vec<String>,
+}
+
+impl Profile {
+    /// Validates the standing watches too, and says what the profile would run.
+    pub fn review(&self) -> Result<Review, Error> {
+        let (limits, path) = (&self.limits, self.place.file().unwrap_or(Path::new("")));
+        let mut watches = Vec::new();
+        for (standing, request) in self.watches.iter().zip(self.requests()) {
+            let refuse = |cause: String| Error::at(path, standing.line_of(&cause), cause);
+            if watches.len() == limits.max_watches {
+                return Err(refuse(format!(
+                    "this watch passes the cap of {}; raise `max_watches`",
+                    limits.max_watches
+                )));
+            }
+            watches.push(request.check(limits).map_err(|refusal| refuse(refusal.to_string()))?);
+        }
+        let specs = || self.watches.iter().map(|standing| &standing.spec);
+        let may_be_urgent = specs().any(|spec| !spec.urgent.0.is_empty())
+            || self.agent.as_ref().is_some_and(|agent| agent.is_acp);
+        let wakes = limits.policy().worst_case_per_day(may_be_urgent);
+        let folded = specs().filter(|spec| spec.overflow == Overflow::Fold);
+        let largest_notice = folded
+            .filter_map(|spec| spec.max_notice_bytes)
+            .fold(limits.max_notice_bytes, usize::max);
+        let agent = self.agent.as_ref().map(|agent| {
+            let (kind, command) = (
+                if agent.is_acp { "acp" } else { "exec" },
+                watch_core::one_line(&agent.command.to_string(), 1000),
+            );
+            format!("{kind}: {command} (in {})", agent.workdir.display())
+        });
+        Ok(Review {
+            profile: self.place.file().map(Path::to_owned),
+            state: self.place.state().to_owned(),
+            agent,
+            watches,
+            max_wakes_per_day: wakes,
+            max_bytes_per_day: wakes.saturating_mul(limits.wake_bytes(largest_notice) as u64),
+            warnings: self.warnings(),
+            differences: self
+                .dsh_patch
+                .iter()
+                .flat_map(|_| DIFFERENCES_FROM_DSH.map(String::from))
+                .collect(),
+        })
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if let Some((agent, file)) = self.agent.as_ref().zip(self.place.file()) {
+            let workdir = real(&agent.workdir);
+            if real(file).starts_with(&workdir)
+                || file.parent().is_some_and(|folder| real(folder).starts_with(&workdir))
+            {
+                warnings.push("the profile lies inside the agent's workdir, so the agent can change what the daemon runs; move it out".into());
+            }
+            if !workdir.is_dir() {
+                warnings.push(format!(
+                    "the agent's workdir {} is not a folder; create it",
+                    workdir.display()
+                ));
+            }
+            if self.limits.wakes == 0 {
+                warnings.push("`wakes` is 0, so the agent is never woken".into());
+            }
+        }
+        for file in self
+            .requests()
+            .iter()
+            .filter_map(|request| request.file())
+            .filter(|file| !file.is_file())
+        {
+            let state = if file.exists() {
+                "is not a regular file"
+            } else {
+                "does not exist yet; it will be waited for"
+            };
+            warnings.push(format!("{} {state}", file.display()));
+        }
+        warnings
+    }
+}

@@ -1,0 +1,142 @@
+//! The TOML form of a profile.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+use watch_jobs::{CommandLine, Limits, Span, WatchSpec};
+
+use super::{Agent, Permissions, Profile, Standing, named_key};
+use crate::Error;
+
+/// A profile for `watch daemon`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "watch profile")]
+struct File {
+    /// What the agent is there for. Required with an agent.
+    brief: Option<String>,
+    /// Whether the agent's closing texts go to the journal. Default: true.
+    journal: Option<bool>,
+    /// How often cursors are saved while nothing is heard. Default: 5m.
+    flush_interval: Option<Span>,
+    /// Who is woken. Without one, wakes wait for `watch wait`.
+    agent: Option<AgentTable>,
+    /// The bounds on watches and wakes.
+    limits: Option<Limits>,
+    /// The standing watches.
+    watch: Option<Vec<WatchSpec>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AgentTable {
+    /// An agent that speaks the Agent Client Protocol on stdio.
+    acp: Option<CommandLine>,
+    /// A command that is run for each wake, with the brief and the wake on stdin.
+    exec: Option<CommandLine>,
+    /// Where it runs. Default: the current folder.
+    workdir: Option<PathBuf>,
+    /// The answer to its permission requests. Default: reject.
+    permissions: Option<Permissions>,
+    /// A turn that takes longer has failed. Default: 30m. 0: no limit.
+    turn_timeout: Option<Span>,
+    /// Open a new session after this many wakes. Default: 200. 0: never.
+    fresh_session_after: Option<u64>,
+    /// Where its tool calls may arm files. Default: its workdir.
+    allow_files: Option<Vec<PathBuf>>,
+    /// Whether its tool calls may arm commands, which run outside its sandbox. Default: false.
+    allow_commands: Option<bool>,
+}
+
+type Keys = Spanned<BTreeMap<Spanned<String>, IgnoredAny>>;
+
+/// Where the keys stand, for refusals that come after parsing.
+#[derive(Deserialize)]
+struct Layout {
+    agent: Option<Keys>,
+    limits: Option<Keys>,
+    #[serde(default)]
+    watch: Vec<Keys>,
+}
+
+pub(super) fn schema() -> serde_json::Value {
+    schemars::schema_for!(File).to_value()
+}
+
+pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(), Error> {
+    let newlines: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let line_at = |offset: usize| 1 + newlines.partition_point(|&newline| newline < offset);
+    let syntax = |error: toml::de::Error| {
+        Error::at(path, line_at(error.span().map_or(0, |span| span.start)), error.message())
+    };
+    let (file, layout): (File, Layout) =
+        (toml::from_str(text).map_err(syntax)?, toml::from_str(text).map_err(syntax)?);
+    let refuse = |table: &Option<Keys>, cause: String| {
+        let key = table
+            .iter()
+            .flat_map(|table| table.get_ref().keys())
+            .find(|key| Some(key.get_ref().as_str()) == named_key(&cause));
+        let span = key.map(Spanned::span).or(table.as_ref().map(Spanned::span));
+        Error::at(path, line_at(span.map_or(0, |span| span.start)), cause)
+    };
+
+    let here = std::mem::replace(&mut profile.base, path.parent().unwrap_or(path).to_owned());
+    profile.brief = file.brief.unwrap_or_default();
+    profile.journal = file.journal.unwrap_or(profile.journal);
+    profile.flush_interval = file.flush_interval.map_or(profile.flush_interval, |span| span.0);
+    profile.limits = file.limits.unwrap_or_default();
+    profile.limits.validate().map_err(|refusal| refuse(&layout.limits, refusal.to_string()))?;
+    let agent = file.agent.map(|table| table.into_agent(&profile.base, here));
+    profile.agent = agent.transpose().map_err(|cause| refuse(&layout.agent, cause))?;
+    let standing = |(spec, keys): (WatchSpec, Keys)| Standing {
+        spec,
+        line: line_at(keys.span().start),
+        key_lines: keys
+            .get_ref()
+            .keys()
+            .map(|key| (key.get_ref().clone(), line_at(key.span().start)))
+            .collect(),
+    };
+    profile.watches = file.watch.into_iter().flatten().zip(layout.watch).map(standing).collect();
+    Ok(())
+}
+
+impl AgentTable {
+    fn into_agent(self, base: &Path, here: PathBuf) -> Result<Agent, String> {
+        let (mut command, is_acp) = match (self.acp, self.exec) {
+            (Some(command), None) => (command, true),
+            (None, Some(command)) => (command, false),
+            _ => return Err("an agent has either `acp` or `exec`; give one of them".into()),
+        };
+        if command.to_string().trim().is_empty() {
+            return Err(format!(
+                "`{}` is empty; say what to run",
+                if is_acp { "acp" } else { "exec" }
+            ));
+        }
+        if let CommandLine::Argv(argv) = &mut command
+            && argv[0].contains('/')
+        {
+            argv[0] = base.join(&argv[0]).to_string_lossy().into_owned();
+        }
+        let workdir =
+            self.workdir.map_or(here, |workdir| base.join(workdir).components().collect());
+        let defaults = Agent::acp(command, workdir);
+        let allow_files = self
+            .allow_files
+            .map(|folders| folders.iter().map(|folder| base.join(folder)).collect());
+        Ok(Agent {
+            is_acp,
+            permissions: self.permissions.unwrap_or_default(),
+            turn_timeout: self.turn_timeout.map_or(defaults.turn_timeout, |span| span.0),
+            fresh_session_after: self.fresh_session_after.unwrap_or(defaults.fresh_session_after),
+            allow_files: allow_files.unwrap_or(defaults.allow_files),
+            allow_commands: self.allow_commands.unwrap_or_default(),
+            ..defaults
+        })
+    }
+}

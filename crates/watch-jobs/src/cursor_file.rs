@@ -1,0 +1,95 @@
+//! A store of one watch's progress in one small file.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Progress, Refusal, Request, Store};
+
+const VERSION: u32 = 1;
+/// Reading the same unheard lines again after a crash costs little, so this need not be short.
+const SAVE_EVERY: Duration = Duration::from_secs(30);
+
+#[derive(Serialize, Deserialize)]
+struct Content<P> {
+    watch_cursor: u32,
+    /// The file that it belongs to; `None` for a repeated command.
+    file: Option<PathBuf>,
+    progress: P,
+}
+
+/// Lets repeated runs of one watch miss nothing between them. It moves only past lines that have
+/// been delivered.
+#[derive(Debug)]
+pub struct CursorFile {
+    path: PathBuf,
+    file: Option<PathBuf>,
+}
+
+impl CursorFile {
+    /// Makes `request` resume where the last run with `path` stopped, if there was one.
+    pub fn open(path: &Path, request: &mut Request) -> Result<Self, Refusal> {
+        let refuse =
+            |problem: String| Refusal::new(format!("the cursor file {} {problem}", path.display()));
+        if request.spec.file.is_none() && request.spec.every.is_none() {
+            return Err(Refusal::new("`cursor` is for a `file` or `every`; leave it out"));
+        }
+        let file = request.file().and_then(|file| std::path::absolute(file).ok());
+        let text = match std::fs::read_to_string(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            read => {
+                read.map_err(|error| refuse(format!("cannot be read: {error}; name another")))?
+            }
+        };
+        if !text.trim().is_empty() {
+            let damaged = |error| {
+                refuse(format!(
+                    "is damaged or is not one ({error}); delete it to start afresh, or name another"
+                ))
+            };
+            let content: Content<serde_json::Value> =
+                serde_json::from_str(&text).map_err(damaged)?;
+            if content.watch_cursor > VERSION {
+                return Err(refuse(
+                    "was written by a newer watch; upgrade, or name another".into(),
+                ));
+            }
+            let real = |file: &Option<PathBuf>| {
+                file.as_ref().map(|file| {
+                    (folder_of(file).canonicalize().ok(), file.file_name().map(ToOwned::to_owned))
+                })
+            };
+            if content.file != file && real(&content.file) != real(&file) {
+                let other =
+                    content.file.map_or("a command".into(), |file| file.display().to_string());
+                return Err(refuse(format!("belongs to {other}; give each source its own")));
+            }
+            request.resume =
+                Some(Progress::deserialize(content.progress).map_err(damaged)?.for_new_watch());
+        }
+        tempfile::tempfile_in(folder_of(path))
+            .map_err(|error| refuse(format!("cannot be written: {error}; name another")))?;
+        request.save_every = Some(SAVE_EVERY);
+        Ok(Self { path: path.to_owned(), file })
+    }
+}
+
+impl Store for CursorFile {
+    fn delivered(&mut self, _job: &str, progress: &Progress) -> io::Result<()> {
+        let content = Content { watch_cursor: VERSION, file: self.file.clone(), progress };
+        replace_file(&self.path, &serde_json::to_vec(&content)?)
+    }
+}
+
+/// Replaces a file in one step with one that only its user can read.
+pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    file.write_all(content)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
+}

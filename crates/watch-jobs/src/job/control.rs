@@ -1,0 +1,69 @@
+//! The handle on a running watch.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use tokio::sync::watch;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Order {
+    Listen,
+    Pause,
+    Suspend,
+    Disarm,
+}
+
+/// What a watch has read so far, heard or not.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Lines read.
+    pub lines: u64,
+    /// When the source last said anything.
+    pub last_spoke: Option<SystemTime>,
+}
+
+/// Steers a running watch. Dropping the last clone disarms it.
+#[derive(Debug, Clone)]
+pub struct Control {
+    pub(super) orders: watch::Sender<Order>,
+    pub(super) activity: Arc<Mutex<Activity>>,
+}
+
+impl Control {
+    /// Ends the watch: it reports what it has heard, settles `killed` and stops its source.
+    pub fn disarm(&self) {
+        self.order(Order::Disarm);
+    }
+
+    /// Stops the watch without a settlement, after a last report, so that it can be resumed.
+    pub fn suspend(&self) {
+        self.order(Order::Suspend);
+    }
+
+    /// Stops reading the source, or goes on. A paused command blocks on its full pipe.
+    pub fn set_paused(&self, paused: bool) {
+        self.order(if paused { Order::Pause } else { Order::Listen });
+    }
+
+    /// Waits until the watch is over and its processes are gone.
+    pub async fn stopped(&self) {
+        self.orders.closed().await;
+    }
+
+    /// What it has read so far.
+    pub fn activity(&self) -> Activity {
+        *self.activity.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.orders.is_closed()
+    }
+
+    /// An order to stop cannot be taken back.
+    fn order(&self, order: Order) {
+        self.orders.send_if_modified(|current| {
+            *current < Order::Suspend && std::mem::replace(current, order) != order
+        });
+    }
+}

@@ -1,0 +1,265 @@
+//! The task that runs one source through one listener.
+
+mod control;
+mod progress;
+mod settlement;
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant, SystemTime};
+
+use tokio::sync::watch;
+use watch_core::{Finished, Listener, Notice, format_duration};
+use watch_sources::{Ending, Event, Exit, Mark, Source};
+
+use crate::clock::{now, sleep_until};
+use crate::spec::{Plan, Refusal, SourcePlan, Span, WatchSpec};
+use crate::{Registry, Report, Request};
+use control::Order;
+pub use control::{Activity, Control};
+pub use progress::Progress;
+pub use settlement::{Settlement, Status};
+
+/// How long a flooding source may keep the runtime from its neighbours.
+const TIME_SLICE: Duration = Duration::from_micros(250);
+/// After a rotation the saved cursor names a file that may soon be gone, so it is saved early.
+const SAVE_AFTER_ROTATION: Duration = Duration::from_secs(1);
+/// A restart's backoff is this short only when the run before it was not part of a crash loop.
+const FIRST_RESTART: Duration = Duration::from_secs(1);
+
+pub(crate) struct Job {
+    source: Source,
+    listener: Listener,
+    spec: WatchSpec,
+    orders: watch::Receiver<Order>,
+    activity: Arc<Mutex<Activity>>,
+    armed_at: SystemTime,
+    timeout_at: Option<Instant>,
+    save_every: Option<Duration>,
+    save_at: Option<Instant>,
+    failing: Option<String>,
+    has_run: bool,
+}
+
+/// Why the loop ends.
+enum End {
+    Settled(Settlement),
+    /// The listener has stopped by itself, with this notice.
+    Finished(Option<Notice>),
+    Suspended,
+}
+
+impl Job {
+    pub(crate) fn open(plan: Plan, request: &Request) -> Result<(Self, Control), Refusal> {
+        let listener = Listener::new(plan.settings, now()).map_err(Refusal::new)?;
+        let source = match plan.source {
+            SourcePlan::File(options) => Source::file(options),
+            SourcePlan::Command(options) => Source::command(options),
+            SourcePlan::Stdin => Source::stdin(),
+            SourcePlan::Process(pid) => Source::process(pid),
+        };
+        let (orders, receiver) = watch::channel(Order::Listen);
+        let control = Control { orders, activity: Arc::default() };
+        let armed_at =
+            request.resume.as_ref().map_or_else(SystemTime::now, |progress| progress.armed_at);
+        let left = |Span(timeout)| timeout.saturating_sub(armed_at.elapsed().unwrap_or_default());
+        let job = Self {
+            source: source.map_err(Refusal::new)?,
+            listener,
+            spec: request.spec.clone(),
+            orders: receiver,
+            activity: control.activity.clone(),
+            armed_at,
+            timeout_at: request.spec.timeout.map(|timeout| now() + left(timeout)),
+            save_every: request.save_every,
+            save_at: None,
+            failing: request.resume.as_ref().and_then(|progress| progress.failing.clone()),
+            has_run: false,
+        };
+        Ok((job, control))
+    }
+
+    /// Reports the starting point before it returns, so that a crash right after loses nothing.
+    pub(crate) fn spawn<R: Registry>(mut self, id: String, registry: Weak<R>) {
+        let send = move |report| {
+            if let Some(registry) = registry.upgrade() {
+                registry.report(&id, report);
+            }
+        };
+        if self.save_every.is_some() {
+            send(self.report(None, None));
+        }
+        tokio::spawn(async move {
+            let end = self.listen(&send).await;
+            send(self.last_report(end));
+            // `orders` outlives the source, since closing it tells the control that all is over.
+            self.source.stop().await;
+            drop(self.orders);
+        });
+    }
+
+    async fn listen(&mut self, send: impl Fn(Report)) -> End {
+        let mut yielded = Instant::now();
+        loop {
+            let order = if self.orders.has_changed().is_ok() {
+                *self.orders.borrow_and_update()
+            } else {
+                Order::Disarm
+            };
+            let ending = match order {
+                Order::Listen => self.step().await,
+                Order::Pause => self.rest().await,
+                Order::Suspend => return End::Suspended,
+                Order::Disarm => return End::Settled(Settlement::disarmed()),
+            };
+            let now = now();
+            if let Some(ending) = ending {
+                return End::Settled(Settlement::of_ending(&ending));
+            }
+            if let Some(timeout) =
+                self.spec.timeout.filter(|_| self.timeout_at.is_some_and(|at| at <= now))
+            {
+                let failure =
+                    Settlement::new(Status::Failed, &format!("timed out after {timeout}"));
+                return End::Settled(Settlement { timed_out: true, ..failure });
+            }
+            let notice = self.listener.poll(now);
+            if self.listener.finished().is_some() {
+                return End::Finished(notice);
+            }
+            let is_save_due =
+                self.save_at.is_some_and(|at| at <= now) && !self.listener.has_unsent();
+            if notice.is_some() || is_save_due {
+                send(self.report(notice, None));
+            }
+            if yielded.elapsed() > TIME_SLICE {
+                tokio::task::yield_now().await;
+                yielded = Instant::now();
+            }
+        }
+    }
+
+    /// Waits for one event, order or deadline. The source comes first, so that a deadline that
+    /// passed while we were not running is not taken for the source's silence.
+    async fn step(&mut self) -> Option<Ending> {
+        let save_at = self.save_at.filter(|_| !self.listener.has_unsent());
+        let deadline =
+            [self.listener.deadline(), self.timeout_at, save_at].into_iter().flatten().min();
+        let event = tokio::select! {
+            biased;
+            event = self.source.next() => event,
+            _ = self.orders.changed() => return None,
+            () = sleep_until(deadline) => {
+                self.listener.handle_timeout(now());
+                return None;
+            }
+        };
+        let mut save_within = self.save_every;
+        match event {
+            Event::Opened { stream, offset, head, history } => {
+                self.listener.handle_open(stream, offset, head, history);
+                save_within = save_within
+                    .filter(|_| self.spec.file.is_some())
+                    .map(|every| every.min(SAVE_AFTER_ROTATION));
+            }
+            Event::Bytes { stream, offset, bytes } => {
+                self.listener.handle_bytes(now(), stream, offset, bytes);
+                let activity = Activity {
+                    lines: self.listener.lines_read(),
+                    last_spoke: Some(SystemTime::now()),
+                };
+                *self.activity.lock().unwrap_or_else(PoisonError::into_inner) = activity;
+            }
+            Event::Closed { stream } => self.listener.handle_close(now(), stream),
+            Event::Remark(remark) => self.listener.handle_remark(now(), &remark),
+            Event::RunEnded { exit, next_in } => {
+                self.end_run(&exit, next_in);
+                // Until the first run is saved, a restart would take the next for the silent one.
+                save_within =
+                    save_within.map(|every| if self.has_run { every } else { Duration::ZERO });
+                self.has_run = true;
+            }
+            Event::Ended(ending) => return Some(ending),
+            _ => {}
+        }
+        self.save_at =
+            self.save_at.into_iter().chain(save_within.map(|within| now() + within)).min();
+        None
+    }
+
+    async fn rest(&mut self) -> Option<Ending> {
+        tokio::select! {
+            _ = self.orders.changed() => None,
+            () = sleep_until(self.timeout_at) => None,
+        }
+    }
+
+    /// Reports a failure once, however often it repeats.
+    fn end_run(&mut self, exit: &Exit, next_in: Duration) {
+        let outcome = Settlement::of_exit(exit);
+        let failure = (outcome.status != Status::Completed).then_some(outcome.detail);
+        let is_new =
+            failure != self.failing || (self.spec.every.is_none() && next_in <= FIRST_RESTART);
+        if let Some(failure) = failure.as_ref().filter(|_| is_new) {
+            let what = match self.spec.every {
+                Some(every) => format!("a run failed: {failure}; it still runs every {every}"),
+                None => format!("{failure}; restarting in {}", format_duration(next_in)),
+            };
+            let last_lines = self.listener.last_lines();
+            let said = last_lines[last_lines.len().saturating_sub(3)..].join(" | ");
+            let remark = if said.is_empty() { what } else { format!("{what}; last lines: {said}") };
+            self.listener.handle_remark(now(), &remark);
+        }
+        self.listener.handle_run_end(now(), failure.is_some());
+        self.failing = failure;
+    }
+
+    fn last_report(&mut self, mut end: End) -> Report {
+        let notice = match &mut end {
+            End::Finished(last) => last.take(),
+            _ => self.listener.flush(now()),
+        };
+        let completed = |detail: &str| Some(Settlement::new(Status::Completed, detail));
+        let spent =
+            format!("event budget exhausted after {} notice(s)", self.listener.events_spent());
+        let settlement = match (self.listener.finished(), end) {
+            (Some(Finished::UntilMatched), _) => {
+                return self.report(notice, completed("until matched"));
+            }
+            // A failure matters more than a budget that its last lines happened to spend.
+            (_, End::Settled(ended)) if ended.status != Status::Completed => Some(ended),
+            (Some(_), _) => completed(&spent),
+            (None, End::Settled(ended)) => Some(ended),
+            (None, _) => None,
+        };
+        let settlement = settlement.map(|settlement| self.complete(settlement));
+        self.report(notice, settlement)
+    }
+
+    fn complete(&self, mut settlement: Settlement) -> Settlement {
+        if settlement.status == Status::Completed && !self.spec.until.0.is_empty() {
+            (settlement.status, settlement.detail) =
+                (Status::Failed, "ended before until matched".into());
+        }
+        if self.spec.command.is_some()
+            && (settlement.status == Status::Failed || settlement.signal.is_some())
+        {
+            settlement.last_lines = self.listener.last_lines();
+        }
+        settlement
+    }
+
+    fn report(&mut self, notice: Option<Notice>, settlement: Option<Settlement>) -> Report {
+        self.save_at = None;
+        let mark = |stream| {
+            self.listener.mark(stream).map(|(line_start, known)| Mark::new(line_start, known))
+        };
+        let progress = self.save_every.map(|_| Progress {
+            cursor: self.source.cursor(mark),
+            seen: self.listener.seen().cloned(),
+            failing: self.failing.clone(),
+            events_spent: self.listener.events_spent(),
+            armed_at: self.armed_at,
+        });
+        Report { notice, progress, settlement }
+    }
+}

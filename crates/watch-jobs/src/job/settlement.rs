@@ -1,0 +1,120 @@
+//! How a watch ends, and the words for it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use watch_core::{one_line, quote_lines};
+use watch_sources::{Ending, Exit};
+
+use crate::JobInfo;
+
+/// A job's state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It has not settled.
+    Running,
+    /// It ended as it was meant to.
+    Completed,
+    /// Its source died, or what it waited for did not come.
+    Failed,
+    /// It was disarmed, or a signal ended its command.
+    Killed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// How a watch ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Settlement {
+    /// Never `Running`.
+    pub status: Status,
+    /// Such as `stream died (exit code: 3)`.
+    pub detail: String,
+    /// The command's exit code, if it exited by itself.
+    pub exit_code: Option<i32>,
+    /// The signal that ended the command, such as `SIGKILL`.
+    pub signal: Option<String>,
+    /// Whether its timeout passed.
+    pub timed_out: bool,
+    /// A failed command's last few lines, heard or not.
+    pub last_lines: Vec<String>,
+}
+
+impl Settlement {
+    /// A settlement with only a status and its detail.
+    pub fn new(status: Status, detail: &str) -> Self {
+        let detail = one_line(detail, 400);
+        Self {
+            status,
+            detail,
+            exit_code: None,
+            signal: None,
+            timed_out: false,
+            last_lines: Vec::new(),
+        }
+    }
+
+    pub(crate) fn disarmed() -> Self {
+        Self::new(Status::Killed, "watch disarmed")
+    }
+
+    pub(super) fn of_ending(ending: &Ending) -> Self {
+        match ending {
+            Ending::Exited(exit) => Self::of_exit(exit),
+            Ending::ProcessEnded(pid) => {
+                Self::new(Status::Completed, &format!("process {pid} ended"))
+            }
+            Ending::Failed(cause) => Self::new(Status::Failed, &format!("stream died ({cause})")),
+            _ => Self::new(Status::Completed, "stream ended"),
+        }
+    }
+
+    pub(super) fn of_exit(exit: &Exit) -> Self {
+        let exited = |status, verb, code| Self {
+            exit_code: Some(code),
+            ..Self::new(status, &format!("stream {verb} (exit code: {code})"))
+        };
+        match exit {
+            Exit::Code(0) => exited(Status::Completed, "ended", 0),
+            Exit::Code(code) => exited(Status::Failed, "died", *code),
+            Exit::Signal(name) => Self {
+                signal: Some(name.clone()),
+                ..Self::new(Status::Killed, &format!("signal: {name}"))
+            },
+            Exit::NotStarted(cause) => {
+                Self::new(Status::Failed, &format!("could not start ({cause})"))
+            }
+            _ => Self::new(Status::Failed, "stream died"),
+        }
+    }
+
+    /// `background job … finished [status: …]`, then the last lines.
+    pub fn text(&self, job: &JobInfo) -> String {
+        self.sentence(job, usize::MAX) + &self.last_lines_within(job, usize::MAX)
+    }
+
+    pub(crate) fn sentence(&self, job: &JobInfo, room: usize) -> String {
+        let (id, status) = (&job.id, self.status);
+        let left = room.saturating_sub(
+            format!("background job {id} (watch: ) finished [status: {status}, ]").len(),
+        );
+        let detail = one_line(&self.detail, left * 2 / 3);
+        let target = one_line(&job.target, (left - detail.len()).min(200));
+        format!("background job {id} (watch: {target}) finished [status: {status}, {detail}]")
+    }
+
+    /// As many as fit in `room`, from the newest, each after a newline.
+    pub(crate) fn last_lines_within(&self, job: &JobInfo, room: usize) -> String {
+        let lines = |skipped| quote_lines(self.last_lines[skipped..].iter().map(String::as_str));
+        let choices = (0..self.last_lines.len())
+            .map(|skipped| format!("\n[watch: last lines of {}]{}", job.id, lines(skipped)));
+        choices.into_iter().find(|text| text.len() <= room).unwrap_or_default()
+    }
+}

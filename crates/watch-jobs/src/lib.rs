@@ -1,0 +1,48 @@
+//! Runs watches as jobs and wakes their owners under a budget. This is the crate to embed.
+//!
+//! Describe a watch with a [`WatchSpec`], arm it in a [`LocalRegistry`], and take [`Wake`]s from
+//! its owner's [`Inbox`]. A host with a job registry of its own implements [`Registry`] instead.
+//!
+//! ```
+//! use watch_jobs::{Limits, LocalRegistry, Request, WatchSpec};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), watch_jobs::Refusal> {
+//! let mut spec = WatchSpec::default();
+//! spec.command = Some("echo compiling; echo 'error: no such module'; sleep 60".into());
+//! spec.pattern = "error".into();
+//!
+//! let registry = LocalRegistry::new(Limits::default())?;
+//! registry.arm(&Request::new("agent", spec))?;
+//!
+//! let inbox = registry.inbox("agent");
+//! let wake = inbox.next_wake().await;
+//! assert_eq!(wake.text, "[watch echo · watch-1] 1 line:\nerror: no such module");
+//! inbox.acknowledge(wake.id);
+//! inbox.set_busy(false);
+//! # Ok(())
+//! # }
+//! ```
+
+mod clock;
+mod cursor_file;
+mod exec;
+mod inbox;
+mod job;
+mod local;
+mod registry;
+mod spec;
+mod store;
+
+pub use cursor_file::CursorFile;
+pub use exec::{Exec, ExecOutput};
+pub use inbox::{Failure, Inbox, OwnerState, Part, Reader, Wake};
+pub use job::{Activity, Control, Progress, Settlement, Status};
+pub use local::{Health, JobView, LocalRegistry, Output, Tally};
+pub use registry::{JobInfo, Registry, Report, Request, arm};
+pub use spec::{
+    CommandLine, Limits, Overflow, Patterns, Refusal, Restart, Span, Stream, WatchSpec,
+};
+pub use store::{Change, Store};
+pub use watch_budget::Verdict;
+pub use watch_core::{Heading, Notice, Rendered};

@@ -1,0 +1,368 @@
+//! The registry for hosts that have none.
+
+mod record;
+mod saving;
+mod state;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+use std::{fmt, io};
+
+use tokio::sync::Notify;
+
+use crate::clock::sleep_until;
+use crate::inbox::parcel::Parcel;
+use crate::{
+    Control, Inbox, JobInfo, Limits, Refusal, Registry, Report, Request, Settlement, Status, Store,
+};
+pub use record::{JobView, Tally};
+use saving::Key;
+pub(crate) use state::{Address, State};
+
+/// What was read from a job's backlog.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Output {
+    /// The lines, or nothing.
+    pub text: String,
+    /// Whether more is waiting than was asked for.
+    pub more: bool,
+    /// The job, as it was at that moment.
+    pub job: JobView,
+}
+
+/// Keeps jobs, their backlogs and an [`Inbox`] for each owner. An owner sees only its own jobs,
+/// which it names by id or label.
+///
+/// Clones share one registry. Dropping the last, inboxes included, ends every watch.
+#[derive(Clone)]
+pub struct LocalRegistry(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changes: Notify,
+}
+
+impl fmt::Debug for LocalRegistry {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("LocalRegistry").finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    /// Whatever `change` does is committed in one transaction before any waiter sees it.
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = change(&mut state);
+        if std::mem::take(&mut state.changed) {
+            state.save();
+            self.changes.notify_waiters();
+        }
+        result
+    }
+}
+
+impl Registry for Shared {
+    fn admit(&self, request: &Request) -> Result<(), Refusal> {
+        self.change(|state| state.admit(request))
+    }
+
+    fn register(
+        &self,
+        request: &Request,
+        job: &JobInfo,
+        control: Control,
+    ) -> Result<String, Refusal> {
+        self.change(|state| {
+            state.admit(request).map(|()| state.register(request, job, Some(control)))
+        })
+    }
+
+    fn report(&self, job: &str, report: Report) {
+        self.change(|state| state.report(job, report));
+    }
+}
+
+impl LocalRegistry {
+    /// An empty registry in memory.
+    pub fn new(limits: Limits) -> Result<Self, Refusal> {
+        let registry = Self(Arc::default());
+        registry.set_limits(limits)?;
+        Ok(registry)
+    }
+
+    /// Loads the `records` that an earlier registry committed to `store`, and commits there from
+    /// now on. Call it first. Jobs that were running are then [`suspended`](Self::suspended).
+    pub fn attach(&self, store: impl Store, records: Vec<(String, String)>) -> io::Result<()> {
+        self.change(|state| {
+            state.restore(records)?;
+            state.store = Some(Box::new(store));
+            Ok(())
+        })
+    }
+
+    /// Changes the limits. Running watches keep those that they were armed with.
+    pub fn set_limits(&self, limits: Limits) -> Result<(), Refusal> {
+        limits.validate()?;
+        self.change(|state| {
+            state
+                .mailboxes
+                .values_mut()
+                .for_each(|mailbox| mailbox.gate.set_policy(limits.policy()));
+            (state.limits, state.changed) = (limits, true);
+        });
+        Ok(())
+    }
+
+    /// The limits.
+    pub fn limits(&self) -> Limits {
+        self.change(|state| state.limits)
+    }
+
+    /// Gives the refusal that [`arm`](Self::arm) would, as far as it can without starting anything.
+    pub fn check(&self, request: &Request) -> Result<JobInfo, Refusal> {
+        let info = request.check(&self.limits())?;
+        self.0.admit(request).map(|()| info)
+    }
+
+    /// Arms a watch; see [`arm`](crate::arm).
+    pub fn arm(&self, request: &Request) -> Result<JobInfo, Refusal> {
+        crate::arm(&self.0, request, &self.limits())
+    }
+
+    /// Records a watch that could not be armed as a failed job, so that its owner is told.
+    pub fn record_failure(&self, request: &Request, detail: &str) {
+        let info = crate::spec::info(request, &Default::default());
+        let report = Report {
+            settlement: Some(Settlement::new(Status::Failed, detail)),
+            ..Report::default()
+        };
+        self.change(|state| {
+            let id = state.register(request, &info, None);
+            state.report(&id, report);
+        });
+    }
+
+    /// An owner's inbox.
+    pub fn inbox(&self, owner: &str) -> Inbox {
+        Inbox { registry: self.clone(), address: Address::of(owner) }
+    }
+
+    /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
+    /// shows events as they happen. Use its [`collect`](Inbox::collect).
+    pub fn mirror(&self, owner: &str) -> Inbox {
+        let address = Address { owner: owner.to_owned(), mirror: true };
+        self.change(|state| _ = state.mailbox(&address));
+        Inbox { registry: self.clone(), address }
+    }
+
+    /// An owner's jobs, or everyone's, in the order of arming.
+    pub fn list(&self, owner: Option<&str>) -> Vec<JobView> {
+        self.change(|state| {
+            let mut jobs: Vec<_> = state
+                .jobs
+                .values_mut()
+                .filter(|job| owner.is_none_or(|owner| job.info.owner == owner))
+                .collect();
+            jobs.sort_by_key(|job| job.number);
+            jobs.into_iter().map(|job| job.view()).collect()
+        })
+    }
+
+    /// One job.
+    pub fn job(&self, owner: &str, job: &str) -> Result<JobView, Refusal> {
+        self.change(|state| state.view(owner, job))
+    }
+
+    /// Drains up to `max_bytes` of a job's backlog. The owner is not woken about what it has
+    /// read, nor about a settlement that the answer shows.
+    pub fn output(&self, owner: &str, job: &str, max_bytes: usize) -> Result<Output, Refusal> {
+        self.change(|state| {
+            let job = state.view(owner, job)?;
+            let (text, more) = state.read(&job.info.id, max_bytes);
+            Ok(Output { text, more, job })
+        })
+    }
+
+    /// As [`output`](Self::output), once there is some or the job has settled. Cancel safe.
+    pub async fn wait_output(
+        &self,
+        owner: &str,
+        job: &str,
+        max_bytes: usize,
+    ) -> Result<Output, Refusal> {
+        let id = self.job(owner, job)?.info.id;
+        let _reading = Reading::start(self, owner, &id);
+        let has_news = |job: &record::Record| {
+            job.settlement.is_some()
+                || job.backlog.as_ref().is_some_and(|backlog| !backlog.is_empty())
+        };
+        self.wait(|state| state.jobs.get(&id).is_none_or(has_news).then_some(()).ok_or(None)).await;
+        self.output(owner, &id, max_bytes)
+    }
+
+    /// Waits until a job has settled.
+    pub async fn settled(&self, owner: &str, job: &str) -> Result<Settlement, Refusal> {
+        let id = self.job(owner, job)?.info.id;
+        self.wait(|state| state.view(owner, &id).map(|job| job.settlement).transpose().ok_or(None))
+            .await
+    }
+
+    /// The owner ends its watch, and is not woken about it. Returns once its source has stopped.
+    pub async fn kill(&self, owner: &str, job: &str) -> Result<JobView, Refusal> {
+        let id = self.job(owner, job)?.info.id;
+        self.end(owner, &id, Settlement::disarmed(), |parcel| {
+            (parcel.notice, parcel.settlement) = (None, None)
+        })
+        .await
+    }
+
+    /// Ends a watch for a reason of the host's. What it has heard is still delivered, and its
+    /// settlement too if `announce`. Returns once its source has stopped.
+    pub async fn settle(
+        &self,
+        owner: &str,
+        job: &str,
+        settlement: Settlement,
+        announce: bool,
+    ) -> Result<JobView, Refusal> {
+        let id = self.job(owner, job)?.info.id;
+        self.suspend(Some(&id)).await;
+        self.end(owner, &id, settlement, |parcel| _ = parcel.settlement.take_if(|_| !announce))
+            .await
+    }
+
+    async fn end(
+        &self,
+        owner: &str,
+        id: &str,
+        settlement: Settlement,
+        revise: impl Fn(&mut Parcel),
+    ) -> Result<JobView, Refusal> {
+        let control = self.change(|state| {
+            state.report(id, Report { settlement: Some(settlement), ..Report::default() });
+            state.touch_mailbox(&Address::of(owner)).revise(id, revise);
+            state.jobs.get(id)?.control.clone()
+        });
+        let job = self.job(owner, id);
+        if let Some(control) = control {
+            control.disarm();
+            control.stopped().await;
+        }
+        job
+    }
+
+    /// Stops one job or all without settling them, and returns once their processes are gone.
+    pub async fn suspend(&self, job: Option<&str>) {
+        let controls: Vec<_> = self.change(|state| {
+            let jobs =
+                state.jobs.values().filter(|record| job.is_none_or(|id| record.info.id == id));
+            jobs.filter_map(|record| record.control.clone()).collect()
+        });
+        controls.iter().for_each(Control::suspend);
+        for control in controls {
+            control.stopped().await;
+        }
+    }
+
+    /// A request for each job that is neither listening nor settled. Arming it resumes the job.
+    /// Commands are not kept, so for those the host must put the spec back or settle the job.
+    pub fn suspended(&self) -> Vec<Request> {
+        self.change(|state| {
+            let suspended = state.jobs.values().filter(|job| job.is_suspended());
+            suspended
+                .map(|job| Request {
+                    resume: job.progress.as_deref().cloned(),
+                    ..job.request.clone()
+                })
+                .collect()
+        })
+    }
+
+    /// A value that the host has stored beside the jobs.
+    pub fn note(&self, name: &str) -> Option<String> {
+        self.change(|state| state.notes.get(name).cloned())
+    }
+
+    /// Stores a value of the host's beside the jobs.
+    pub fn set_note(&self, name: &str, value: &str) {
+        self.change(|state| {
+            state.notes.insert(name.to_owned(), value.to_owned());
+            state.touch(Key::Note(name.to_owned()));
+        });
+    }
+
+    /// What keeps the registry from working as it should.
+    pub fn health(&self) -> Health {
+        self.change(|state| Health::of(state))
+    }
+
+    /// Waits until its health differs from `known`.
+    pub async fn health_change(&self, known: &Health) -> Health {
+        self.wait(|state| Some(Health::of(state)).filter(|health| health != known).ok_or(None))
+            .await
+    }
+
+    pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        self.0.change(change)
+    }
+
+    /// Repeats `attempt` after every change, and at the deadline that it fails with.
+    pub(crate) async fn wait<T>(
+        &self,
+        mut attempt: impl FnMut(&mut State) -> Result<T, Option<Instant>>,
+    ) -> T {
+        loop {
+            let changed = self.0.changes.notified();
+            match self.change(&mut attempt) {
+                Ok(result) => return result,
+                Err(deadline) => tokio::select! {
+                    () = changed => {}
+                    () = sleep_until(deadline) => {}
+                },
+            }
+        }
+    }
+}
+
+/// What keeps a registry from working as it should. The default is that nothing does.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Health {
+    /// Why the last commit failed. The registry goes on in memory and tries again.
+    pub store_error: Option<String>,
+    /// Jobs whose source is paused because their queue is full.
+    pub paused: Vec<JobInfo>,
+}
+
+impl Health {
+    fn of(state: &State) -> Self {
+        let paused = state.jobs.values().filter(|job| job.paused).map(|job| job.info.clone());
+        Self { store_error: state.store_error.clone(), paused: paused.collect() }
+    }
+}
+
+/// Keeps a job's lines out of wakes while its owner waits to read them.
+struct Reading<'a> {
+    registry: &'a LocalRegistry,
+    address: Address,
+    job: &'a str,
+}
+
+impl<'a> Reading<'a> {
+    fn start(registry: &'a LocalRegistry, owner: &str, job: &'a str) -> Self {
+        let address = Address::of(owner);
+        registry.change(|state| state.mailbox(&address).being_read.push(job.to_owned()));
+        Self { registry, address, job }
+    }
+}
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        self.registry.change(|state| {
+            let readers = &mut state.touch_mailbox(&self.address).being_read;
+            readers.iter().position(|job| job == self.job).map(|index| readers.remove(index))
+        });
+    }
+}

@@ -1,0 +1,120 @@
+//! What the local registry knows of one job.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use watch_core::Backlog;
+
+use crate::{Control, JobInfo, Progress, Request, Settlement, Status};
+
+/// What a watch has cost and heard: the answer to "why was I not woken?".
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Lines read, heard or not.
+    pub read: u64,
+    /// Lines that passed the filter.
+    pub heard: u64,
+    /// Heard lines that a wake showed only as a count on a similar line.
+    pub folded: u64,
+    /// Heard lines that a wake left out.
+    pub dropped: u64,
+    /// Wakes that it had a part in, retries included.
+    pub wakes: u64,
+    /// Its bytes in those wakes.
+    pub bytes: u64,
+    /// When the source last said anything.
+    pub last_spoke: Option<SystemTime>,
+}
+
+/// A job at one moment.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct JobView {
+    /// Its names.
+    pub info: JobInfo,
+    /// How it ended, if it has.
+    pub settlement: Option<Settlement>,
+    /// Its counts.
+    pub tally: Tally,
+    /// Whether its source is paused because its queue is full.
+    pub paused: bool,
+    /// The [`Request::key`] that it was armed with.
+    pub key: Option<String>,
+    /// Whether its label was chosen rather than made up.
+    pub named: bool,
+}
+
+impl JobView {
+    /// Its status.
+    pub fn status(&self) -> Status {
+        self.settlement.as_ref().map_or(Status::Running, |settlement| settlement.status)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// Its place in the order of arming.
+    pub(crate) number: u64,
+    pub(crate) info: JobInfo,
+    /// Its command is blanked: none is run again from a store, and it may hold secrets.
+    pub(crate) request: Request,
+    pub(crate) settlement: Option<Settlement>,
+
+    pub(crate) tally: Tally,
+    #[serde(skip)]
+    pub(crate) backlog: Option<Backlog>,
+    #[serde(skip)]
+    pub(crate) progress: Option<Arc<Progress>>,
+    /// `None` for a job from a store, until it is armed again.
+    #[serde(skip)]
+    pub(crate) control: Option<Control>,
+    /// The lines of the control's activity that `tally` has counted.
+    #[serde(skip)]
+    pub(crate) counted: u64,
+    #[serde(skip)]
+    pub(crate) paused: bool,
+}
+
+impl Record {
+    pub(crate) fn new(number: u64, info: JobInfo, request: Request) -> Self {
+        let (settlement, tally, backlog, progress, control) = Default::default();
+        Self {
+            number,
+            info,
+            request,
+            settlement,
+            tally,
+            backlog,
+            progress,
+            control,
+            counted: 0,
+            paused: false,
+        }
+    }
+
+    pub(crate) fn is_suspended(&self) -> bool {
+        self.settlement.is_none() && self.control.as_ref().is_none_or(Control::has_stopped)
+    }
+
+    /// Brings the tally up to date with what the running watch has read.
+    pub(crate) fn catch_up(&mut self) {
+        let Some(activity) = self.control.as_ref().map(Control::activity) else { return };
+        self.tally.read += activity.lines - std::mem::replace(&mut self.counted, activity.lines);
+        self.tally.last_spoke = activity.last_spoke.or(self.tally.last_spoke);
+    }
+
+    pub(crate) fn view(&mut self) -> JobView {
+        self.catch_up();
+        JobView {
+            info: self.info.clone(),
+            settlement: self.settlement.clone(),
+            tally: self.tally,
+            paused: self.paused,
+            key: self.request.key.clone(),
+            named: self.request.spec.label.is_some(),
+        }
+    }
+}

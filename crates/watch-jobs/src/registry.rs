@@ -1,0 +1,138 @@
+//! What a host provides to run watches as its own jobs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use watch_core::{Listener, Notice};
+
+use crate::job::{self, Control, Progress, Settlement};
+use crate::spec::{Limits, Plan, Refusal, WatchSpec};
+
+/// A watch to arm, and for whom.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// Whose watch it is.
+    pub owner: String,
+    /// What to listen to and what to hear.
+    pub spec: WatchSpec,
+    /// Where relative paths start and a command runs. Default: the current folder.
+    pub cwd: Option<PathBuf>,
+    /// A command's whole environment. Default: this process's. It is never stored.
+    #[serde(skip)]
+    pub env: Option<Vec<(String, String)>>,
+    /// Folders that the file must stay within, through every rotation.
+    pub allow_files: Option<Vec<PathBuf>>,
+    /// The job's id, where the host chooses it or an earlier job goes on.
+    pub job: Option<String>,
+    /// A job that is about to give way to this one, and so does not count toward the cap.
+    #[serde(skip)]
+    pub replaces: Option<String>,
+    /// What texts call the source, where the command is a wrapper.
+    pub target: Option<String>,
+    /// Whether the owner is woken by the settlement. Default: true.
+    pub announce: bool,
+    /// A name by which the host knows the watch again after a restart.
+    pub key: Option<String>,
+    /// How often progress is reported while nothing is heard. `None`, the default: never at all.
+    pub save_every: Option<Duration>,
+    /// Where an earlier watch stopped.
+    #[serde(skip)]
+    pub resume: Option<Progress>,
+}
+
+impl Request {
+    /// Asks for `spec` on behalf of `owner`.
+    pub fn new(owner: &str, spec: WatchSpec) -> Self {
+        Self {
+            owner: owner.to_owned(),
+            spec,
+            cwd: None,
+            env: None,
+            allow_files: None,
+            job: None,
+            replaces: None,
+            target: None,
+            announce: true,
+            key: None,
+            save_every: None,
+            resume: None,
+        }
+    }
+
+    /// Validates it without starting anything, and says what it would be called.
+    pub fn check(&self, limits: &Limits) -> Result<JobInfo, Refusal> {
+        let plan = Plan::new(self, limits)?;
+        Listener::new(plan.settings, std::time::Instant::now()).map_err(Refusal::new)?;
+        Ok(plan.info)
+    }
+}
+
+/// A job's names. All but `owner` are single lines with secrets masked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JobInfo {
+    /// Such as `watch-1`.
+    #[serde(rename = "job")]
+    pub id: String,
+    /// Whose it is.
+    pub owner: String,
+    /// Its name in notices.
+    pub label: String,
+    /// `file`, `command`, `stdin` or `process`.
+    pub source: String,
+    /// The path or the command.
+    pub target: String,
+}
+
+/// What a running watch has to say. Commit it whole: the progress is past the notice's lines.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Lines that were heard.
+    pub notice: Option<Notice>,
+    /// Where to resume, if the request asked for that.
+    pub progress: Option<Progress>,
+    /// How the watch ended. No report follows one with a settlement.
+    pub settlement: Option<Settlement>,
+}
+
+/// Keeps jobs. [`LocalRegistry`](crate::LocalRegistry) is one; a host that has a job registry
+/// implements this over it and needs no second.
+pub trait Registry: Send + Sync + 'static {
+    /// Refuses a watch before anything is started, as for a cap. By default it admits all.
+    fn admit(&self, _request: &Request) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Takes a watch whose source is open, and returns its id. Dropping `control` ends the watch.
+    fn register(
+        &self,
+        request: &Request,
+        job: &JobInfo,
+        control: Control,
+    ) -> Result<String, Refusal>;
+
+    /// Takes what the job has to say. It is called on the runtime, so it should not block long.
+    fn report(&self, job: &str, report: Report);
+}
+
+/// Validates `request`, opens its source and runs it as a job of `registry`.
+///
+/// Call it within a tokio runtime. When it returns, nothing written later can be missed; when it
+/// fails, nothing runs. The job does not keep the registry alive.
+pub fn arm<R: Registry>(
+    registry: &Arc<R>,
+    request: &Request,
+    limits: &Limits,
+) -> Result<JobInfo, Refusal> {
+    let plan = Plan::new(request, limits)?;
+    let mut info = plan.info.clone();
+    registry.admit(request)?;
+    let (job, control) = job::Job::open(plan, request)?;
+    info.id = registry.register(request, &info, control)?;
+    job.spawn(info.id.clone(), Arc::downgrade(registry));
+    Ok(info)
+}

@@ -1,0 +1,210 @@
+//! Validates a request, and turns it into a listener's settings and a source's options.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use watch_core::{Pattern, Redactor, Seen, Settings, one_line};
+use watch_sources::{CommandOptions, FileOptions, Rerun, Streams};
+
+use super::limits::within;
+use super::{CommandLine, Limits, Overflow, Patterns, Refusal, Restart, Span, Stream, WatchSpec};
+use crate::{JobInfo, Request};
+
+const MAX_CONTEXT_LINES: usize = 1000;
+const SHORTEST_INTERVAL: Span = Span(Duration::from_millis(10));
+const LONGEST_INTERVAL: Span = Span(Duration::from_secs(3650 * 86_400));
+
+pub(crate) enum SourcePlan {
+    File(FileOptions),
+    Command(CommandOptions),
+    Stdin,
+    Process(u32),
+}
+
+pub(crate) struct Plan {
+    /// Without its id, unless the request names one.
+    pub(crate) info: JobInfo,
+    pub(crate) settings: Settings,
+    pub(crate) source: SourcePlan,
+}
+
+impl Plan {
+    pub(crate) fn new(request: &Request, limits: &Limits) -> Result<Self, Refusal> {
+        check_combination(&request.spec)?;
+        let settings = settings(request, limits)?;
+        Ok(Self { info: info(request, &settings.redactor), source: source(request)?, settings })
+    }
+}
+
+fn check_combination(spec: &WatchSpec) -> Result<(), Refusal> {
+    let refuse_if =
+        |wrong: bool, message: &str| if wrong { Err(Refusal::new(message)) } else { Ok(()) };
+    let (is_file, is_command, repeats) =
+        (spec.file.is_some(), spec.command.is_some(), spec.every.is_some());
+    let sources = [is_file, is_command, spec.stdin].into_iter().filter(|&given| given).count();
+    refuse_if(
+        sources == 0 && spec.pid.is_none(),
+        "there is nothing to watch; give a `file`, a `command` or a `pid`",
+    )?;
+    refuse_if(sources > 1, "a watch has one source; give a `file` or a `command`, not both")?;
+    refuse_if(sources == 1 && !is_file && spec.pid.is_some(), "`pid` goes alone or with a `file`")?;
+    let for_commands = [
+        ("workdir", spec.workdir.is_some()),
+        ("stream", spec.stream != Stream::Both),
+        ("pty", spec.pty),
+        ("hold_stdin", spec.hold_stdin),
+        ("every", repeats),
+        ("restart", spec.restart.is_some()),
+    ];
+    for (key, given) in for_commands {
+        refuse_if(given && !is_command, &format!("`{key}` is for commands only; leave it out"))?;
+    }
+    refuse_if(spec.changes && !repeats, "`changes` compares runs; add `every`")?;
+    refuse_if(
+        repeats && spec.restart.is_some(),
+        "`every` already runs the command again; leave out `restart`",
+    )?;
+    refuse_if(
+        spec.from_start && !is_file && !repeats,
+        "`from_start` is for a `file` or `every`; leave it out",
+    )?;
+    refuse_if(
+        spec.no_redact && !spec.redact.0.is_empty(),
+        "`no_redact` masks nothing; leave out it or `redact`",
+    )?;
+    refuse_if(spec.file.as_deref() == Some(Path::new("")), "the `file` is empty; give its path")?;
+    let is_blank = |command: &CommandLine| command.to_string().trim().is_empty();
+    refuse_if(
+        spec.command.as_ref().is_some_and(is_blank),
+        "the `command` is empty; say what to run",
+    )
+}
+
+fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
+    let spec = &request.spec;
+    let limits = Limits {
+        window: spec.window.unwrap_or(limits.window),
+        linger: spec.linger.unwrap_or(limits.linger),
+        max_notice_bytes: spec.max_notice_bytes.unwrap_or(limits.max_notice_bytes),
+        backlog_bytes: spec.backlog_bytes.unwrap_or(limits.backlog_bytes),
+        ..*limits
+    };
+    limits.validate()?;
+    within("before_context", spec.before_context, 0..=MAX_CONTEXT_LINES)?;
+    within("after_context", spec.after_context, 0..=MAX_CONTEXT_LINES)?;
+    for (key, span) in [("every", spec.every), ("silence", spec.silence), ("timeout", spec.timeout)]
+    {
+        span.map_or(Ok(()), |span| within(key, span, SHORTEST_INTERVAL..=LONGEST_INTERVAL))?;
+    }
+    let compile = |Patterns(sources): &Patterns| {
+        let patterns = sources.iter().map(|source| Pattern::new(source, spec.ignore_case));
+        patterns.collect::<Result<Vec<_>, _>>().map_err(Refusal::new)
+    };
+    let mut settings = Settings::default();
+    settings.filter.patterns = compile(&spec.pattern)?;
+    settings.filter.exclude = compile(&spec.exclude)?;
+    settings.filter.urgent = compile(&spec.urgent)?;
+    settings.filter.until = compile(&spec.until)?;
+    for (key, patterns) in
+        [("exclude", &spec.exclude), ("urgent", &spec.urgent), ("until", &spec.until)]
+    {
+        if patterns.0.iter().any(String::is_empty) {
+            return Err(Refusal::new(format!(
+                "an empty `{key}` would match every line; give a pattern or leave it out"
+            )));
+        }
+    }
+    settings.redactor =
+        if spec.no_redact { Redactor::off() } else { Redactor::with(compile(&spec.redact)?) };
+    settings.encoding = spec
+        .encoding
+        .as_deref()
+        .map_or(Ok(Default::default()), str::parse)
+        .map_err(Refusal::new)?;
+    (settings.window, settings.linger) = (limits.window.0, limits.linger.0);
+    (settings.max_notice_bytes, settings.backlog_bytes) =
+        (limits.max_notice_bytes, limits.backlog_bytes);
+    settings.max_events = spec.max_events.unwrap_or(0);
+    settings.silence = spec.silence.map(|span| span.0);
+    (settings.before, settings.after) = (spec.before_context, spec.after_context);
+    (settings.traces, settings.queue) = (!spec.no_traces, spec.overflow == Overflow::Queue);
+    settings.events_spent = request.resume.as_ref().map_or(0, |progress| progress.events_spent);
+    settings.seen = spec.every.map(|_| {
+        let saved = request.resume.as_ref().and_then(|progress| progress.seen.clone());
+        saved.unwrap_or_else(|| Seen::new(!spec.from_start)).last_run_only(spec.changes)
+    });
+    Ok(settings)
+}
+
+fn source(request: &Request) -> Result<SourcePlan, Refusal> {
+    let spec = &request.spec;
+    if let Some(path) = request.file() {
+        let mut options = FileOptions::new(path);
+        options.from_start = spec.from_start;
+        options.resume = request.resume.as_ref().and_then(|progress| progress.cursor.clone());
+        (options.until_exit_of, options.confine) = (spec.pid, request.allow_files.clone());
+        return Ok(SourcePlan::File(options));
+    }
+    let Some(command) = &spec.command else {
+        return Ok(spec.pid.map_or(SourcePlan::Stdin, SourcePlan::Process));
+    };
+    let mut options = CommandOptions::new(command.argv());
+    options.workdir =
+        spec.workdir.as_deref().map(|workdir| request.resolve(workdir)).or(request.cwd.clone());
+    if let Some(workdir) = options.workdir.as_ref().filter(|workdir| !workdir.is_dir()) {
+        return Err(Refusal::new(format!(
+            "`workdir` {} is not a folder; name one that exists",
+            workdir.display()
+        )));
+    }
+    (options.env, options.pty, options.hold_stdin) =
+        (request.env.clone(), spec.pty, spec.hold_stdin);
+    options.streams = match spec.stream {
+        Stream::Both => Streams::Both,
+        Stream::Stdout => Streams::Stdout,
+        Stream::Stderr => Streams::Stderr,
+    };
+    options.rerun = match (spec.every, spec.restart) {
+        (Some(Span(interval)), _) => Rerun::Every(interval),
+        (None, Some(Restart::OnFailure)) => Rerun::OnFailure,
+        (None, Some(Restart::Always)) => Rerun::Always,
+        (None, Some(Restart::Never) | None) => Rerun::Never,
+    };
+    Ok(SourcePlan::Command(options))
+}
+
+pub(crate) fn info(request: &Request, redactor: &Redactor) -> JobInfo {
+    let spec = &request.spec;
+    let (source, target) = match (&spec.file, &spec.command, spec.pid) {
+        (Some(path), ..) => ("file", path.display().to_string()),
+        (_, Some(command), _) => ("command", command.to_string()),
+        (.., Some(pid)) => ("process", format!("pid {pid}")),
+        _ => ("stdin", "stdin".to_owned()),
+    };
+    let safe = |text: &str, max_bytes| one_line(&redactor.mask(text), max_bytes);
+    let target = safe(request.target.as_ref().unwrap_or(&target), 1000);
+    let first_word = target.split_whitespace().next().filter(|_| spec.command.is_some());
+    let label = spec.label.as_deref().filter(|label| !label.trim().is_empty());
+    JobInfo {
+        id: request.job.as_deref().map(|id| one_line(id, 64)).unwrap_or_default(),
+        owner: request.owner.clone(),
+        label: safe(label.or(first_word).unwrap_or(&target), 200),
+        source: source.to_owned(),
+        target,
+    }
+}
+
+impl Request {
+    /// The file to follow, if the source is one.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.spec.file.as_deref().map(|path| self.resolve(path))
+    }
+
+    /// No shell has seen a profile's or a model's path, and `~/app.log` would be awaited for ever.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        if let Some((home, rest)) = std::env::home_dir().zip(path.strip_prefix("~").ok()) {
+            return home.join(rest);
+        }
+        self.cwd.as_deref().map_or(path.to_owned(), |cwd| cwd.join(path))
+    }
+}

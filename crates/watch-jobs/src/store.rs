@@ -1,0 +1,32 @@
+//! The trait through which a registry commits its state.
+
+use std::io;
+
+use crate::Progress;
+
+/// One record to write or, without a value, to delete. Keys and values are opaque to a store.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The record's key.
+    pub key: String,
+    /// Its new value, in JSON.
+    pub value: Option<String>,
+}
+
+/// Where a [`LocalRegistry`](crate::LocalRegistry) keeps what must outlive it.
+///
+/// A store that keeps every record implements [`commit`](Self::commit), and can save a cursor
+/// together with the lines before it. One that keeps only a cursor implements
+/// [`delivered`](Self::delivered), so that lines which never arrived are read again.
+pub trait Store: Send + 'static {
+    /// Applies all the changes or none. After a failure they are offered again with the next.
+    fn commit(&mut self, _changes: &mut dyn Iterator<Item = Change>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// The owner has acknowledged everything that `job` heard up to `progress`.
+    fn delivered(&mut self, _job: &str, _progress: &Progress) -> io::Result<()> {
+        Ok(())
+    }
+}
