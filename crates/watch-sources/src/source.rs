@@ -70,6 +70,11 @@ impl Source {
         step.into_event(&self.buffer)
     }
 
+    /// Whether `stream` is a command's stderr.
+    pub fn is_stderr(&self, stream: u64) -> bool {
+        matches!(&self.kind, Kind::Command(command) if command.is_stderr(stream))
+    }
+
     /// Where a later source should [resume](FileOptions::resume); `None` unless this is a file.
     ///
     /// `mark` says how far the caller has consumed each open stream, or `None` for everything that

@@ -71,6 +71,11 @@ impl Listener {
         self.streams.insert(stream, Stream::new(assembler));
     }
 
+    /// Hears nothing of an open stream, but keeps its [last lines](Self::last_lines).
+    pub fn mute(&mut self, stream: u64) {
+        self.streams.entry(stream).and_modify(|stream| stream.muted = true);
+    }
+
     /// Takes the bytes at `offset` of a stream, which is opened if it is new.
     pub fn handle_bytes(&mut self, now: Instant, stream: u64, offset: u64, bytes: &[u8]) {
         if !self.streams.contains_key(&stream) {

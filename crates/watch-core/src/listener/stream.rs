@@ -26,6 +26,7 @@ pub(super) struct Reading {
 pub(super) struct Stream {
     pub(super) assembler: Assembler,
     pub(super) hearing: Hearing,
+    pub(super) muted: bool,
     key: KeyBlock,
     last_bytes: Option<Instant>,
 }
@@ -39,7 +40,13 @@ pub(super) enum Input<'a> {
 
 impl Stream {
     pub(super) fn new(assembler: Assembler) -> Self {
-        Self { assembler, hearing: Hearing::default(), key: KeyBlock::default(), last_bytes: None }
+        Self {
+            assembler,
+            hearing: Hearing::default(),
+            muted: false,
+            key: KeyBlock::default(),
+            last_bytes: None,
+        }
     }
 
     /// When its unfinished line is to be heard.
@@ -56,7 +63,7 @@ impl Stream {
         shared: &mut Shared,
         reading: &mut Reading,
     ) {
-        let Self { assembler, hearing, key, last_bytes } = self;
+        let Self { assembler, hearing, muted, key, last_bytes } = self;
         let mut scan = |block: Block| {
             let cleaned = clean(block.raw, block.encoding);
             let mut text = cleaned.text;
@@ -72,7 +79,7 @@ impl Stream {
                 reading.lines += (cleaned.lines as u64).max(1);
                 reading.keep_last_lines(&text);
             }
-            hearing.scan(now, &text, block.extent, shared)
+            hearing.scan(now, if *muted { "" } else { &text }, block.extent, shared)
         };
         match input {
             Input::Bytes { offset, bytes } => {

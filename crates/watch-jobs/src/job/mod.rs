@@ -12,7 +12,7 @@ use watch_core::{Finished, Listener, Notice, format_duration};
 use watch_sources::{Ending, Event, Exit, Mark, Source};
 
 use crate::clock::{now, sleep_until};
-use crate::spec::{Plan, Refusal, SourcePlan, Span, WatchSpec};
+use crate::spec::{Plan, Refusal, SourcePlan, Span, Stream, WatchSpec};
 use crate::{Registry, Report, Request};
 use control::Order;
 pub use control::{Activity, Control};
@@ -157,6 +157,9 @@ impl Job {
         match event {
             Event::Opened { stream, offset, head, history } => {
                 self.listener.handle_open(stream, offset, head, history);
+                if self.spec.stream == Stream::Stdout && self.source.is_stderr(stream) {
+                    self.listener.mute(stream);
+                }
                 save_within = save_within
                     .filter(|_| self.spec.file.is_some())
                     .map(|every| every.min(SAVE_AFTER_ROTATION));

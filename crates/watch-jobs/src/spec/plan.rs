@@ -160,8 +160,8 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
     (options.env, options.pty, options.hold_stdin) =
         (request.env.clone(), spec.pty, spec.hold_stdin);
     options.streams = match spec.stream {
-        Stream::Both => Streams::Both,
-        Stream::Stdout => Streams::Stdout,
+        // A failure explains itself on stderr, so the job reads that too, muted.
+        Stream::Both | Stream::Stdout => Streams::Both,
         Stream::Stderr => Streams::Stderr,
     };
     options.rerun = match (spec.every, spec.restart) {

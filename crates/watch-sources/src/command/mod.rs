@@ -62,6 +62,10 @@ impl CommandSource {
         }
     }
 
+    pub(crate) fn is_stderr(&self, stream: u64) -> bool {
+        self.options.streams == Streams::Stderr || stream % STREAMS_PER_RUN == 1
+    }
+
     pub(crate) async fn stop(self) {
         self.run.stop().await;
     }
