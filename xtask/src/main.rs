@@ -1,7 +1,11 @@
 //! Development tasks. They drive the built binary and link none of its crates.
 
 mod command;
+mod events;
+mod files;
+mod kinds;
 mod release_check;
+mod table;
 mod workspace;
 
 use std::process::ExitCode;
@@ -13,11 +17,14 @@ use clap::Parser;
 enum Task {
     /// Run the binary against real dsh, real opencode and the MCP TypeScript SDK
     ReleaseCheck(release_check::Options),
+    /// Count the kinds of line that one notice shows of each labelled log
+    Kinds(kinds::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::ReleaseCheck(options) => release_check::run(&options),
+        Task::Kinds(options) => kinds::run(&options),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
