@@ -64,7 +64,8 @@ fn count_kinds(binary: &Path, log: &Path) -> Result<[usize; 6]> {
         csv::Reader::from_path(labels_of(log))?.deserialize().collect::<Result<_, _>>()?;
     let is_severe = |line: &&LabelledLine| matches!(line.level.as_str(), "ERROR" | "FATAL");
     let severe = || all.iter().filter(is_severe);
-    let (notice, cut) = (only_notice(binary, log)?, plain_cut(log)?);
+    let notice = only_notice(binary, log)?;
+    let cut = plain_cut(log, &notice)?;
     Ok([
         kinds(all.iter()),
         kinds_shown(all.iter(), &notice),
@@ -99,9 +100,11 @@ fn only_notice(binary: &Path, log: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn plain_cut(log: &Path) -> Result<String> {
+/// The start of the log, under the same cap: the notice's header and the shortest marker count.
+fn plain_cut(log: &Path, notice: &str) -> Result<String> {
+    let header = notice.split_inclusive('\n').next().unwrap_or_default();
     let mut bytes = fs::read(log)?;
-    bytes.truncate(NOTICE_BYTES);
+    bytes.truncate(NOTICE_BYTES - header.len() - "\n[notice truncated]".len());
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
