@@ -4,8 +4,10 @@ mod command;
 mod events;
 mod files;
 mod kinds;
+mod process;
 mod release_check;
 mod table;
+mod wait;
 mod workspace;
 
 use std::process::ExitCode;

@@ -8,16 +8,15 @@ mod install;
 mod model;
 mod namespace;
 mod opencode;
-mod process;
 mod report;
 mod scenarios;
 mod stage;
-mod wait;
 
 use anyhow::Result;
 
 use self::install::Installs;
 use crate::workspace::Binary;
+use crate::{process, wait};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 /// Long enough for a harness to boot on a loaded machine. Only a failing check waits it out.
-pub(super) const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// The first value that `probe` finds.
-pub(super) fn find<T>(what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+pub(crate) fn find<T>(what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         if let Some(found) = probe()? {
@@ -20,6 +20,6 @@ pub(super) fn find<T>(what: &str, mut probe: impl FnMut() -> Result<Option<T>>) 
     }
 }
 
-pub(super) fn until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+pub(crate) fn until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
     find(what, || Ok(holds()?.then_some(())))
 }

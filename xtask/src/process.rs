@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::wait;
+use crate::wait;
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     stdout: PathBuf,
     stderr: PathBuf,
@@ -19,7 +19,7 @@ pub(super) struct Process {
 
 impl Process {
     /// Writes the child's output to `logs` with the extensions `out` and `err`.
-    pub(super) fn spawn(command: &mut Command, logs: &Path) -> Result<Self> {
+    pub(crate) fn spawn(command: &mut Command, logs: &Path) -> Result<Self> {
         let (stdout, stderr) = (logs.with_extension("out"), logs.with_extension("err"));
         let child = command
             .stdin(Stdio::piped())
@@ -30,16 +30,16 @@ impl Process {
         Ok(Self { child, stdout, stderr })
     }
 
-    pub(super) fn send_line(&mut self, line: &str) -> Result<()> {
+    pub(crate) fn send_line(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.child.stdin.as_mut().context("stdin is closed")?, "{line}")?)
     }
 
-    pub(super) fn close_stdin(&mut self) {
+    pub(crate) fn close_stdin(&mut self) {
         self.child.stdin = None;
     }
 
     /// Waits for a line of stdout of which `parse` makes something.
-    pub(super) fn find_line<T>(
+    pub(crate) fn find_line<T>(
         &mut self,
         what: &str,
         parse: impl Fn(&str) -> Option<T>,
@@ -55,19 +55,19 @@ impl Process {
         })
     }
 
-    pub(super) fn prints(&mut self, text: &str) -> Result<()> {
+    pub(crate) fn prints(&mut self, text: &str) -> Result<()> {
         self.find_line(&format!("a line with {text:?}"), |line| line.contains(text).then_some(()))
     }
 
     /// Sends the signal and waits for the end.
-    pub(super) fn stop(&mut self, signal: Signal) -> Result<ExitStatus> {
+    pub(crate) fn stop(&mut self, signal: Signal) -> Result<ExitStatus> {
         if self.child.try_wait()?.is_none() {
             kill(Pid::from_raw(self.child.id().try_into()?), signal)?;
         }
         self.ending()
     }
 
-    pub(super) fn succeeds(&mut self) -> Result<()> {
+    pub(crate) fn succeeds(&mut self) -> Result<()> {
         let status = self.ending()?;
         ensure!(status.success(), "it ended with {status}:\n{}", self.errors());
         Ok(())
@@ -92,7 +92,7 @@ impl Drop for Process {
 }
 
 /// An orphan that has ended can stay a zombie for good in a container.
-pub(super) fn is_running(pid: Pid) -> bool {
+pub(crate) fn is_running(pid: Pid) -> bool {
     let is_zombie =
         fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     kill(pid, None).is_ok() && !is_zombie
