@@ -12,14 +12,15 @@ mod signals;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use args::{Cli, Command};
 use failure::{FAILED, Failure};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let Err(failure) = handoff::unless_ours(&arguments).and_then(|()| run(Cli::parse().command))
+    let Err(failure) =
+        handoff::unless_ours(&arguments).and_then(|()| run(Cli::parse_or_exit().command))
     else {
         return ExitCode::SUCCESS;
     };

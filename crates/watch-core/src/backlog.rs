@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::fold::Entry;
-use crate::text::display::{CUT, UNFINISHED, clip, push_escaped};
+use crate::text::display::{CUT, UNFINISHED, clip, push_escaped, remark_line};
 
 /// What a kept line is. It is stored as the line's first byte.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +14,31 @@ pub(crate) enum Tag {
     /// The start of a heard line that is too long to keep.
     Cut = b'x',
     Context = b'c',
+    Remark = b'r',
+}
+
+impl Tag {
+    fn split(stored: &str) -> (Self, &str) {
+        let tags = [Self::Heard, Self::Unfinished, Self::Cut, Self::Remark];
+        let tag = tags.into_iter().find(|&tag| stored.starts_with(char::from(tag as u8)));
+        (tag.unwrap_or(Self::Context), stored.get(1..).unwrap_or_default())
+    }
+
+    fn is_heard(self) -> bool {
+        !matches!(self, Self::Context | Self::Remark)
+    }
+
+    fn show(self, line: &str) -> String {
+        let ending = match self {
+            Self::Remark => return remark_line(line),
+            Self::Unfinished => UNFINISHED,
+            Self::Cut => CUT,
+            Self::Heard | Self::Context => "",
+        };
+        let mut shown = String::new();
+        push_escaped(&mut shown, line);
+        shown + ending
+    }
 }
 
 /// The newest lines of a watch within a number of bytes. The oldest go first, and are counted.
@@ -39,9 +64,7 @@ impl Backlog {
 
     /// How many heard lines have been pushed out since the last drain.
     pub fn dropped(&self) -> u64 {
-        self.heard
-            - self.kept().filter(|line| !line.starts_with(Tag::Context as u8 as char)).count()
-                as u64
+        self.heard - self.kept().filter(|(tag, _)| tag.is_heard()).count() as u64
     }
 
     /// Adds later lines.
@@ -67,23 +90,15 @@ impl Backlog {
         };
         let mut taken = 0;
         for stored in self.text.split_terminator('\n') {
-            let mut line = String::new();
-            push_escaped(&mut line, &stored[1..]);
-            let tag = stored.as_bytes()[0];
-            line.push_str(if tag == Tag::Unfinished as u8 {
-                UNFINISHED
-            } else if tag == Tag::Cut as u8 {
-                CUT
-            } else {
-                ""
-            });
+            let (tag, line) = Tag::split(stored);
+            let line = tag.show(line);
             let room = max_bytes.saturating_sub(output.len());
             if line.len() > room && taken > 0 {
                 break;
             }
             output.extend([&clip(&line, room, CUT), "\n"]);
             taken += stored.len() + 1;
-            self.heard -= u64::from(tag != Tag::Context as u8);
+            self.heard -= u64::from(tag.is_heard());
         }
         self.text = self.text[taken..].to_owned();
         output.pop();
@@ -98,10 +113,12 @@ impl Backlog {
     pub(crate) fn push(&mut self, line: &str, tag: Tag) {
         let (line, tag) = match tag {
             _ if line.len() < self.max_bytes => (line, tag),
-            Tag::Context => (&line[..line.floor_char_boundary(self.max_bytes / 2)], tag),
+            Tag::Context | Tag::Remark => {
+                (&line[..line.floor_char_boundary(self.max_bytes / 2)], tag)
+            }
             _ => (&line[..line.floor_char_boundary(self.max_bytes / 2)], Tag::Cut),
         };
-        self.heard += u64::from(tag != Tag::Context);
+        self.heard += u64::from(tag.is_heard());
         self.text.push(tag as u8 as char);
         self.text.push_str(line);
         self.text.push('\n');
@@ -119,9 +136,9 @@ impl Backlog {
     }
 
     pub(crate) fn heard_lines(&self) -> impl Iterator<Item = &str> {
-        self.kept().filter_map(|line| {
-            line.strip_prefix([Tag::Heard as u8 as char, Tag::Unfinished as u8 as char])
-        })
+        self.kept()
+            .filter(|(tag, _)| matches!(tag, Tag::Heard | Tag::Unfinished))
+            .map(|(_, line)| line)
     }
 
     pub(crate) fn trim(&mut self) {
@@ -129,8 +146,8 @@ impl Backlog {
         self.text.shrink_to_fit();
     }
 
-    fn kept(&self) -> impl Iterator<Item = &str> {
-        self.text[self.start()..].split_terminator('\n')
+    fn kept(&self) -> impl Iterator<Item = (Tag, &str)> {
+        self.text[self.start()..].split_terminator('\n').map(Tag::split)
     }
 
     /// Where the newest lines that fit begin. A stored line's tag counts as its newline.

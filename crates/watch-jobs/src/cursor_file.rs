@@ -49,13 +49,13 @@ impl CursorFile {
                     "is damaged or is not one ({error}); delete it to start afresh, or name another"
                 ))
             };
-            let content: Content<serde_json::Value> =
-                serde_json::from_str(&text).map_err(damaged)?;
-            if content.watch_cursor > VERSION {
+            let json: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;
+            if json["watch_cursor"].as_u64() > Some(VERSION.into()) {
                 return Err(refuse(
                     "was written by a newer watch; upgrade, or name another".into(),
                 ));
             }
+            let content = Content::<Progress>::deserialize(json).map_err(damaged)?;
             let real = |file: &Option<PathBuf>| {
                 file.as_ref().map(|file| {
                     (folder_of(file).canonicalize().ok(), file.file_name().map(ToOwned::to_owned))
@@ -66,8 +66,7 @@ impl CursorFile {
                     content.file.map_or("a command".into(), |file| file.display().to_string());
                 return Err(refuse(format!("belongs to {other}; give each source its own")));
             }
-            request.resume =
-                Some(Progress::deserialize(content.progress).map_err(damaged)?.for_new_watch());
+            request.resume = Some(content.progress.for_new_watch());
         }
         tempfile::tempfile_in(folder_of(path))
             .map_err(|error| refuse(format!("cannot be written: {error}; name another")))?;

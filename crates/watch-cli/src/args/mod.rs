@@ -5,7 +5,8 @@ mod limits;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::{ContextKind, ContextValue};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use watch_jobs::Span;
 
 pub(crate) use arm::{Arm, with_flag_names};
@@ -42,6 +43,27 @@ Exit status: 0 completed; 1 failed, or a wake left undelivered; 2 refused; 124 t
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+}
+
+impl Cli {
+    /// Clap's own measure of likeness finds nothing for a short word such as `amr`.
+    pub(crate) fn parse_or_exit() -> Self {
+        Self::try_parse().unwrap_or_else(|mut error| {
+            if let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) {
+                let cli = Self::command();
+                let names = cli.get_subcommands().map(|command| command.get_name());
+                let nearest =
+                    names.map(|name| (strsim::damerau_levenshtein(typed, name), name)).min();
+                if let Some((0..=2, name)) = nearest {
+                    error.insert(
+                        ContextKind::SuggestedSubcommand,
+                        ContextValue::Strings(vec![name.into()]),
+                    );
+                }
+            }
+            error.exit()
+        })
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -180,10 +202,10 @@ pub(crate) struct Mcp {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use super::*;
 
     #[test]
     fn is_well_formed() {
-        super::Cli::command().debug_assert();
+        Cli::command().debug_assert();
     }
 }

@@ -43,6 +43,7 @@ impl Batch {
     }
 
     pub(super) fn remark(&mut self, now: Instant, remark: String) {
+        self.recent.push(&remark, Tag::Remark);
         add_remark(&mut self.remarks, remark);
         self.touch(now);
     }

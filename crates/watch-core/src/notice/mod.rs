@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Backlog;
 use crate::fold::{self, Entry, Kind, Severity};
-use crate::text::display::push_escaped;
+use crate::text::display::{CUT, REMARK_BYTES, push_escaped, remark_line};
 pub use render::{Heading, Rendered};
 
 /// Older remarks give way to newer ones past this many.
@@ -70,7 +70,7 @@ impl Notice {
 
     /// The bytes of text that it keeps, which is about what it needs to be shown whole.
     pub fn bytes(&self) -> usize {
-        let remarks = self.remarks.iter().map(|remark| remark.len() + "\n[watch: ]".len());
+        let remarks = self.remarks.iter().map(|remark| remark.len() + REMARK_BYTES);
         self.kinds.iter().map(Kind::bytes).chain(remarks).sum()
     }
 
@@ -89,13 +89,13 @@ impl Notice {
         }
     }
 
-    /// Forgets what an owner knows who has read `output` from the backlog. Remarks stay, and so
-    /// do severe lines that a flood had pushed out of the backlog.
+    /// Forgets what an owner knows who has read `output` from the backlog. Remarks and severe
+    /// lines that a flood had pushed out of it stay.
     pub fn forget_read(&mut self, output: &str) {
         let read: foldhash::HashSet<_> = output.lines().collect();
         let is_read = |entry: &Entry| {
             let line = entry.gist()[0];
-            let start = line.trim_end_matches(crate::text::display::CUT);
+            let start = line.trim_end_matches(CUT);
             read.contains(line) || (start.len() < line.len() && output.contains(start))
         };
         let queued = self.cap.is_none();
@@ -103,6 +103,7 @@ impl Notice {
             (queued || Severity::of(&kind.first) >= Severity::Error) && !kind.entries().any(is_read)
         });
         self.left_out = 0;
+        self.remarks.retain(|remark| !read.contains(remark_line(remark).as_str()));
         self.recent.replace_with(self.kinds.iter().map(|kind| &kind.first));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Heading, Notice};
 use crate::fold::{Entry, Kind};
+use crate::text::display::REMARK_BYTES;
 
 const CONTINUES: &str = " [line continues]";
 const CONTINUED: &str = "[line continued] ";
@@ -19,11 +20,8 @@ impl Notice {
     ) -> Option<Notice> {
         let mut left = room.checked_sub(heading.header(self.count(), usize::MAX).len())?;
         let mut take = |bytes: usize| left.checked_sub(bytes).map(|rest| left = rest).is_some();
-        let mut remarks = self
-            .remarks
-            .iter()
-            .take_while(|remark| take(remark.len() + "\n[watch: ]".len()))
-            .count();
+        let mut remarks =
+            self.remarks.iter().take_while(|remark| take(remark.len() + REMARK_BYTES)).count();
         let whole = self.kinds.iter().take_while(|kind| take(kind.bytes())).count();
         let mut kinds: Vec<_> = self.kinds.drain(..whole).collect();
         if kinds.is_empty() && remarks == 0 && may_split_line {

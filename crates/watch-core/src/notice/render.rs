@@ -3,7 +3,7 @@
 use super::Notice;
 use super::select::select;
 use crate::fold;
-use crate::text::display::{clip, one_line};
+use crate::text::display::{REMARK_BYTES, clip, one_line, remark_line};
 
 /// Says whose notice it is, and where its owner finds what it leaves out.
 #[derive(Debug, Clone)]
@@ -95,12 +95,13 @@ impl Notice {
 
     /// The newest remarks that fit in `room`, shortened if need be.
     fn remark_lines(&self, room: usize) -> String {
-        const WRAPPER: usize = "\n[watch: ]".len();
-        let fitting = self.remarks.len().min((room / 80).max(usize::from(room > 2 * WRAPPER)));
+        let fitting = self.remarks.len().min((room / 80).max(usize::from(room > 2 * REMARK_BYTES)));
         let newest = &self.remarks[self.remarks.len() - fitting..];
         newest
             .iter()
-            .map(|remark| format!("\n[watch: {}]", clip(remark, room / fitting - WRAPPER, "…")))
+            .map(|remark| {
+                format!("\n{}", remark_line(&clip(remark, room / fitting - REMARK_BYTES, "…")))
+            })
             .collect()
     }
 }

@@ -19,6 +19,8 @@ const OUR_OPENINGS: [&str; 11] = [
     "(no new output)",
 ];
 
+/// What a remark takes beyond its own words, its newline included.
+pub(crate) const REMARK_BYTES: usize = "\n[watch: ]".len();
 pub(crate) const CUT: &str = "… [line cut]";
 pub(crate) const UNFINISHED: &str = " [unfinished]";
 
@@ -73,4 +75,8 @@ pub(crate) fn push_escaped(text: &mut String, line: &str) {
         text.push('\\');
     }
     text.push_str(line);
+}
+
+pub(crate) fn remark_line(remark: &str) -> String {
+    format!("[watch: {remark}]")
 }

@@ -6,7 +6,7 @@ use watch_jobs::{LocalRegistry, Part, Wake};
 use super::views::settlement_json;
 
 pub(super) fn heard(part: &Part, total: &mut u64) -> Option<Value> {
-    let (notice, _) = part.notice.as_ref().filter(|(notice, _)| notice.count() > 0)?;
+    let (notice, _) = part.notice.as_ref().filter(|(notice, _)| !notice.recent().is_empty())?;
     let mut backlog = notice.recent().clone();
     let (dropped, text) = (backlog.dropped(), backlog.drain(usize::MAX));
     // The host keeps its own count of what it has lost, so our marker is left off.

@@ -70,6 +70,11 @@ impl Mailbox {
         self.outstanding.iter().filter(move |(_, wake)| wake.stage == stage).map(|(&id, _)| id)
     }
 
+    /// Whether a new mailbox would ration its owner just the same.
+    pub(crate) fn is_at_rest(&self, now: Instant) -> bool {
+        !self.gate.is_busy() && self.gate.snapshot(now) == Default::default()
+    }
+
     fn eligible(&self) -> impl Iterator<Item = &Parcel> {
         self.shelf
             .held()

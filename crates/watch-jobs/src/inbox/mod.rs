@@ -199,3 +199,6 @@ impl Inbox {
         self.registry.change(|state| change(state.touch_mailbox(&self.address)))
     }
 }
+
+#[cfg(test)]
+mod tests;

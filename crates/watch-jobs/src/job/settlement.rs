@@ -105,7 +105,7 @@ impl Settlement {
         let left = room.saturating_sub(
             format!("background job {id} (watch: ) finished [status: {status}, ]").len(),
         );
-        let detail = one_line(&self.detail, left - left / 3);
+        let detail = one_line(&self.detail, left - job.target.len().min(200).min(left / 3));
         let target = one_line(&job.target, (left - detail.len()).min(200));
         format!("background job {id} (watch: {target}) finished [status: {status}, {detail}]")
     }

@@ -68,7 +68,9 @@ impl State {
             Key::Note(name) => to_string(self.notes.get(name)?),
             Key::Job(id) => to_string(self.jobs.get(id)?),
             Key::Backlog(id) => to_string(self.jobs.get(id)?.backlog.as_ref()?),
-            Key::Progress(id) => to_string(self.jobs.get(id)?.progress.as_ref()?),
+            Key::Progress(id) => to_string(
+                self.jobs.get(id).filter(|job| job.settlement.is_none())?.progress.as_ref()?,
+            ),
             Key::Parcel(owner, key) => to_string(mailbox(owner)?.shelf.get(key)?),
             Key::Owner(owner) => {
                 let mailbox = mailbox(owner)?;

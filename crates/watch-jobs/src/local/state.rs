@@ -8,6 +8,7 @@ use watch_core::Backlog;
 
 use super::record::{JobView, Record};
 use super::saving::Key;
+use crate::clock::now;
 use crate::cursor_file::replace_file;
 use crate::inbox::mailbox::Mailbox;
 use crate::inbox::parcel::Parcel;
@@ -169,8 +170,8 @@ impl State {
             job.backlog.get_or_insert_with(|| notice.recent().emptied()).append(notice.recent());
             self.dirty.insert(Key::Backlog(id.to_owned()));
         }
-        if progress.is_some() {
-            job.progress.clone_from(&progress);
+        if progress.is_some() || report.settlement.is_some() {
+            job.progress = progress.clone().or(job.progress.take());
             self.dirty.insert(Key::Progress(id.to_owned()));
         }
         job.settlement = job.settlement.take().or(report.settlement.clone());
@@ -255,6 +256,8 @@ impl State {
             job.settlement.is_none() && queued > if job.paused { limit / 2 } else { limit };
         job.control.iter().for_each(|control| control.set_paused(job.paused));
         let delivered = match acknowledged {
+            // A settled job is never resumed, so its progress need not be kept.
+            _ if waiting.is_empty() && job.settlement.is_some() => job.progress.take(),
             _ if waiting.is_empty() => job.progress.clone(),
             Some(parcel) if waiting.iter().all(|other| other.wake.is_none()) => {
                 parcel.progress.clone()
@@ -314,7 +317,7 @@ impl State {
                 .into_iter()
                 .for_each(|file| _ = std::fs::remove_file(file));
             if !self.jobs.values().any(|job| job.info.owner == owner)
-                && !self.mailbox(&address).gate.is_busy()
+                && self.mailbox(&address).is_at_rest(now())
             {
                 self.mailboxes.remove(&address);
                 self.dirty.insert(Key::Owner(owner));

@@ -65,10 +65,6 @@ fn check_combination(spec: &WatchSpec) -> Result<(), Refusal> {
         "`every` already runs the command again; leave out `restart`",
     )?;
     refuse_if(
-        spec.from_start && !is_file && !repeats,
-        "`from_start` is for a `file` or `every`; leave it out",
-    )?;
-    refuse_if(
         spec.no_redact && !spec.redact.0.is_empty(),
         "`no_redact` masks nothing; leave out it or `redact`",
     )?;

@@ -1,0 +1,107 @@
+//! `--cursor`: repeated runs miss nothing between them.
+
+use crate::rig::Folder;
+
+/// The lines between the header and the settlement.
+fn heard(folder: &Folder, arguments: &[&str]) -> Vec<String> {
+    let (_, stdout, _) = folder.run(&[&["--cursor", "cursor"], arguments].concat());
+    stdout
+        .lines()
+        .filter(|line| !line.starts_with("[watch ") && !line.starts_with("background job"))
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn runs_miss_and_repeat_nothing_across_a_rotation() {
+    let folder = Folder::new();
+    let until = |pattern| heard(&folder, &["-f", "log", "--until", pattern]);
+    folder.append("log", "old\n");
+    drop(folder.arm(&["-f", "log", "--cursor", "cursor"]));
+    folder.append("log", "one\r\ntwo\r\nthree\nfo");
+    assert_eq!(until("one"), ["one"]);
+    assert_eq!(until("two"), ["two"]);
+    assert_eq!(heard(&folder, &["-f", "log", "--max-events", "1"]), ["three"]);
+    folder.append("log", "ur\n");
+    std::fs::rename(folder.path("log"), folder.path("log.1")).unwrap();
+    folder.append("log", "five\nsix\n");
+    assert_eq!(until("five"), ["four", "five"]);
+    assert_eq!(until("six"), ["six"]);
+}
+
+#[test]
+fn it_does_not_pass_lines_that_were_never_delivered() {
+    let folder = Folder::new();
+    folder.append("log", "one\n");
+    assert_eq!(
+        folder
+            .run(&[
+                "-f",
+                "log",
+                "--from-start",
+                "--cursor",
+                "cursor",
+                "--until",
+                "one",
+                "--exec",
+                "true",
+                "--wakes",
+                "0"
+            ])
+            .0,
+        1
+    );
+    assert_eq!(heard(&folder, &["-f", "log", "--until", "one"]), ["one"]);
+}
+
+#[test]
+fn it_keeps_what_a_repeated_command_has_printed() {
+    let folder = Folder::new();
+    for (line, flags) in [("one", &["--from-start"][..]), ("two", &[])] {
+        folder.append("state", format!("{line}\n"));
+        assert_eq!(
+            heard(
+                &folder,
+                &[&["-c", "cat state", "--every", "1h", "--max-events", "1"], flags].concat()
+            ),
+            [line]
+        );
+    }
+}
+
+#[test]
+fn the_first_format_still_opens() {
+    let folder = Folder::new();
+    folder.append("cursor", include_str!("fixtures/every.cursor"));
+    let lines = heard(&folder, &["-c", "echo one; echo two", "--every", "1h", "--max-events", "1"]);
+    assert_eq!(lines, ["two"]);
+
+    // The file has another inode here, so it is known by its content, as a copy would be.
+    let folder = Folder::new();
+    folder.append(
+        "cursor",
+        include_str!("fixtures/file.cursor")
+            .replace("/var/log/app.log", folder.path("log").to_str().unwrap()),
+    );
+    folder.append("log", "one\ntwo\n");
+    assert_eq!(heard(&folder, &["-f", "log", "--until", "two"]), ["two"]);
+}
+
+#[test]
+fn a_file_that_is_not_its_cursor_is_refused_and_left_alone() {
+    let folder = Folder::new();
+    drop(folder.arm(&["-f", "other", "--cursor", "foreign"]));
+    folder.append("notes", "my notes");
+    folder.append("newer", r#"{"watch_cursor":2,"progress":"changed"}"#);
+    for (name, cause) in [
+        ("notes", "is damaged"),
+        ("newer", "newer watch"),
+        ("foreign", "belongs to"),
+        ("absent/cursor", "cannot be written"),
+    ] {
+        let before = folder.read(name);
+        let (status, _, stderr) = folder.run(&["-f", "log", "--cursor", name]);
+        assert!(status == 2 && stderr.contains(cause), "{stderr}");
+        assert_eq!(folder.read(name), before);
+    }
+}

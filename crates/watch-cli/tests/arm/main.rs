@@ -1,0 +1,8 @@
+//! `watch arm` in the foreground, on real files and processes.
+
+mod cursor;
+mod endings;
+mod handoff;
+mod hearing;
+mod rig;
+mod waking;
