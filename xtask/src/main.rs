@@ -1,11 +1,14 @@
 //! Development tasks. They drive the built binary and link none of its crates.
 
+mod bench;
 mod command;
 mod events;
 mod files;
 mod kinds;
 mod process;
+mod procfs;
 mod release_check;
+mod scratch_daemon;
 mod table;
 mod wait;
 mod workspace;
@@ -21,12 +24,15 @@ enum Task {
     ReleaseCheck(release_check::Options),
     /// Count the kinds of line that one notice shows of each labelled log
     Kinds(kinds::Options),
+    /// Measure speed, latency and idle cost beside ripgrep, grep and tail
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::ReleaseCheck(options) => release_check::run(&options),
         Task::Kinds(options) => kinds::run(&options),
+        Task::Bench(options) => bench::run(&options),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

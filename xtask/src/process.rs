@@ -30,6 +30,10 @@ impl Process {
         Ok(Self { child, stdout, stderr })
     }
 
+    pub(crate) fn pid(&self) -> Result<Pid> {
+        Ok(Pid::from_raw(self.child.id().try_into()?))
+    }
+
     pub(crate) fn send_line(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.child.stdin.as_mut().context("stdin is closed")?, "{line}")?)
     }
@@ -62,7 +66,7 @@ impl Process {
     /// Sends the signal and waits for the end.
     pub(crate) fn stop(&mut self, signal: Signal) -> Result<ExitStatus> {
         if self.child.try_wait()?.is_none() {
-            kill(Pid::from_raw(self.child.id().try_into()?), signal)?;
+            kill(self.pid()?, signal)?;
         }
         self.ending()
     }

@@ -1,0 +1,95 @@
+//! Measures the binary beside its peers, and prints each figure with its target.
+
+mod corpus;
+mod idle;
+mod latency;
+mod listener;
+mod report;
+mod same_lines;
+mod scan;
+mod service_log;
+mod throughput;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use clap::ValueEnum;
+
+use self::corpus::{Corpus, Style};
+use self::report::Report;
+use self::throughput::Throughput;
+use crate::procfs;
+use crate::workspace::Binary;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Repeat this folder's *.log files instead of generating lines
+    #[arg(long, value_name = "FOLDER")]
+    logs: Option<PathBuf>,
+    /// The size of the log to scan
+    #[arg(long, default_value = "1GB")]
+    size: ByteSize,
+    /// How many times each program scans it; the median counts
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+    /// Measure only these cases
+    #[arg(long, value_name = "CASE", num_args = 1..)]
+    only: Vec<Case>,
+    #[command(flatten)]
+    binary: Binary,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Case {
+    /// Rare matches in a file, against ripgrep
+    File,
+    /// Every line heard and folded, against grep
+    Flood,
+    /// Rare matches in a command's output
+    Command,
+    /// Rare matches among escape codes
+    Coloured,
+    /// Rare matches in lines that end in CRLF
+    Crlf,
+    /// A pattern with lookaround, against ripgrep's PCRE2
+    Lookaround,
+    /// Time and peak memory at a tenth of the size and at the whole
+    Scaling,
+    /// A lone line from write to notice, against tail and grep
+    Latency,
+    /// A quiet watch's latency beside a flooding one
+    Neighbour,
+    /// `watch arm` on a quiet file
+    Idle,
+    /// A daemon with 1,000 quiet file watches
+    Daemon,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    procfs::require()?;
+    let binary = &options.binary.locate()?;
+    let corpus = &Corpus::new(options.logs.as_deref(), options.size.as_u64())?;
+    let throughput = Throughput { binary, corpus, runs: options.runs };
+    let cases = if options.only.is_empty() { Case::value_variants() } else { &options.only };
+    let mut report = Report::default();
+    let outcome = cases.iter().try_for_each(|case| {
+        let report = report.begin(case.to_possible_value().unwrap_or_default().get_name());
+        match case {
+            Case::File => throughput.file(report),
+            Case::Flood => throughput.flood(report),
+            Case::Command => throughput.command(report),
+            Case::Coloured => throughput.styled(Style::Coloured, report),
+            Case::Crlf => throughput.styled(Style::Crlf, report),
+            Case::Lookaround => throughput.lookaround(report),
+            Case::Scaling => throughput.scaling(report),
+            Case::Latency => latency::lone_line(binary, report),
+            Case::Neighbour => latency::beside_a_flood(binary, corpus, report),
+            Case::Idle => idle::arm(binary, report),
+            Case::Daemon => idle::daemon(binary, report),
+        }
+    });
+    // What was measured before a failure is still worth seeing.
+    report.print();
+    outcome
+}

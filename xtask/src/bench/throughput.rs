@@ -1,0 +1,106 @@
+//! The cases that scan a large log.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+
+use super::corpus::{Corpus, Style};
+use super::report::{Figure, Report, Target, median};
+use super::scan::{Peer, Scan};
+
+const RARE: &str = "OutOfMemory|Traceback|segfault at [0-9a-f]+";
+const LOOKAROUND: &str = "OutOfMemory(?!Exception)|(?<=segfault at )[0-9a-f]+";
+
+pub(super) struct Throughput<'a> {
+    pub(super) binary: &'a Path,
+    pub(super) corpus: &'a Corpus,
+    pub(super) runs: u16,
+}
+
+impl Throughput<'_> {
+    pub(super) fn file(&self, report: &mut Report) -> Result<()> {
+        self.against_ripgrep(Style::Plain, Target::AtMost(1.25), report)
+    }
+
+    pub(super) fn styled(&self, style: Style, report: &mut Report) -> Result<()> {
+        self.against_ripgrep(style, Target::None, report)
+    }
+
+    pub(super) fn flood(&self, report: &mut Report) -> Result<()> {
+        let log = self.corpus.log(Style::Plain, self.corpus.size)?;
+        let scan = self.scan(&log, None);
+        self.race(&scan, Peer::grep_every_line(&log), Target::AtMost(1.0), report)?;
+        report.judge("peak memory", Figure::Kib(scan.peak_kib()?), Target::Under(32.0));
+        Ok(())
+    }
+
+    pub(super) fn command(&self, report: &mut Report) -> Result<()> {
+        let log = self.corpus.log(Style::Plain, self.corpus.size)?;
+        let scan = Scan { through_cat: true, ..self.scan(&log, Some(RARE)) };
+        self.race(&scan, Peer::ripgrep(&scan, &["--line-buffered"])?, Target::None, report)
+    }
+
+    pub(super) fn lookaround(&self, report: &mut Report) -> Result<()> {
+        let log = self.corpus.log(Style::Plain, self.corpus.size)?;
+        let scan = self.scan(&log, Some(LOOKAROUND));
+        self.race(&scan, Peer::ripgrep(&scan, &["--no-mmap", "--pcre2"])?, Target::None, report)
+    }
+
+    pub(super) fn scaling(&self, report: &mut Report) -> Result<()> {
+        let tenth = self.corpus.log(Style::Plain, self.corpus.size / 10)?;
+        let whole = self.corpus.log(Style::Plain, self.corpus.size)?;
+        for (work, pattern) in [("rare matches", Some(RARE)), ("flood", None)] {
+            let (small, large) = (self.scan(&tenth, pattern), self.scan(&whole, pattern));
+            let (small_kib, large_kib) = (small.peak_kib()?, large.peak_kib()?);
+            let (small_time, large_time) = self.in_turn(|| small.time(), || large.time())?;
+            for (what, figure) in [
+                ("time for a tenth", Figure::Time(small_time)),
+                ("time for the whole", Figure::Time(large_time)),
+                ("growth in time", Figure::ratio(large_time, small_time)),
+                ("peak memory for a tenth", Figure::Kib(small_kib)),
+                ("peak memory for the whole", Figure::Kib(large_kib)),
+                ("growth in memory", Figure::Ratio(large_kib as f64 / small_kib as f64)),
+            ] {
+                report.note(&format!("{work}: {what}"), figure);
+            }
+        }
+        Ok(())
+    }
+
+    fn against_ripgrep(&self, style: Style, target: Target, report: &mut Report) -> Result<()> {
+        let log = self.corpus.log(style, self.corpus.size)?;
+        let scan = self.scan(&log, Some(RARE));
+        self.race(&scan, Peer::ripgrep(&scan, &["--no-mmap"])?, target, report)
+    }
+
+    fn scan<'a>(&'a self, log: &'a Path, pattern: Option<&'a str>) -> Scan<'a> {
+        Scan { binary: self.binary, log, pattern, through_cat: false }
+    }
+
+    fn race(&self, scan: &Scan, mut peer: Peer, target: Target, report: &mut Report) -> Result<()> {
+        // This first, untimed pass also brings the log into the page cache.
+        let found = peer.agrees_with(&scan.notices()?)?;
+        let (ours, theirs) = self.in_turn(|| scan.time(), || peer.time())?;
+        let size = ByteSize(self.corpus.size).display().si();
+        report.note(&format!("lines that both found in {size}"), Figure::Count(found));
+        for (name, time) in [("watch", ours), (&peer.name, theirs)] {
+            let speed = self.corpus.size as f64 / time.as_secs_f64() / 1e6;
+            report.note(&format!("{name} ({speed:.0} MB/s)"), Figure::Time(time));
+        }
+        report.judge("ratio", Figure::ratio(ours, theirs), target);
+        Ok(())
+    }
+
+    /// The median of each. They alternate, so that a change in the machine's load hits both.
+    fn in_turn(
+        &self,
+        mut first: impl FnMut() -> Result<Duration>,
+        mut second: impl FnMut() -> Result<Duration>,
+    ) -> Result<(Duration, Duration)> {
+        let pairs = (0..self.runs).map(|_| Ok((first()?, second()?)));
+        let (firsts, seconds) = pairs.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        Ok((median(firsts), median(seconds)))
+    }
+}
