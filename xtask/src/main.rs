@@ -2,6 +2,7 @@
 
 mod bench;
 mod command;
+mod dist;
 mod events;
 mod files;
 mod kinds;
@@ -9,6 +10,7 @@ mod process;
 mod procfs;
 mod release_check;
 mod scratch_daemon;
+mod soak;
 mod table;
 mod wait;
 mod workspace;
@@ -26,6 +28,10 @@ enum Task {
     Kinds(kinds::Options),
     /// Measure speed, latency and idle cost beside ripgrep, grep and tail
     Bench(bench::Options),
+    /// Run a busy daemon for a long time, and fail if it grows or loses a line
+    Soak(soak::Options),
+    /// Make the release archive under target/dist
+    Dist(dist::Options),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +39,8 @@ fn main() -> ExitCode {
         Task::ReleaseCheck(options) => release_check::run(&options),
         Task::Kinds(options) => kinds::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Soak(options) => soak::run(&options),
+        Task::Dist(options) => dist::run(&options),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

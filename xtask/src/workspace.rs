@@ -17,6 +17,13 @@ pub(crate) fn target_dir() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }
 
+/// Packs the dsh plugin into `folder`, and returns the tarball.
+pub(crate) fn pack_plugin(mut npm: Command, folder: &Path) -> Result<PathBuf> {
+    npm.args(["pack", "--offline", "--pack-destination"]).arg(folder);
+    let packed = stdout_of(npm.current_dir(root().join("plugins/dsh")))?;
+    Ok(folder.join(packed.lines().last().context("npm pack named no file")?))
+}
+
 /// The option of every task that runs `watch`.
 #[derive(clap::Args)]
 pub(crate) struct Binary {
@@ -26,6 +33,10 @@ pub(crate) struct Binary {
 }
 
 impl Binary {
+    pub(crate) fn is_given(&self) -> bool {
+        self.binary.is_some()
+    }
+
     /// Its absolute path, after building it if none was given.
     pub(crate) fn locate(&self) -> Result<PathBuf> {
         let Some(path) = &self.binary else { return build_release() };
@@ -35,7 +46,7 @@ impl Binary {
     }
 }
 
-fn build_release() -> Result<PathBuf> {
+pub(crate) fn build_release() -> Result<PathBuf> {
     let messages = stdout_of(
         Command::new(env!("CARGO"))
             .args(["build", "--release", "--bin=watch", "--message-format=json-render-diagnostics"])

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::install::Installs;
@@ -36,14 +36,7 @@ pub(super) fn set_up(stage: &mut Stage, installs: &Installs) -> Result<()> {
 
 /// Packs the plugin, installs it as a user does, and sets its row's `config`.
 pub(super) fn add_plugin(stage: &Stage, profile: &str, mut config: Value) -> Result<()> {
-    let packed = stdout_of(
-        stage
-            .command("npm")
-            .args(["pack", "--offline", "--pack-destination"])
-            .arg(stage.path(""))
-            .current_dir(workspace::root().join("plugins/dsh")),
-    )?;
-    let tarball = stage.path(packed.lines().last().context("npm pack named no file")?);
+    let tarball = workspace::pack_plugin(stage.command("npm"), &stage.path(""))?;
     stdout_of(
         stage
             .command("dsh")
