@@ -5,6 +5,7 @@ mod command;
 mod dist;
 mod events;
 mod files;
+mod install_check;
 mod kinds;
 mod process;
 mod procfs;
@@ -32,6 +33,8 @@ enum Task {
     Soak(soak::Options),
     /// Make the release archive under target/dist
     Dist(dist::Options),
+    /// Try `cargo install`, the archive, `cargo package` and the embedding example
+    InstallCheck,
 }
 
 fn main() -> ExitCode {
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Dist(options) => dist::run(&options),
+        Task::InstallCheck => install_check::run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

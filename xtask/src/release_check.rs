@@ -16,7 +16,7 @@ use anyhow::Result;
 
 use self::install::Installs;
 use crate::workspace::Binary;
-use crate::{process, wait};
+use crate::{install_check, process, wait};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -31,17 +31,25 @@ pub(crate) struct Options {
     /// As root, do not move into a network namespace that has only loopback
     #[arg(long)]
     no_namespace: bool,
+    /// Marks the second run, inside the namespace
+    #[arg(long, hide = true)]
+    rerun: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let scenarios = scenarios::named(&options.only)?;
     let installs = Installs::ensure(&options.dsh)?;
+    // Before the namespace, since cargo may need its registry.
+    if !options.rerun && options.only.is_empty() {
+        install_check::run_unless_given(&options.binary)?;
+    }
     let binary = options.binary.locate()?;
     if namespace::is_available() && !options.no_namespace {
         // The second run finds everything installed and built, and needs no network.
         return namespace::rerun_inside([
             "release-check".to_owned(),
             "--no-namespace".to_owned(),
+            "--rerun".to_owned(),
             format!("--binary={}", binary.display()),
             format!("--dsh={}", options.dsh),
             format!("--only={}", options.only),
