@@ -8,7 +8,7 @@ import { BINARY_FIX } from './binary.js';
 
 /**
  * @typedef {{wake: number, text: string, summary: string}} Delivery
- * @typedef {{job: string, text: string, dropped: number}} Heard
+ * @typedef {{job: string, text: string, dropped: number, total: number}} Heard
  * @typedef {object} Settled
  * @property {string} job
  * @property {JobOutcome['status']} status

@@ -3,12 +3,19 @@
  * @import { Agent } from '@deepseek-ai/dsh-agent'
  * @import { JobOutcome } from '@deepseek-ai/dsh-jobs'
  * @import { Settings } from './config.js'
- * @import { ServeEvent, Settled } from './connection.js'
+ * @import { Heard, ServeEvent, Settled } from './connection.js'
  * @import { DshApi, HostJob } from './dsh-api.js'
  */
 import { serveCommand } from './config.js';
 import { Connection } from './connection.js';
 import { Mailbox } from './mailbox.js';
+
+/**
+ * @typedef {object} JobState
+ * @property {(outcome: JobOutcome) => void} settle
+ * @property {number} total The lines heard so far, as far as dsh has them.
+ * @property {boolean} disarmed
+ */
 
 /** One agent's watches: jobs in dsh's registry, run by that agent's `watch serve`. */
 export class Owner {
@@ -19,7 +26,7 @@ export class Owner {
   #agent;
   #connection;
   #closing = false;
-  /** @type {Map<string, HostJob & {settle(outcome: JobOutcome): void, disarmed?: true}>} */
+  /** @type {Map<string, HostJob & JobState>} */
   #jobs = new Map();
 
   /**
@@ -66,7 +73,8 @@ export class Owner {
    * @param {string} id
    */
   outputWasRead(id) {
-    if (this.#jobs.has(id)) this.#connection.tell('read', { job: id });
+    const job = this.#jobs.get(id);
+    if (job) this.#connection.tell('read', { job: id, total: job.total });
   }
 
   /** @param {string} cause */
@@ -81,7 +89,7 @@ export class Owner {
     const { promise: done, resolve: settle } = Promise.withResolvers();
     const cancel = () => this.#disarm(job.id);
     const job = this.#api.startJob({ agent: this.#agent, label, cancel, done });
-    this.#jobs.set(job.id, { ...job, settle });
+    this.#jobs.set(job.id, { ...job, settle, total: 0, disarmed: false });
     return job.id;
   }
 
@@ -102,10 +110,18 @@ export class Owner {
       case 'inject':
         return this.mailbox.inject(event);
       case 'heard':
-        return this.#jobs.get(event.job)?.append(event);
+        return this.#record(event);
       case 'settled':
         return this.#finish(event);
     }
+  }
+
+  /** @param {Heard} heard */
+  #record(heard) {
+    const job = this.#jobs.get(heard.job);
+    if (!job) return;
+    job.append(heard);
+    job.total = heard.total;
   }
 
   /** @param {Settled} settled */

@@ -23,7 +23,7 @@ const PARAMETERS = /** @type {const} */ ({
   workdir: { type: 'string', description: "The command's folder." },
   pattern: { type: 'string', description: 'JavaScript regex. Default: every line.' },
   max_events: { type: 'integer', description: 'End after this many notices. 0: never.' },
-  label: { type: 'string', description: 'Short name. Replaces your watch with the same label.' },
+  label: { type: 'string', description: 'Short name for its notices.' },
   exclude: { type: 'string', description: 'Regex of lines to drop.' },
   ignore_case: { type: 'boolean' },
   until: { type: 'string', description: 'Regex: hear that line, then end.' },

@@ -70,6 +70,19 @@ for (const [generation, { messageKind }] of Object.entries(GENERATIONS)) {
       assert.match(await wakeWith('ERROR three'), /ERROR three/);
     });
 
+    test('held lines that the model fetched itself are not delivered again', async (t) => {
+      const config = { maxConsecutiveWakes: 1, wakeRefillMs: 0 };
+      const { host, agent, wakeWith } = await watchingLog(t, config);
+      await wakeWith('ERROR one');
+      agent.endTurn();
+      host.append('app.log', 'ERROR fetched');
+      await until('the line', () => host.jobOutput(agent, 'watch-1').includes('fetched'));
+      agent.say('thanks');
+      agent.endTurn();
+      assert.match(await wakeWith('ERROR next'), /ERROR next/);
+      assert.doesNotMatch(agent.transcript, /fetched/);
+    });
+
     test('job_kill disarms the watch without a word', async (t) => {
       const { host, agent, wakeWith } = await watchingLog(t);
       await host.watch(agent, { ...LOG, pattern: 'PROBE', label: 'probe' });
