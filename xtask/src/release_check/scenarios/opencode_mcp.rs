@@ -18,7 +18,9 @@ pub(super) fn run(stage: &mut Stage, installs: &Installs, sheet: &mut Sheet) -> 
     sheet.check("arms a file, sleeps in watch_wait", || {
         let file = json!({"source": "file", "path": LOG, "pattern": "deployed"});
         model.expect("Deploy.")?.call("watch_watch", file)?;
-        model.expect("Watch armed (watch-1)")?.call("watch_watch_wait", json!({}))?;
+        model
+            .expect("Watch armed (watch-1)")?
+            .call("watch_watch_wait", json!({"timeout_ms": 600_000}))?;
         model.stays_quiet()
     })?;
     sheet.timed("watch_wait returns the match", || {

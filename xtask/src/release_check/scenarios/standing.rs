@@ -74,6 +74,8 @@ fn wakes(stage: &Stage, daemon: &Daemon) -> Result<Duration> {
     let mut latencies = Vec::new();
     for number in 1..=3 {
         daemon.rest()?;
+        // Also lets the last notice's window pass, which would otherwise count as latency.
+        stage.model.stays_quiet()?;
         let (request, latency) = stage.wake_with(&format!("ERROR number {number}"))?;
         request.has("[watch shop-errors · watch-1] 1 line:")?;
         request.has_times("all is well", 0)?;
