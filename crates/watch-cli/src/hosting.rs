@@ -4,7 +4,7 @@ use watch_daemon::{Place, Profile, Review};
 
 use crate::args::{ProfileChoice, ServerLimits};
 use crate::console::{print, tell};
-use crate::failure::Failure;
+use crate::failure::{FAILED, Failure};
 use crate::signals::interruption;
 
 fn load(choice: &ProfileChoice) -> Result<Profile, Failure> {
@@ -16,7 +16,10 @@ pub(crate) async fn daemon(choice: &ProfileChoice, new_session: bool) -> Result<
         // Fails only for a group leader, which a spawned child is not.
         let _ = nix::unistd::setsid();
     }
-    Ok(watch_daemon::run(load(choice)?, std::env::current_exe().ok(), std::io::stdout()).await?)
+    let ran =
+        watch_daemon::run(load(choice)?, std::env::current_exe().ok(), std::io::stdout()).await;
+    // A service manager starts it again after a failure, but not after a refusal.
+    ran.map_err(|error| if error.may_pass() { Failure::new(FAILED, error) } else { error.into() })
 }
 
 pub(crate) async fn serve(limits: &ServerLimits) -> Result<(), Failure> {

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::Signal;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{mpsc, watch};
-use watch_jobs::{Health, LocalRegistry, Verdict};
+use tokio::sync::{mpsc, oneshot, watch};
+use watch_jobs::LocalRegistry;
 
 use crate::agent::Driver;
 use crate::control::{Hosted, Service, Socket};
-use crate::journal::{Journal, timestamp};
-use crate::profile::OWNER;
-use crate::{Error, Profile, standing, store};
+use crate::journal::Journal;
+use crate::{Error, Profile, health, standing, store};
 
 /// Operators' messages that may wait for the agent.
 const WAITING_MESSAGES: usize = 16;
@@ -37,11 +37,14 @@ pub async fn run(
 }
 
 async fn host(profile: Profile, program: Option<PathBuf>, journal: Journal) -> Result<(), Error> {
-    let listen =
-        |kind| signal(kind).map_err(|error| Error(format!("cannot handle signals: {error}")));
+    let listen = |kind| {
+        signal(kind).map_err(|error| Error::passing(format!("cannot handle signals: {error}")))
+    };
     let (mut terminate, mut interrupt) =
         (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let mut hangup = listen(SignalKind::hangup())?;
+    // Once it is caught, a file size limit is a write error like a full disk, and not our death.
+    let _file_too_large = listen(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(DESCRIPTORS)), hard);
     }
@@ -55,12 +58,22 @@ async fn host(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     let serving = socket.listen(Service::hosted(registry.clone(), hosted))?;
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 
+    let (announced, up) = oneshot::channel();
     let driver = Driver::new(registry.clone(), current, journal.clone(), program)
-        .run(failures, waiting, stopped);
+        .run(failures, announced, waiting, stopped);
     let reloading = async {
         while hangup.recv().await.is_some() {
+            if let Ok(now) = NotifyState::monotonic_usec_now() {
+                let _ = sd_notify::notify(&[NotifyState::Reloading, now]);
+            }
             reload(&registry, &profiles, &journal).await;
+            let _ = sd_notify::notify(&[NotifyState::Ready]);
         }
+    };
+    let reporting = async {
+        // The journal starts with the `up` line.
+        let _ = up.await;
+        health::report(&registry, &journal).await;
     };
     let lifetime = async {
         tokio::select! {
@@ -68,28 +81,28 @@ async fn host(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
             _ = interrupt.recv() => {}
             () = serving => {}
             () = reloading => {}
-            () = report_health(&registry, &journal) => {}
-            () = report_daily_cap(&registry, &journal) => {}
+            () = reporting => {}
         }
         let _ = sd_notify::notify(&[NotifyState::Stopping]);
         stop.send_replace(true);
         registry.suspend(None).await;
     };
     tokio::join!(driver, lifetime);
-    registry.health().store_error.map_or(Ok(()), |error| Err(Error(error)))
+    health::save_again(&registry);
+    registry.health().store_error.map_or(Ok(()), |error| Err(Error::passing(error)))
 }
 
 /// Opens the store and arms what it and the profile hold. Returns the watches that failed.
 async fn boot(profile: &Profile) -> Result<(LocalRegistry, Vec<String>), Error> {
-    let registry =
-        LocalRegistry::new(profile.limits).map_err(|refusal| Error(refusal.to_string()))?;
+    let registry = LocalRegistry::new(profile.limits)
+        .map_err(|refusal| Error::refused(refusal.to_string()))?;
     store::attach(&profile.place.store(), &registry)?;
     write_dsh_patch(profile)?;
-    standing::resume_others(&registry, profile).await;
+    standing::resume_others(&registry, profile, "daemon restarted").await;
     let failures = standing::reconcile(&registry, profile, None).await;
     if let Some(error) = registry.health().store_error {
         registry.suspend(None).await;
-        return Err(Error(error));
+        return Err(Error::passing(error));
     }
     Ok((registry, failures))
 }
@@ -97,7 +110,7 @@ async fn boot(profile: &Profile) -> Result<(LocalRegistry, Vec<String>), Error> 
 fn write_dsh_patch(profile: &Profile) -> Result<(), Error> {
     let path = profile.dsh_patch_path();
     let written = profile.dsh_patch.as_ref().map_or(Ok(()), |patch| std::fs::write(&path, patch));
-    written.map_err(|error| Error(format!("cannot write {}: {error}", path.display())))
+    written.map_err(|error| Error::passing(format!("cannot write {}: {error}", path.display())))
 }
 
 async fn reload(
@@ -109,57 +122,19 @@ async fn reload(
     let loaded = Profile::load(&before.place, before.acp_override.as_deref()).and_then(|profile| {
         profile.review()?;
         write_dsh_patch(&profile)?;
-        registry.set_limits(profile.limits).map_err(|refusal| Error(refusal.to_string()))?;
+        registry
+            .set_limits(profile.limits)
+            .map_err(|refusal| Error::refused(refusal.to_string()))?;
         Ok(profile)
     });
     match loaded {
         Err(error) => journal.failure(&format!("reload failed, so the old profile stays: {error}")),
         Ok(profile) => {
+            standing::confine_others(registry, &profile, &before).await;
             let failures = standing::reconcile(registry, &profile, Some(&before)).await;
             profiles.send_replace(Arc::new(profile));
             journal.write("profile reloaded");
             failures.iter().for_each(|failure| journal.failure(failure));
         }
-    }
-}
-
-async fn report_health(registry: &LocalRegistry, journal: &Journal) {
-    let mut known = Health::default();
-    loop {
-        let health = registry.health_change(&known).await;
-        match &health.store_error {
-            Some(error) if known.store_error.is_none() => {
-                journal.failure(&format!("saving failed, so state is in memory only: {error}"))
-            }
-            None if known.store_error.is_some() => journal.write("the store is written again"),
-            _ => {}
-        }
-        let limit = registry.limits().max_queue_bytes;
-        for job in health.paused.iter().filter(|job| !known.paused.contains(job)) {
-            journal.write(&format!(
-                "{} ({}) is paused: over {limit} bytes wait in its queue",
-                job.id, job.label
-            ));
-        }
-        for job in known.paused.iter().filter(|job| !health.paused.contains(job)) {
-            journal.write(&format!("{} ({}) is no longer paused", job.id, job.label));
-        }
-        known = health;
-    }
-}
-
-async fn report_daily_cap(registry: &LocalRegistry, journal: &Journal) {
-    let inbox = registry.inbox(OWNER);
-    loop {
-        let capped = inbox.until(|state| matches!(state.verdict, Some(Verdict::DailyCap(_)))).await;
-        let Some(until) = capped.verdict.and_then(Verdict::deadline) else { continue };
-        let time = std::time::SystemTime::now()
-            + until.saturating_duration_since(std::time::Instant::now());
-        let cap = registry.limits().max_wakes_per_day;
-        journal.failure(&format!(
-            "daily cap reached (max_wakes_per_day = {cap}); notices are held until {}",
-            timestamp(time)
-        ));
-        tokio::time::sleep_until(until.into()).await;
     }
 }

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::{mpsc, oneshot};
-use watch_core::one_line;
+use watch_core::{Redactor, one_line};
 
 /// Entries that may wait for a slow reader; further ones are counted instead.
 const BACKLOG: usize = 1024;
@@ -23,6 +23,16 @@ pub(crate) struct Journal {
 /// A time as the journal and JSON give it: `2026-12-25T16:21:23.120Z`.
 pub(crate) fn timestamp(time: SystemTime) -> String {
     format!("{:.3}", jiff::Timestamp::try_from(time).unwrap_or_default())
+}
+
+/// As [`timestamp`], for a deadline.
+pub(crate) fn timestamp_of(deadline: Instant) -> String {
+    timestamp(SystemTime::now() + deadline.saturating_duration_since(Instant::now()))
+}
+
+/// Masks before it cuts, since half a secret no longer has a secret's shape.
+pub(crate) fn safe_line(text: &str, max_bytes: usize) -> String {
+    one_line(&Redactor::default().mask_lines(text), max_bytes)
 }
 
 impl Journal {
@@ -54,7 +64,7 @@ impl Journal {
 
     /// Writes it, and keeps it for `watch status`.
     pub(crate) fn failure(&self, text: &str) {
-        let text = one_line(text, 2000);
+        let text = safe_line(text, 2000);
         self.write(&text);
         *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) =
             Some(format!("{} {text}", timestamp(SystemTime::now())));
@@ -71,8 +81,7 @@ fn entry(text: &str) -> String {
         " ".repeat(line.len() - line.trim_start_matches(' ').len())
             + &one_line(line, MAX_LINE_BYTES)
     };
-    let lines: Vec<_> =
-        watch_core::Redactor::default().mask_lines(text.trim()).lines().map(safe).collect();
+    let lines: Vec<_> = Redactor::default().mask_lines(text.trim()).lines().map(safe).collect();
     format!("{} {}\n", timestamp(SystemTime::now()), lines.join("\n  "))
 }
 

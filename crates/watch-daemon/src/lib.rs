@@ -26,6 +26,7 @@ mod agent;
 mod control;
 mod daemon;
 mod error;
+mod health;
 mod journal;
 mod place;
 mod profile;

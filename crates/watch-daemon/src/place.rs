@@ -24,7 +24,7 @@ impl Place {
     /// Finds the profile that `profile` is the path or the name of. `None` is the built-in one.
     pub fn find(profile: Option<&str>) -> Result<Self, Error> {
         let folders = etcetera::base_strategy::Xdg::new()
-            .map_err(|error| Error(format!("{error}; set HOME")))?;
+            .map_err(|error| Error::refused(format!("{error}; set HOME")))?;
         let state_home = folders.state_dir().unwrap_or_else(|| folders.data_dir());
         let file = profile.map(|profile| file_of(profile, &folders)).transpose()?.flatten();
         let folder = file.as_deref().map_or(BUILT_IN.to_owned(), |file| {
@@ -77,16 +77,17 @@ impl Place {
     }
 }
 
+pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
 fn file_of(profile: &str, folders: &impl BaseStrategy) -> Result<Option<PathBuf>, Error> {
     let path = Path::new(profile);
-    if profile.contains('/')
-        || path
-            .extension()
-            .is_some_and(|ending| ["toml", "yml", "yaml"].iter().any(|known| ending == *known))
-    {
+    if profile.contains('/') || has_ending(path, &["toml", "yml", "yaml"]) {
         return std::path::absolute(path)
             .map(Some)
-            .map_err(|error| Error(format!("cannot find {profile}: {error}")));
+            .map_err(|error| Error::refused(format!("cannot find {profile}: {error}")));
     }
     let dsh_home =
         std::env::var_os("DSH_HOME").map_or(folders.home_dir().join(".dsh"), PathBuf::from);
@@ -97,7 +98,7 @@ fn file_of(profile: &str, folders: &impl BaseStrategy) -> Result<Option<PathBuf>
     match candidates.iter().find(|candidate| candidate.exists()) {
         None if profile != BUILT_IN => {
             let [toml, yaml] = candidates.map(|candidate| candidate.display().to_string());
-            Err(Error(format!(
+            Err(Error::refused(format!(
                 "no profile is called {profile:?}; write {toml} or {yaml}, or give a path"
             )))
         }

@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rusqlite::Connection;
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::{Connection, ErrorCode};
 use watch_jobs::{Change, LocalRegistry, Store};
 
 use crate::Error;
@@ -12,60 +13,78 @@ use crate::Error;
 const APPLICATION_ID: i32 = 0x7774_6368;
 /// The version of the table and of the records in it.
 const FORMAT: i32 = 1;
+/// A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole.
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 1048576;";
 
 struct Sqlite {
     connection: Connection,
     path: PathBuf,
+    /// The settings write to the file, so they wait for the first commit.
+    is_set_up: bool,
+}
+
+/// What keeps a file from being our store.
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("is damaged ({0}); restore it, or move it away to start afresh")]
+    Damaged(String),
+    #[error("has format {0}, from a newer watch; upgrade, since this one reads format {FORMAT}")]
+    Newer(i32),
+    #[error("cannot be used ({0}); check the disk's free space and the folder's permissions")]
+    Unusable(rusqlite::Error),
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+            | None => Self::Damaged(error.to_string()),
+            Some(_) => Self::Unusable(error),
+        }
+    }
 }
 
 /// Loads the store at `path` into `registry`, which commits there from then on. Nothing is
 /// written to a file that is damaged or newer.
 pub(crate) fn attach(path: &Path, registry: &LocalRegistry) -> Result<(), Error> {
-    let refuse = |problem: String| Error(format!("the store {} {problem}", path.display()));
-    let damaged = |cause: String| {
-        refuse(format!("is damaged ({cause}); restore it, or move it away to start afresh"))
+    let load = || {
+        let connection = Connection::open(path)?;
+        // Even closing writes, where a killed daemon has left its log.
+        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        check_or_create(&connection)?;
+        let records = records(&connection)?;
+        let store = Sqlite { connection, path: path.to_owned(), is_set_up: false };
+        registry.attach(store, records).map_err(|error| Problem::Damaged(error.to_string()))
     };
-    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(
-            rusqlite::ErrorCode::DatabaseCorrupt
-            | rusqlite::ErrorCode::NotADatabase
-            | rusqlite::ErrorCode::Unknown,
-        )
-        | None => damaged(error.to_string()),
-        Some(_) => refuse(format!(
-            "cannot be used ({error}); check the disk's free space and the folder's permissions"
-        )),
-    };
-    let connection = Connection::open(path).map_err(failed)?;
-    let number =
-        |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(failed);
-    let (application, format) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
-    if format > FORMAT {
-        return Err(refuse(format!(
-            "has format {format}, from a newer watch; upgrade, since this one reads format {FORMAT}"
-        )));
-    }
-    if (application, format) == (0, 0) && number("SELECT count(*) FROM sqlite_schema")? == 0 {
-        let create = format!(
-            "PRAGMA auto_vacuum = FULL; BEGIN; CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
-        );
-        connection.execute_batch(&create).map_err(failed)?;
-    } else if (application, format) != (APPLICATION_ID, FORMAT) {
-        return Err(damaged("it is not a watch store".into()));
+    load().map_err(|problem| {
+        let error =
+            if let Problem::Unusable(_) = problem { Error::passing } else { Error::refused };
+        error(format!("the store {} {problem}", path.display()))
+    })
+}
+
+fn check_or_create(connection: &Connection) -> Result<(), Problem> {
+    let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i32>(0));
+    match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
+        (APPLICATION_ID, FORMAT) => {}
+        (APPLICATION_ID, format) if format > FORMAT => return Err(Problem::Newer(format)),
+        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => {
+            connection.execute_batch(&format!(
+                "PRAGMA auto_vacuum = FULL; BEGIN;
+                 CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
+            ))?
+        }
+        _ => return Err(Problem::Damaged("it is not a watch store".into())),
     }
     let verdict: String =
-        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)).map_err(failed)?;
-    if verdict != "ok" {
-        return Err(damaged(watch_core::one_line(&verdict, 200)));
+        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" {
+        Ok(())
+    } else {
+        Err(Problem::Damaged(watch_core::one_line(&verdict, 200)))
     }
-    let records = records(&connection).map_err(failed)?;
-    // A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole.
-    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 1048576;";
-    connection.execute_batch(settings).map_err(failed)?;
-    registry
-        .attach(Sqlite { connection, path: path.to_owned() }, records)
-        .map_err(|error| damaged(error.to_string()))
 }
 
 fn records(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
@@ -78,6 +97,11 @@ fn records(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
 impl Store for Sqlite {
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> io::Result<()> {
         let mut write = || {
+            if !self.is_set_up {
+                self.connection.execute_batch(SETTINGS)?;
+                self.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+                self.is_set_up = true;
+            }
             let transaction = self.connection.transaction()?;
             for Change { key, value, .. } in &mut *changes {
                 match value {

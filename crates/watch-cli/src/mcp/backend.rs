@@ -3,23 +3,21 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 use watch_daemon::{Client, ClientError};
 
+use super::answers::{Answers, Subject};
+use super::reading::{Caller, MAX_ANSWER_BYTES, Reading, output, wait};
 use super::tools::{self, JobCall};
 use crate::args::Mcp;
 use crate::failure::Failure;
 use crate::remote::{Daemon, arming, texts};
 
-/// Under the minute after which clients that ignore progress give up.
-const DEFAULT_WAIT_MS: u64 = 50_000;
-const MAX_ANSWER_BYTES: usize = 16 * 1024;
-
 pub(super) struct Backend {
     daemon: Option<Daemon>,
     client: Mutex<Option<Arc<Client>>>,
+    answers: Mutex<Answers>,
     no_commands: bool,
     allow_files: Option<Vec<PathBuf>>,
 }
@@ -52,6 +50,7 @@ impl Backend {
         Ok(Self {
             daemon,
             client: Mutex::new(client.map(Arc::new)),
+            answers: Mutex::default(),
             no_commands: mcp.no_commands,
             allow_files,
         })
@@ -75,33 +74,70 @@ impl Backend {
         }
     }
 
+    /// Whether a daemon starts a turn for the caller, who is then its agent.
+    pub(super) async fn wakes_the_caller(&self) -> bool {
+        let Some(daemon) = &self.daemon else { return false };
+        let Ok(client) = daemon.connect(false).await else { return false };
+        client.call(json!({"op": "status"})).await.is_ok_and(|status| status["agent"] == true)
+    }
+
     /// The answer, or an error that the model can correct.
     pub(super) async fn call(
         &self,
         tool: &str,
-        mut arguments: Map<String, Value>,
+        arguments: Map<String, Value>,
+        caller: &Caller,
     ) -> Result<String, String> {
         if tool == "watch" {
             return self.arm(arguments).await;
         }
-        arguments.insert("tool".into(), tool.into());
-        let call = JobCall::deserialize(Value::Object(arguments))
-            .map_err(|error| format!("bad call: {error}"))?;
+        let call = JobCall::parse(tool, arguments)?;
         let client = self.client().await?;
         let answer = match call {
             JobCall::JobList {} => {
-                client.call(json!({"op": "list"})).await.map(|answer| texts::list(&answer))
+                client.call(json!({"op": "list"})).await.map(|answer| bounded_list(&answer))
             }
             JobCall::JobKill { job_id, .. } => client
                 .call(json!({"op": "kill", "job": job_id}))
                 .await
                 .map(|answer| text_of(&answer)),
             JobCall::JobOutput { job_id, wait, timeout_ms } => {
-                output(&client, &job_id, wait == Some(true), timeout_ms).await
+                let read = output(&client, &job_id, wait == Some(true), timeout_ms, caller);
+                self.consume(Some(job_id.clone()), read, caller).await
             }
-            JobCall::WatchWait { timeout_ms } => wait(&client, timeout_ms).await,
+            JobCall::WatchWait { timeout_ms } => {
+                self.consume(None, wait(&client, timeout_ms, caller), caller).await
+            }
         };
         answer.map_err(|error| error.to_string())
+    }
+
+    /// The client has cancelled `request`, and ignores any answer to it.
+    pub(super) async fn cancelled(&self, request: &str) {
+        self.answers.lock().await.cancelled(request);
+    }
+
+    /// Runs `read` unless an answer about `subject` is still owed.
+    async fn consume(
+        &self,
+        subject: Subject,
+        read: impl Future<Output = Result<Reading, ClientError>>,
+        caller: &Caller,
+    ) -> Result<String, ClientError> {
+        let owed = self.answers.lock().await.take_ignored(&subject);
+        let text = match owed {
+            Some(text) => text,
+            None => match read.await? {
+                Reading::Consumed(text) => text,
+                Reading::Nothing(text) => return Ok(text),
+            },
+        };
+        let mut answers = self.answers.lock().await;
+        answers.sent(caller.request.clone(), subject, text.clone());
+        if caller.cancellation.is_cancelled() {
+            answers.cancelled(&caller.request);
+        }
+        Ok(text)
     }
 
     async fn arm(&self, arguments: Map<String, Value>) -> Result<String, String> {
@@ -124,31 +160,14 @@ fn text_of(answer: &Value) -> String {
     texts::text(&answer["text"]).to_owned()
 }
 
-async fn output(
-    client: &Client,
-    job: &str,
-    wait: bool,
-    timeout_ms: Option<u64>,
-) -> Result<String, ClientError> {
-    let timeout_ms = timeout_ms.unwrap_or(DEFAULT_WAIT_MS);
-    let read = |wait| {
-        client.call(json!({"op": "output", "job": job, "wait": wait, "timeout_ms": timeout_ms, "max_bytes": MAX_ANSWER_BYTES}))
-    };
-    let answer = match read(wait).await {
-        Err(ClientError::Failed { code, .. }) if code == "timeout" => read(false).await,
-        answer => answer,
-    };
-    answer.map(|answer| texts::output(&answer))
-}
-
-async fn wait(client: &Client, timeout_ms: Option<u64>) -> Result<String, ClientError> {
-    match client.call(json!({"op": "wait", "by_model": true, "timeout_ms": timeout_ms.unwrap_or(DEFAULT_WAIT_MS)})).await {
-        Ok(wake) => {
-            let read = client.call(json!({"op": "read", "wake": wake["wake"]})).await;
-            let more = read.is_ok_and(|read| read["held"] != 0);
-            Ok(text_of(&wake) + if more { "\n[watch: more is waiting; call watch_wait again]" } else { "" })
+/// The newest jobs that fit.
+fn bounded_list(answer: &Value) -> String {
+    let list = texts::list(answer);
+    let excess = list.len().saturating_sub(MAX_ANSWER_BYTES);
+    match list.match_indices('\n').enumerate().find(|(_, (end, _))| excess > 0 && *end >= excess) {
+        Some((index, (end, _))) => {
+            format!("[watch: {} older job(s) not shown]{}", index + 1, &list[end..])
         }
-        Err(ClientError::Failed { code, message, .. }) if code == "timeout" => Ok(format!("(no wake: {message}; your watches are still listening)")),
-        Err(error) => Err(error),
+        None => list,
     }
 }

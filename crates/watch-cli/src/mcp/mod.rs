@@ -1,6 +1,8 @@
 //! `watch mcp`. The rmcp crate's types stay in this module.
 
+mod answers;
 mod backend;
+mod reading;
 mod tools;
 
 use std::borrow::Cow;
@@ -8,14 +10,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomNotification,
-    Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    ProtocolVersion, ServerCapabilities, ServerConfig, ServerNotification,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
+    ContentBlock, CustomNotification, Implementation, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ServerCapabilities, ServerConfig,
+    ServerNotification,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
-
 use tokio::sync::Notify;
 
 use crate::args::Mcp;
@@ -24,6 +26,7 @@ use crate::failure::{FAILED, Failure};
 use crate::remote::texts::text;
 use crate::signals::interruption;
 use backend::Backend;
+use reading::Caller;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 const RECONNECT_AFTER: Duration = Duration::from_secs(5);
@@ -31,14 +34,21 @@ const RECONNECT_AFTER: Duration = Duration::from_secs(5);
 struct Server {
     backend: Arc<Backend>,
     channel: bool,
+    /// Whether wakes reach the client after its turn has ended.
+    is_woken: bool,
     initialized: Arc<Notify>,
 }
 
 pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
     let (backend, initialized) = (Arc::new(Backend::new(mcp)?), Arc::new(Notify::new()));
     let interruption = interruption()?;
-    let server =
-        Server { backend: backend.clone(), channel: mcp.channel, initialized: initialized.clone() };
+    let is_woken = mcp.channel || backend.wakes_the_caller().await;
+    let server = Server {
+        backend: backend.clone(),
+        channel: mcp.channel,
+        is_woken,
+        initialized: initialized.clone(),
+    };
     let serve = async {
         let failed =
             |error| Failure::new(FAILED, format!("the MCP client did not initialize: {error}"));
@@ -105,12 +115,9 @@ impl ServerHandler for Server {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.experimental =
             self.channel.then(|| [("claude/channel".to_owned(), Default::default())].into());
-        let instructions =
-            [tools::INSTRUCTIONS, if self.channel { tools::CHANNEL_INSTRUCTIONS } else { "" }]
-                .concat();
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("watch", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions)
+            .with_instructions(tools::instructions(self.is_woken))
     }
 
     /// Claude Code does not register a channel under the revisions that have no `initialize`.
@@ -127,6 +134,16 @@ impl ServerHandler for Server {
         self.initialized.notify_one();
     }
 
+    async fn on_cancelled(
+        &self,
+        cancel: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        if let Some(request) = cancel.request_id {
+            self.backend.cancelled(&request.to_string()).await;
+        }
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -140,10 +157,11 @@ impl ServerHandler for Server {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let (request, cancellation) = (context.id.to_string(), context.ct.clone());
+        let caller = Caller { request, cancellation, is_woken: self.is_woken };
         let answer = tokio::select! {
             biased;
-            () = context.ct.cancelled() => Err("cancelled".to_owned()),
-            answer = self.backend.call(&call.name, call.arguments.unwrap_or_default()) => answer,
+            answer = self.backend.call(&call.name, call.arguments.unwrap_or_default(), &caller) => answer,
             () = report_progress(&context) => Err("waited too long".to_owned()),
         };
         let content = |text| vec![ContentBlock::text(text)];

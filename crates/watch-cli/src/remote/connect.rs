@@ -1,9 +1,11 @@
 //! Reaches a daemon, and starts the default one when that is wanted.
 
 use std::io;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 use watch_daemon::{Client, Place};
 
@@ -12,8 +14,10 @@ use crate::failure::Failure;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_EVERY: Duration = Duration::from_millis(10);
-/// A daemon that exits at once may have lost the race to another, which needs a moment to listen.
-const RIVAL_GRACE: Duration = Duration::from_secs(3);
+/// A daemon that exits at once may have met another that is about to listen, or about to exit.
+const RIVAL_GRACE: Duration = Duration::from_millis(250);
+const STARTS: usize = 16;
+const MAX_OLD_LOG_BYTES: u64 = 64 * 1024;
 
 /// A daemon, and who speaks to it.
 #[derive(Debug, Clone)]
@@ -67,31 +71,38 @@ impl Daemon {
     }
 
     async fn start(&self) -> io::Result<Client> {
-        let log_path = self.place.make_state_folder()?.join("daemon.log");
-        let log = std::fs::File::create(&log_path)?;
-        let mut command = tokio::process::Command::new(std::env::current_exe()?);
-        command.args(["daemon", "--new-session"]).current_dir("/");
-        let mut child =
-            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
-        let mut deadline = Instant::now() + START_TIMEOUT;
-        while Instant::now() < deadline {
+        let log = self.place.make_state_folder()?.join("daemon.log");
+        for _ in 0..STARTS {
+            let (mut child, deadline) = (spawn(&log)?, Instant::now() + START_TIMEOUT);
+            while child.try_wait()?.is_none() {
+                if let Ok(client) = self.try_connect().await {
+                    return Ok(client);
+                }
+                if Instant::now() > deadline {
+                    return Err(io::Error::other("it did not listen in time"));
+                }
+                sleep(RETRY_EVERY).await;
+            }
+            sleep(RIVAL_GRACE).await;
             if let Ok(client) = self.try_connect().await {
                 return Ok(client);
             }
-            if child.try_wait()?.is_some() {
-                deadline = deadline.min(Instant::now() + RIVAL_GRACE);
-            }
-            sleep(RETRY_EVERY).await;
         }
-        let said = std::fs::read_to_string(&log_path)?;
-        Err(io::Error::other(
-            said.lines()
-                .last()
-                .unwrap_or("it did not listen in time")
-                .trim_start_matches("watch: ")
-                .to_owned(),
-        ))
+        let said = std::fs::read_to_string(&log)?;
+        let cause = said.lines().last().unwrap_or("it exited at once");
+        Err(io::Error::other(cause.trim_start_matches("watch: ").to_owned()))
     }
+}
+
+fn spawn(log: &Path) -> io::Result<Child> {
+    // Appends, since a rival may be writing there too.
+    let log = std::fs::File::options().create(true).append(true).open(log)?;
+    if log.metadata()?.len() > MAX_OLD_LOG_BYTES {
+        log.set_len(0)?;
+    }
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["daemon", "--new-session"]).current_dir("/");
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
 }
 
 /// The nearest folder that holds a `.git`, or else the current one.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use watch_jobs::LocalRegistry;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::acp::{Process, Tools, Turn};
+use super::brief::{Brief, Told};
 use crate::journal::Journal;
 use crate::profile::Agent;
 
@@ -15,15 +15,15 @@ const NOTE: &str = "session";
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Session {
     id: String,
-    /// A hash of the brief that it has been given.
-    briefed: Option<u64>,
+    #[serde(flatten)]
+    told: Told,
     wakes: u64,
 }
 
 /// One prompt for the agent.
 pub(super) struct Prompt<'a> {
-    /// It goes first, unless the session has had it.
-    pub(super) brief: &'a str,
+    /// What the session has not had of it goes first.
+    pub(super) brief: Brief,
     pub(super) text: &'a str,
     pub(super) is_wake: bool,
     /// Try it in a new session, and stay there if it works.
@@ -47,6 +47,11 @@ impl Conversation {
         Self { registry, journal, tools, process: None, session, is_open: false }
     }
 
+    /// Whether the agent was offered our MCP server and would not have it.
+    pub(super) fn has_refused_tools(&self) -> bool {
+        self.tools.is_some() && self.is_open && !self.has_tools()
+    }
+
     pub(super) fn has_tools(&self) -> bool {
         self.process.as_ref().is_some_and(Process::has_tools)
     }
@@ -60,22 +65,35 @@ impl Conversation {
                 && process.is_alive()
         };
         if !self.process.as_mut().is_some_and(is_current) || !self.is_open {
-            self.stop().await;
-            let process = self
-                .process
-                .insert(Process::spawn(agent, self.tools.clone(), &self.journal).await?);
-            process.initialize().await?;
-            let is_resumed = match &self.session {
-                Some(session) => process.reopen(&session.id).await,
-                None => false,
-            };
-            if !is_resumed {
-                let id = process.new_session().await?;
-                self.keep(Session { id, ..Session::default() });
-            }
+            self.resume_or_begin(agent).await?;
             self.is_open = true;
         }
         Ok(self.session.clone().unwrap_or_default().id)
+    }
+
+    async fn resume_or_begin(&mut self, agent: &Agent) -> Result<(), String> {
+        let earlier = self.session.clone();
+        let mut process = self.restart(agent).await?;
+        if let Some(session) = earlier {
+            if process.reopen(&session.id).await {
+                return Ok(());
+            }
+            // A session that kills the agent as it loads would do so at every try.
+            if !process.is_alive() {
+                process = self.restart(agent).await?;
+            }
+        }
+        let id = process.new_session().await?;
+        self.keep(Session { id, ..Session::default() });
+        Ok(())
+    }
+
+    async fn restart(&mut self, agent: &Agent) -> Result<&mut Process, String> {
+        self.stop().await;
+        let process = Process::spawn(agent, self.tools.clone(), &self.journal).await?;
+        let process = self.process.insert(process);
+        process.initialize().await?;
+        Ok(process)
     }
 
     pub(super) async fn turn(&mut self, agent: &Agent, prompt: Prompt<'_>) -> Result<Turn, String> {
@@ -92,15 +110,11 @@ impl Conversation {
         if is_old || prompt.try_fresh {
             session = Session { id: process.new_session().await?, ..Session::default() };
         }
-        let brief = Some(xxh3_64(prompt.brief.as_bytes()));
-        let text = if session.briefed == brief {
-            prompt.text.to_owned()
-        } else {
-            format!("{}\n\n{}", prompt.brief, prompt.text)
-        };
-        let turn = process.prompt(&session.id, text.trim_end(), prompt.timeout).await;
+        let text = prompt.brief.followed_by(prompt.text, &session.told);
+        let turn = process.prompt(&session.id, &text, prompt.timeout).await;
         if turn.is_ok() {
-            (session.briefed, session.wakes) = (brief, session.wakes + u64::from(prompt.is_wake));
+            session.told = prompt.brief.told();
+            session.wakes += u64::from(prompt.is_wake);
         }
         let moves = is_old || turn.is_ok();
         if session.id != current.id {

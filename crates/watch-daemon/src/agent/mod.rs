@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 use watch_core::format_duration;
 use watch_jobs::{Exec, ExecOutput, Failure, Inbox, LocalRegistry, Reader, Wake};
@@ -17,6 +17,7 @@ use crate::Profile;
 use crate::journal::Journal;
 use crate::profile::{Agent, OWNER};
 use acp::{Tools, Turn};
+use brief::{Brief, Told};
 use conversation::{Conversation, Prompt};
 
 /// Set once any session has had the brief. After that, a restart buys no turn.
@@ -69,11 +70,13 @@ impl Driver {
     pub(crate) async fn run(
         mut self,
         failures: Vec<String>,
+        announced: oneshot::Sender<()>,
         mut messages: mpsc::Receiver<String>,
         mut stopped: watch::Receiver<bool>,
     ) {
         let work = async {
             self.announce(failures).await;
+            let _ = announced.send(());
             loop {
                 self.step(&mut messages).await;
             }
@@ -101,14 +104,19 @@ impl Driver {
             },
         };
         self.journal.write(&format!("up — {state}"));
+        if self.conversation.has_refused_tools() {
+            self.journal.write("the agent refuses MCP servers, so it cannot arm watches itself");
+        }
         failures.iter().for_each(|failure| self.journal.failure(failure));
-        self.choose_reader(&profile);
     }
 
     async fn step(&mut self, messages: &mut mpsc::Receiver<String>) {
         let profile = self.profiles.borrow_and_update().clone();
-        let Some(agent) = &profile.agent else {
+        if !profile.agent.as_ref().is_some_and(|agent| agent.is_acp) {
             self.conversation.stop().await;
+        }
+        self.choose_reader(&profile);
+        let Some(agent) = &profile.agent else {
             return self.profiles.changed().await.unwrap_or_default();
         };
         let needs_brief = agent.is_acp && self.registry.note(INTRODUCED).is_none();
@@ -117,7 +125,7 @@ impl Driver {
         }
         tokio::select! {
             biased;
-            _ = self.profiles.changed() => self.choose_reader(&profile),
+            _ = self.profiles.changed() => {}
             Some(message) = messages.recv() => self.say(&profile, agent, &message).await,
             exit = self.conversation.exited() => {
                 self.journal.failure(&format!("{exit}; it is started again for the next wake"));
@@ -181,8 +189,8 @@ impl Driver {
         let try_fresh =
             wake.is_some_and(|wake| suspects_context(wake.failures, self.inbox.state().failures));
         let timeout = if agent.turn_timeout.is_zero() { NO_TIMEOUT } else { agent.turn_timeout };
-        let brief = brief::compose(profile, &self.registry);
-        let prompt = Prompt { brief: &brief, text, is_wake: wake.is_some(), try_fresh, timeout };
+        let brief = Brief::new(profile, &self.registry);
+        let prompt = Prompt { brief, text, is_wake: wake.is_some(), try_fresh, timeout };
         self.inbox.set_busy(true);
         let turn = if agent.is_acp {
             self.conversation.turn(agent, prompt).await
@@ -190,7 +198,6 @@ impl Driver {
             run_once(agent, prompt).await
         };
         self.inbox.set_busy(false);
-        self.choose_reader(profile);
         let Turn { closing_text, unusual_stop } = turn?;
         if agent.is_acp && self.registry.note(INTRODUCED).is_none() {
             self.registry.set_note(INTRODUCED, "yes");
@@ -222,15 +229,11 @@ fn suspects_context(wake_failures: u32, failures_in_a_row: u32) -> bool {
 async fn run_once(agent: &Agent, prompt: Prompt<'_>) -> Result<Turn, String> {
     let mut exec = Exec::new(agent.command.clone(), ExecOutput::Captured);
     exec.workdir = Some(agent.workdir.clone());
-    match tokio::time::timeout(
-        prompt.timeout,
-        exec.run(&format!("{}\n\n{}", prompt.brief, prompt.text)),
-    )
-    .await
-    {
-        Ok(output) => output
-            .map(|closing_text| Turn { closing_text, unusual_stop: None })
-            .map_err(|error| error.to_string()),
+    let text = prompt.brief.followed_by(prompt.text, &Told::default());
+    match tokio::time::timeout(prompt.timeout, exec.run(&text)).await {
+        Ok(Ok(closing_text)) => Ok(Turn { closing_text, unusual_stop: None }),
+        Ok(Err(error)) if error.raw_os_error().is_some() => Err(agent.cannot_start(&error)),
+        Ok(Err(exit)) => Err(format!("the agent exited ({exit})")),
         Err(_) => Err(format!("timed out after {}", format_duration(prompt.timeout))),
     }
 }

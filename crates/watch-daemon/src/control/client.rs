@@ -80,7 +80,17 @@ impl Client {
     }
 
     /// Sends a request and returns its `ok`. Dropping the future cancels a request that blocks.
-    pub async fn call(&self, mut request: Value) -> Result<Value, ClientError> {
+    pub async fn call(&self, request: Value) -> Result<Value, ClientError> {
+        self.call_until(request, std::future::pending()).await
+    }
+
+    /// As [`call`](Self::call), but cancels the request once `give_up` is ready. The error
+    /// `cancelled` then says that nothing was consumed; an answer that was under way still comes.
+    pub async fn call_until(
+        &self,
+        mut request: Value,
+        give_up: impl Future<Output = ()>,
+    ) -> Result<Value, ClientError> {
         let failed = |code: &str, message: &str| ClientError::Failed {
             code: code.to_owned(),
             message: message.to_owned(),
@@ -96,11 +106,21 @@ impl Client {
         if request.to_string().len() > wire::MAX_REQUEST_BYTES {
             return Err(failed("refused", "the request is longer than 1 MiB; shorten it"));
         }
-        let (answer, answered) = oneshot::channel();
+        let (answer, mut answered) = oneshot::channel();
         self.requests.send((request, Some(answer))).map_err(|_| ClientError::Closed)?;
         let mut cancel = CancelOnDrop(Some((&self.requests, id)));
-        let mut frame = answered.await.map_err(|_| ClientError::Closed)?;
-        cancel.0 = None;
+        let frame = tokio::select! {
+            biased;
+            frame = &mut answered => {
+                cancel.0 = None;
+                frame
+            }
+            () = give_up => {
+                drop(cancel);
+                answered.await
+            }
+        };
+        let mut frame = frame.map_err(|_| ClientError::Closed)?;
         match frame["error"]["code"].as_str() {
             Some(code) => Err(failed(code, frame["error"]["message"].as_str().unwrap_or(code))),
             None => Ok(frame["ok"].take()),

@@ -76,10 +76,16 @@ enum Finished {
     Woken(Inbox, Wake),
 }
 
+/// A blocking request that has no answer yet.
+struct Blocked {
+    task: AbortHandle,
+    wants_wake: bool,
+}
+
 struct Connection {
     service: Service,
     blocking: JoinSet<(Value, Finished)>,
-    cancellable: HashMap<String, AbortHandle>,
+    cancellable: HashMap<String, Blocked>,
     lent: Vec<Lent>,
     /// Where pushed wakes come from.
     pushes: Option<Inbox>,
@@ -132,14 +138,14 @@ impl Connection {
                 service.output(&owner, &job, false, max_bytes).await?
             }
             Op::Output { job, timeout_ms, max_bytes, .. } => {
-                return self.block(id, async move {
+                return self.block(id, false, async move {
                     Finished::Answered(
                         within(timeout_ms, service.output(&owner, &job, true, max_bytes)).await,
                     )
                 });
             }
             Op::Wait { job, timeout_ms, by_model } => {
-                return self.block(id, async move {
+                return self.block(id, true, async move {
                     match within(timeout_ms, service.wait(&owner, job.as_deref(), by_model)).await {
                         Ok(wake) => Finished::Woken(inbox, wake),
                         Err(fault) => Finished::Answered(Err(fault)),
@@ -182,6 +188,7 @@ impl Connection {
     fn block(
         &mut self,
         id: &Value,
+        wants_wake: bool,
         work: impl Future<Output = Finished> + Send + 'static,
     ) -> Result<Option<Value>, Fault> {
         if id.is_null()
@@ -192,9 +199,9 @@ impl Connection {
                 "a blocking request needs an `id` of its own, and at most {MAX_BLOCKING_REQUESTS} may wait"
             )));
         }
-        let id = id.clone();
-        self.cancellable
-            .insert(id.to_string(), self.blocking.spawn(async move { (id, work.await) }));
+        let (key, id) = (id.to_string(), id.clone());
+        let task = self.blocking.spawn(async move { (id, work.await) });
+        self.cancellable.insert(key, Blocked { task, wants_wake });
         Ok(None)
     }
 
@@ -203,16 +210,20 @@ impl Connection {
         self.lent
             .extract_if(.., |lent| lent.request == *request && !request.is_null())
             .for_each(|lent| lent.inbox.give_back(lent.wake, false));
-        self.cancellable.remove(&request.to_string())?.abort();
-        wire::reply(request, Err(Fault::new("cancelled", "the request was cancelled")))
+        let Blocked { task, .. } = self.cancellable.remove(&request.to_string())?;
+        // One that has finished has consumed its lines, and `finish` answers it.
+        (!task.is_finished()).then(|| task.abort())?;
+        cancelled(request)
     }
 
     /// Cancel safe. Lines go to the host's registry before the wake that sends a model there.
     async fn next_frames(&mut self) -> Vec<Value> {
         let (mirror, pushes, is_host) =
             (self.mirror.as_ref(), self.pushes.as_ref(), self.service.reports_events);
+        // A push would reach an owner that sleeps in `wait` only after that has timed out.
+        let is_waiting = self.cancellable.values().any(|blocked| blocked.wants_wake);
         let pushed = async {
-            let inbox = pushes?;
+            let inbox = pushes.filter(|_| !is_waiting)?;
             Some((
                 inbox.clone(),
                 if is_host { inbox.next_wake_or_mid_turn().await } else { inbox.next_wake().await },
@@ -234,14 +245,16 @@ impl Connection {
     fn finish(&mut self, id: Value, finished: Finished) -> Option<Value> {
         let was_cancelled = self.cancellable.remove(&id.to_string()).is_none();
         match finished {
-            Finished::Woken(inbox, wake) if was_cancelled => inbox.give_back(wake.id, false),
+            Finished::Woken(inbox, wake) if was_cancelled => {
+                inbox.give_back(wake.id, false);
+                cancelled(&id)
+            }
             Finished::Woken(inbox, wake) => {
                 self.lent.push(Lent { inbox, wake: wake.id, request: id.clone() });
-                return wire::reply(&id, Ok(views::wake(&wake)));
+                wire::reply(&id, Ok(views::wake(&wake)))
             }
-            Finished::Answered(answer) => return wire::reply(&id, answer),
+            Finished::Answered(answer) => wire::reply(&id, answer),
         }
-        None
     }
 
     fn relay(&mut self, copy: &Wake) -> Vec<Value> {
@@ -272,6 +285,10 @@ impl Connection {
             inbox.set_busy(false);
         }
     }
+}
+
+fn cancelled(request: &Value) -> Option<Value> {
+    wire::reply(request, Err(Fault::new("cancelled", "the request was cancelled")))
 }
 
 impl Drop for Connection {

@@ -121,7 +121,9 @@ impl Service {
         if !by_model {
             self.require_no_agent(owner)?;
         }
-        if let Some(profile) = self.profile().filter(|_| !self.has_agent(owner)) {
+        // Setting a reader stores the owner, which one that never armed anything is not worth.
+        let has_jobs = !self.registry.list(Some(owner)).is_empty();
+        if let Some(profile) = self.profile().filter(|_| has_jobs && !self.has_agent(owner)) {
             let is_default =
                 owner == OWNER || (profile.place.file().is_none() && owner.starts_with('/'));
             let whose = shlex::try_quote(owner)

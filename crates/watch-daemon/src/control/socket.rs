@@ -14,6 +14,8 @@ use super::service::Service;
 use crate::{Error, Place};
 
 const NAME: &str = "control.sock";
+/// A killed daemon's lock outlives it while a child that it had just forked has yet to exec.
+const LOCK_GRACE: Duration = Duration::from_millis(250);
 /// The pause after a failed accept, such as for lack of descriptors.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(200);
 
@@ -27,7 +29,7 @@ impl Socket {
     pub(crate) fn lock(place: &Place) -> Result<Self, Error> {
         let folder = place.state().to_owned();
         let unusable = |error: io::Error| {
-            Error(format!(
+            Error::passing(format!(
                 "cannot use the state folder {}: {error}; set XDG_STATE_HOME to a folder that you can write",
                 folder.display()
             ))
@@ -36,9 +38,14 @@ impl Socket {
             .make_state_folder()
             .and_then(|folder| File::create(folder.join("lock")))
             .map_err(unusable)?;
-        match lock.try_lock() {
+        let mut locked = lock.try_lock();
+        if matches!(locked, Err(TryLockError::WouldBlock)) {
+            std::thread::sleep(LOCK_GRACE);
+            locked = lock.try_lock();
+        }
+        match locked {
             Ok(()) => Ok(Self { folder, _lock: lock }),
-            Err(TryLockError::WouldBlock) => Err(Error(format!(
+            Err(TryLockError::WouldBlock) => Err(Error::refused(format!(
                 "a daemon is already running for the profile {}; stop it first (`watch status` shows its pid)",
                 place.name()
             ))),
@@ -60,8 +67,9 @@ impl Socket {
             std::fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
         });
         Ok(accept(
-            private
-                .map_err(|error| Error(format!("cannot listen on {}: {error}", path.display())))?,
+            private.map_err(|error| {
+                Error::passing(format!("cannot listen on {}: {error}", path.display()))
+            })?,
             service,
         ))
     }

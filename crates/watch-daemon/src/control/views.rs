@@ -1,11 +1,9 @@
 //! Jobs, notices and wakes as JSON.
 
-use std::time::{Instant, SystemTime};
-
 use serde_json::{Value, json};
 use watch_jobs::{JobView, OwnerState, Part, Verdict, Wake};
 
-use crate::journal::timestamp;
+use crate::journal::{timestamp, timestamp_of};
 
 /// The `notice` event for a wake's part, if it has a notice.
 pub fn notice_json(part: &Part) -> Option<Value> {
@@ -73,9 +71,5 @@ pub(super) fn obstacle(state: &OwnerState) -> Option<Value> {
         Verdict::Backoff(_) => "the last turn failed",
         _ => return None,
     };
-    let until = state
-        .verdict?
-        .deadline()
-        .map(|until| SystemTime::now() + until.saturating_duration_since(Instant::now()));
-    Some(json!({"reason": reason, "until": until.map(timestamp)}))
+    Some(json!({"reason": reason, "until": state.verdict?.deadline().map(timestamp_of)}))
 }

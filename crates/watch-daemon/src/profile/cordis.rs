@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use watch_jobs::{CommandLine, Span, WatchSpec};
 
 use super::yaml::{Content, Entry, Node};
@@ -13,6 +14,8 @@ use crate::Error;
 const WATCH_ROW: &str = "dsh-watch";
 const DAEMON_ROW: &str = "dsh-watch-daemon";
 const WATCH_KEYS: &str = "pollIntervalMs, maxNoticeBytes, maxConsecutiveWakes, wakeRefillMs, defaultMaxEvents, maxListenersPerOwner, backlogBytes, autoArm";
+const ARM_KEYS: &str =
+    "source, command, path, workdir, pattern, label, max_events, or another option of a watch";
 const SHORTEST_POLL_MS: u64 = 50;
 
 /// A line, and what is wrong on it.
@@ -20,6 +23,10 @@ type Fault = (usize, String);
 
 pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(), Error> {
     read_rows(text, profile).map_err(|(line, cause)| Error::at(path, line, cause))?;
+    if profile.brief.trim().is_empty() {
+        let fix = format!("insert a row `{DAEMON_ROW}` whose `config` has one");
+        return Err(Error::at(path, 1, format!("the agent needs a `brief`; {fix}")));
+    }
     for Standing { spec, .. } in &mut profile.watches {
         spec.max_events.get_or_insert(profile.limits.max_events);
     }
@@ -104,6 +111,8 @@ fn set_watch_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
         "defaultMaxEvents" => limits.max_events = number(entry)?,
         "maxListenersPerOwner" => limits.max_watches = number(entry)?,
         "backlogBytes" => limits.backlog_bytes = number(entry)?,
+        // Tells our dsh plugin where this program is.
+        "binary" => {}
         "autoArm" => match &entry.value.content {
             Content::List(watches) => {
                 profile.watches = watches.iter().map(standing).collect::<Result<_, _>>()?
@@ -131,24 +140,17 @@ fn set_daemon_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
 }
 
 fn standing(watch: &Node) -> Result<Standing, Fault> {
-    let (mut spec, mut source) = (WatchSpec::default(), String::new());
+    let (mut keys, mut source) = (json!({}), String::new());
     for entry in entries(watch)? {
         match entry.key.as_str() {
             "source" => source = text(entry)?,
-            "command" => spec.command = Some(CommandLine::Shell(text(entry)?)),
-            "path" => spec.file = Some(text(entry)?.into()),
-            "workdir" => spec.workdir = Some(text(entry)?.into()),
-            "pattern" => spec.pattern = text(entry)?.as_str().into(),
-            "label" => spec.label = Some(text(entry)?),
-            "max_events" => spec.max_events = Some(number(entry)?),
-            _ => {
-                return Err(unknown_key(
-                    entry,
-                    "source, command, path, workdir, pattern, label, max_events",
-                ));
-            }
+            "path" => keys["file"] = text(entry)?.into(),
+            key @ ("command" | "workdir" | "pattern" | "label") => keys[key] = text(entry)?.into(),
+            key @ "max_events" => keys[key] = number::<u64>(entry)?.into(),
+            key => keys[key] = newer_option(entry)?,
         }
     }
+    let mut spec = WatchSpec::deserialize(keys).map_err(|error| (watch.line, error.to_string()))?;
     if !matches!(
         (source.as_str(), &spec.command, &spec.file),
         ("command", Some(_), _) | ("file", _, Some(_))
@@ -160,7 +162,22 @@ fn standing(watch: &Node) -> Result<Standing, Fault> {
         ));
     }
     let key_lines = entries(watch)?.iter().map(|entry| (entry.key.clone(), entry.line)).collect();
-    Ok(Standing { spec, line: watch.line, key_lines })
+    // dsh runs commands through bash, and `sh` may lack what they use.
+    let target = spec.command.as_ref().map(CommandLine::to_string);
+    spec.command =
+        target.clone().map(|text| CommandLine::Argv(vec!["bash".into(), "-c".into(), text]));
+    Ok(Standing { spec, target, line: watch.line, key_lines })
+}
+
+/// Our dsh plugin takes more options than dsh-watch did, and the same file should serve both.
+fn newer_option(entry: &Entry) -> Result<Value, Fault> {
+    let (key, value) = (entry.key.as_str(), entry.value.scalar().cloned());
+    if json!(WatchSpec::default()).get(key).is_none() {
+        return Err(unknown_key(entry, ARM_KEYS));
+    }
+    let value = value.ok_or((entry.line, format!("`{key}` must be a single value")))?;
+    let checked = WatchSpec::deserialize(json!({key: value}));
+    checked.map(|_| value).map_err(|error| (entry.line, format!("`{key}`: {error}")))
 }
 
 fn entries(node: &Node) -> Result<&[Entry], Fault> {
@@ -178,7 +195,10 @@ fn unknown_key(entry: &Entry, known: &str) -> Fault {
 fn number<T: TryFrom<u64>>(entry: &Entry) -> Result<T, Fault> {
     let number =
         entry.value.scalar().and_then(Value::as_u64).and_then(|number| number.try_into().ok());
-    number.ok_or((entry.line, format!("`{}` must be a whole number, 0 or more", entry.key)))
+    number.ok_or((
+        entry.line,
+        format!("`{}` must be a whole number, 0 or more, without quotes", entry.key),
+    ))
 }
 
 fn millis(entry: &Entry) -> Result<Duration, Fault> {

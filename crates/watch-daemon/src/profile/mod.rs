@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use watch_jobs::{CommandLine, Limits, Request, Restart, WatchSpec};
 
+use crate::place::has_ending;
 use crate::{Error, Place};
 pub use review::Review;
 
@@ -42,6 +43,8 @@ pub struct Profile {
 #[derive(Debug, Clone)]
 pub(crate) struct Standing {
     pub(crate) spec: WatchSpec,
+    /// What texts call a command that is wrapped.
+    pub(crate) target: Option<String>,
     /// The line that it starts on, and those of its keys.
     pub(crate) line: usize,
     pub(crate) key_lines: Vec<(String, usize)>,
@@ -84,14 +87,22 @@ impl Agent {
             allow_commands: false,
         }
     }
+
+    /// The same error stands for a missing program and a missing folder, so both are named.
+    pub(crate) fn cannot_start(&self, error: &std::io::Error) -> String {
+        format!("cannot start {} in {}: {error}", self.command.argv()[0], self.workdir.display())
+    }
 }
 
 impl Profile {
     /// Reads the profile at `place`. `acp` is a shell command for an ACP agent, which takes the
     /// place of the profile's own. An error names the file, the line and the cause.
     pub fn load(place: &Place, acp: Option<&str>) -> Result<Self, Error> {
+        if acp.is_some_and(|command| command.trim().is_empty()) {
+            return Err(Error::refused("--acp is empty; say what to run".into()));
+        }
         let here = std::env::current_dir()
-            .map_err(|error| Error(format!("the current folder is gone: {error}")))?;
+            .map_err(|error| Error::refused(format!("the current folder is gone: {error}")))?;
         let mut profile = Self {
             place: place.clone(),
             brief: String::new(),
@@ -105,12 +116,13 @@ impl Profile {
             acp_override: acp.map(str::to_owned),
         };
         let Some(path) = place.file() else {
-            let needs_profile =
-                || Err(Error("an agent needs a brief; give a profile that has one".into()));
+            let needs_profile = || {
+                Err(Error::refused("an agent needs a brief; give a profile that has one".into()))
+            };
             return if acp.is_some() { needs_profile() } else { Ok(profile) };
         };
         let text = read(path)?;
-        match path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml") {
+        match has_ending(path, &["yml", "yaml"]) {
             true => cordis::read(&text, path, &mut profile)?,
             false => toml_file::read(&text, path, &mut profile)?,
         }
@@ -132,8 +144,9 @@ impl Profile {
     /// What arms a standing watch. Its key stays the same while its label and source do.
     pub(crate) fn requests(&self) -> Vec<Request> {
         let mut seen = std::collections::HashMap::new();
-        let request = |Standing { spec, .. }: &Standing| {
+        let request = |Standing { spec, target, .. }: &Standing| {
             let mut request = Request::new(OWNER, spec.clone());
+            request.target.clone_from(target);
             if spec.command.is_some() && spec.every.is_none() {
                 request.spec.restart.get_or_insert(Restart::OnFailure);
             }
@@ -189,10 +202,17 @@ fn read(path: &Path) -> Result<String, Error> {
         .and_then(|file| file.take(MAX_PROFILE_BYTES + 1).read_to_string(&mut text));
     match read {
         Ok(bytes) if bytes as u64 <= MAX_PROFILE_BYTES => Ok(text),
-        Ok(_) => Err(Error(format!("{} is larger than 4 MiB; is it a profile?", path.display()))),
-        Err(error) => Err(Error(format!(
-            "cannot read the profile {}: {error}; it must be a UTF-8 text file",
+        Ok(_) => Err(Error::refused(format!(
+            "{} is larger than 4 MiB; is it a profile?",
             path.display()
         ))),
+        Err(error) => {
+            let is_encoding = error.kind() == std::io::ErrorKind::InvalidData;
+            let fix = if is_encoding { "save it as UTF-8" } else { "give the path of a file" };
+            Err(Error::refused(format!(
+                "cannot read the profile {}: {error}; {fix}",
+                path.display()
+            )))
+        }
     }
 }

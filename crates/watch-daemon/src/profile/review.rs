@@ -29,7 +29,7 @@ pub struct Review {
     pub watches: Vec<JobInfo>,
     /// The most wakes in 24 hours. Retries are extra unless there is a daily cap.
     pub max_wakes_per_day: u64,
-    /// The most bytes in those wakes.
+    /// The most bytes in those wakes, with the brief where each one repeats it.
     pub max_bytes_per_day: u64,
     /// What works but is probably not meant.
     pub warnings: Vec<String>,
@@ -60,10 +60,13 @@ impl Profile {
         let largest_notice = folded
             .filter_map(|spec| spec.max_notice_bytes)
             .fold(limits.max_notice_bytes, usize::max);
+        let repeats_brief = self.agent.as_ref().is_some_and(|agent| !agent.is_acp);
+        let wake_bytes =
+            limits.wake_bytes(largest_notice) + if repeats_brief { self.brief.len() } else { 0 };
         let agent = self.agent.as_ref().map(|agent| {
             let (kind, command) = (
                 if agent.is_acp { "acp" } else { "exec" },
-                watch_core::one_line(&agent.command.to_string(), 1000),
+                crate::journal::safe_line(&agent.command.to_string(), 1000),
             );
             format!("{kind}: {command} (in {})", agent.workdir.display())
         });
@@ -73,7 +76,7 @@ impl Profile {
             agent,
             watches,
             max_wakes_per_day: wakes,
-            max_bytes_per_day: wakes.saturating_mul(limits.wake_bytes(largest_notice) as u64),
+            max_bytes_per_day: wakes.saturating_mul(wake_bytes as u64),
             warnings: self.warnings(),
             differences: self
                 .dsh_patch
@@ -102,6 +105,11 @@ impl Profile {
             if self.limits.wakes == 0 {
                 warnings.push("`wakes` is 0, so the agent is never woken".into());
             }
+        }
+        if self.agent.is_none() && !self.brief.trim().is_empty() {
+            warnings.push("there is a `brief` but no [agent], so nobody reads it".into());
+        } else if self.agent.is_none() && self.watches.is_empty() && self.place.file().is_some() {
+            warnings.push("the profile has no [agent] and no [[watch]]".into());
         }
         for file in self
             .requests()

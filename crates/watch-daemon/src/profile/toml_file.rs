@@ -71,7 +71,9 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
     let newlines: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let line_at = |offset: usize| 1 + newlines.partition_point(|&newline| newline < offset);
     let syntax = |error: toml::de::Error| {
-        Error::at(path, line_at(error.span().map_or(0, |span| span.start)), error.message())
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        let hint = hint(error.message(), text.lines().nth(line - 1).unwrap_or_default());
+        Error::at(path, line, format!("{}{hint}", error.message()))
     };
     let (file, layout): (File, Layout) =
         (toml::from_str(text).map_err(syntax)?, toml::from_str(text).map_err(syntax)?);
@@ -94,6 +96,7 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
     profile.agent = agent.transpose().map_err(|cause| refuse(&layout.agent, cause))?;
     let standing = |(spec, keys): (WatchSpec, Keys)| Standing {
         spec,
+        target: None,
         line: line_at(keys.span().start),
         key_lines: keys
             .get_ref()
@@ -103,6 +106,17 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
     };
     profile.watches = file.watch.into_iter().flatten().zip(layout.watch).map(standing).collect();
     Ok(())
+}
+
+/// The fix for the slips that the parser's own words do not explain.
+fn hint(message: &str, line: &str) -> &'static str {
+    if message.contains("escape") {
+        "; put text that has a backslash in single quotes"
+    } else if line.trim_start().starts_with("[watch]") {
+        "; write [[watch]], once for each watch"
+    } else {
+        ""
+    }
 }
 
 impl AgentTable {
@@ -121,14 +135,13 @@ impl AgentTable {
         if let CommandLine::Argv(argv) = &mut command
             && argv[0].contains('/')
         {
-            argv[0] = base.join(&argv[0]).to_string_lossy().into_owned();
+            argv[0] = resolve(base, Path::new(&argv[0])).to_string_lossy().into_owned();
         }
-        let workdir =
-            self.workdir.map_or(here, |workdir| base.join(workdir).components().collect());
+        let workdir = self.workdir.map_or(here, |workdir| resolve(base, &workdir));
         let defaults = Agent::acp(command, workdir);
         let allow_files = self
             .allow_files
-            .map(|folders| folders.iter().map(|folder| base.join(folder)).collect());
+            .map(|folders| folders.iter().map(|folder| resolve(base, folder)).collect());
         Ok(Agent {
             is_acp,
             permissions: self.permissions.unwrap_or_default(),
@@ -139,4 +152,10 @@ impl AgentTable {
             ..defaults
         })
     }
+}
+
+/// No shell has seen the path, so `~` is ours to expand, as it is in a watch.
+fn resolve(base: &Path, path: &Path) -> PathBuf {
+    let in_home = std::env::home_dir().zip(path.strip_prefix("~").ok());
+    in_home.map_or(base.join(path), |(home, rest)| home.join(rest)).components().collect()
 }

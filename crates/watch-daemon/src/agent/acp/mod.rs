@@ -1,5 +1,7 @@
 //! An agent process that speaks the Agent Client Protocol. The crate's types stay in this module.
 
+mod incoming;
+
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,13 +18,13 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use watch_sources::ProcessGroup;
 
 use crate::journal::Journal;
-use crate::profile::{Agent, Permissions};
+use crate::profile::Agent;
+use incoming::{answer, note_update};
 
 /// How long the agent may take over anything but a turn.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a closed pipe may precede the exit that explains it.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
-const MAX_CLOSING_BYTES: usize = 16 * 1024;
 
 /// How to start our MCP server for the agent.
 #[derive(Debug, Clone)]
@@ -66,9 +68,7 @@ impl Process {
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).current_dir(&agent.workdir).env_remove("NOTIFY_SOCKET");
         let spawned = ProcessGroup::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
-        let (mut child, group) = spawned.map_err(|error| {
-            format!("cannot start {} in {}: {error}", argv[0], agent.workdir.display())
-        })?;
+        let (mut child, group) = spawned.map_err(|error| agent.cannot_start(&error))?;
         let (stdin, stdout) =
             child.stdin.take().zip(child.stdout.take()).ok_or("the agent has no pipes")?;
 
@@ -282,49 +282,4 @@ fn describe_exit(status: std::io::Result<std::process::ExitStatus>) -> String {
 
 fn lock(said: &Mutex<String>) -> MutexGuard<'_, String> {
     said.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn note_update(update: acp::SessionUpdate, said: &mut String) {
-    match update {
-        acp::SessionUpdate::AgentMessageChunk(acp::ContentChunk {
-            content: acp::ContentBlock::Text(chunk),
-            ..
-        }) => {
-            said.push_str(
-                &chunk.text[..chunk
-                    .text
-                    .floor_char_boundary(MAX_CLOSING_BYTES.saturating_sub(said.len()))],
-            );
-        }
-        acp::SessionUpdate::ToolCall(_) => said.clear(),
-        _ => {}
-    }
-}
-
-/// Agents name their options freely, so one is chosen by its kind.
-fn answer(
-    request: &acp::RequestPermissionRequest,
-    permissions: Permissions,
-    journal: &Journal,
-) -> acp::RequestPermissionResponse {
-    use acp::PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
-    let kinds = if permissions == Permissions::Allow {
-        [AllowOnce, AllowAlways]
-    } else {
-        [RejectOnce, RejectAlways]
-    };
-    let chosen =
-        kinds.iter().find_map(|kind| request.options.iter().find(|option| option.kind == *kind));
-    if permissions == Permissions::Reject || chosen.is_none() {
-        let title = request.tool_call.fields.title.as_deref().unwrap_or("a tool call");
-        journal.write(&format!("permission refused: {}", watch_core::one_line(title, 400)));
-    }
-    let selected =
-        chosen.map(|option| acp::SelectedPermissionOutcome::new(option.option_id.clone()));
-    acp::RequestPermissionResponse::new(
-        selected.map_or(
-            acp::RequestPermissionOutcome::Cancelled,
-            acp::RequestPermissionOutcome::Selected,
-        ),
-    )
 }
