@@ -1,0 +1,25 @@
+//! The daemon, its clients, `watch mcp` and `watch serve`, through the real binary.
+//!
+//! A test shows that something does not happen by causing something else, which must come next.
+
+mod briefing;
+mod budget;
+mod commands;
+mod cordis;
+mod crashes;
+mod detached;
+mod exec_agent;
+mod first_format;
+mod mcp;
+mod mcp_bounds;
+mod mcp_waiting;
+mod profiles;
+mod queue;
+mod rig;
+mod serve;
+mod sessions;
+mod signals;
+mod socket;
+mod standing;
+mod store;
+mod turns;
