@@ -34,8 +34,13 @@ impl Seen {
     }
 
     /// Whether a line is new again once a run has gone by without it.
-    pub fn last_run_only(self, last_run_only: bool) -> Self {
-        Self { last_run_only, ..self }
+    pub fn last_run_only(mut self, last_run_only: bool) -> Self {
+        self.last_run_only = last_run_only;
+        // A set that was saved in mid-run would take that run and the one before for one.
+        if !self.silent && self.lines.values().any(|&run| run == self.run) {
+            self.end_run(false);
+        }
+        self
     }
 
     pub(crate) fn is_new(&mut self, line: &str) -> bool {
@@ -97,6 +102,14 @@ mod tests {
             let runs = [("a b", false), ("b c", true), ("", true), ("a c", false)];
             assert_eq!(runs.map(|(lines, failed)| run(&mut seen, lines, failed)), expected);
         }
+    }
+
+    #[test]
+    fn a_set_saved_in_mid_run_misses_no_change() {
+        let mut seen = Seen::new(true).last_run_only(true);
+        run(&mut seen, "pending", false);
+        assert!(seen.is_new("failed"));
+        assert_eq!(run(&mut seen.last_run_only(true), "pending", false), "pending");
     }
 
     #[test]

@@ -16,6 +16,29 @@ const MAX_OUTLIERS: usize = 3;
 pub(crate) struct Family {
     pub(crate) members: Vec<usize>,
     pub(crate) severity: Severity,
+    /// The first member's words, sorted.
+    vocabulary: Vec<u64>,
+}
+
+impl Family {
+    fn led_by(index: usize, kinds: &[Kind]) -> Self {
+        let mut tokens = Tokens::default();
+        tokens.read(&kinds[index].first);
+        let mut vocabulary = tokens.words;
+        vocabulary.sort_unstable();
+        vocabulary.dedup();
+        Self { members: vec![index], severity: Severity::of(&kinds[index].first), vocabulary }
+    }
+
+    /// Whether it says little beyond `other`, in whatever order and at whatever length.
+    pub(crate) fn echoes(&self, other: &Self) -> bool {
+        let shared = self
+            .vocabulary
+            .iter()
+            .filter(|word| other.vocabulary.binary_search(word).is_ok())
+            .count();
+        shared * 4 >= self.vocabulary.len() * 3
+    }
 }
 
 pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
@@ -32,7 +55,7 @@ pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
         });
         match home {
             Some((_, family)) => family.members.push(index),
-            None => found.push((words.clone(), Family { members: vec![index], severity })),
+            None => found.push((words.clone(), Family::led_by(index, kinds))),
         }
     }
     found.into_iter().flat_map(|(_, family)| split_off_events(family, kinds)).collect()
@@ -40,16 +63,13 @@ pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
 
 fn split_off_events(mut family: Family, kinds: &[Kind]) -> Vec<Family> {
     let times = |&index: &usize| kinds[index].times;
-    let (members, severity) = (&mut family.members, family.severity);
+    let members = &mut family.members;
     let common = members.partition_point(|member| times(member) * RARITY > times(&members[0]));
     let staying = match members.len() {
         ..MIN_MEMBERS => 1,
         all if all - common <= MAX_OUTLIERS => common,
         all => all,
     };
-    let alone = members
-        .split_off(staying)
-        .into_iter()
-        .map(|index| Family { members: vec![index], severity });
+    let alone = members.split_off(staying).into_iter().map(|index| Family::led_by(index, kinds));
     std::iter::once(family).chain(alone).collect()
 }

@@ -1,6 +1,9 @@
 //! The notice in the making, and when it is due.
 
+use std::borrow::Cow;
 use std::time::Instant;
+
+use regex::Regex;
 
 use super::Settings;
 use crate::backlog::{Backlog, Tag};
@@ -10,6 +13,9 @@ use crate::text::display::{CUT, UNFINISHED, printable};
 
 /// A queued batch this large is sent without waiting, which bounds its memory.
 const MAX_QUEUED_BYTES: usize = 256 * 1024;
+
+/// How much is shown of a long line's start, and before its match.
+const EXCERPT_BYTES: usize = 60;
 
 #[derive(Debug)]
 pub(super) struct Batch {
@@ -55,14 +61,20 @@ impl Batch {
         line: &str,
         tag: Tag,
         settings: &Settings,
+        wanted: Option<&Regex>,
     ) {
         let line = printable(line);
         let line = settings.redactor.mask(&line);
         self.recent.push(&line, tag);
         let longest = if settings.queue { usize::MAX } else { settings.max_notice_bytes };
+        let is_long = line.len() > longest;
+        let line = wanted
+            .filter(|_| is_long)
+            .and_then(|wanted| skip_to_match(&line, wanted))
+            .map_or(line, Cow::Owned);
         let kept = &line[..line.floor_char_boundary(longest)];
         entry.push(kept, tag != Tag::Context);
-        if tag == Tag::Cut || kept.len() < line.len() {
+        if tag == Tag::Cut || is_long {
             entry.text.push_str(CUT);
         } else if tag == Tag::Unfinished {
             entry.text.push_str(UNFINISHED);
@@ -106,6 +118,14 @@ impl Batch {
         let (cap, remarks) = (cap(settings), std::mem::take(&mut self.remarks));
         Some(Notice { seq: self.sent, cap, kinds, left_out, remarks, recent })
     }
+}
+
+/// A long line's start, and then the part that it was heard for, which a plain cut would lose.
+fn skip_to_match(line: &str, wanted: &Regex) -> Option<String> {
+    let found = wanted.find(line)?.start();
+    let from = Some(found.checked_sub(EXCERPT_BYTES)?).filter(|&from| from > 2 * EXCERPT_BYTES)?;
+    let (start, rest) = (line.floor_char_boundary(EXCERPT_BYTES), line.floor_char_boundary(from));
+    Some(format!("{} […] {}", &line[..start], &line[rest..]))
 }
 
 fn cap(settings: &Settings) -> Option<usize> {

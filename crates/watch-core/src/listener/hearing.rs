@@ -260,7 +260,13 @@ impl Hearing {
 
     fn add(&mut self, now: Instant, line: &str, tag: Tag, shared: &mut Shared) {
         shared.heard += u64::from(tag != Tag::Context);
-        shared.batch.add_line(&mut self.entry, line, tag, &shared.settings);
+        shared.batch.add_line(
+            &mut self.entry,
+            line,
+            tag,
+            &shared.settings,
+            shared.prefilter.as_ref(),
+        );
         shared.batch.touch(now);
     }
 

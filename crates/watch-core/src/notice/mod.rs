@@ -69,6 +69,7 @@ impl Notice {
     }
 
     /// The bytes of text that it keeps, which is about what it needs to be shown whole.
+    #[doc(hidden)]
     pub fn bytes(&self) -> usize {
         let remarks = self.remarks.iter().map(|remark| remark.len() + REMARK_BYTES);
         self.kinds.iter().map(Kind::bytes).chain(remarks).sum()
@@ -109,6 +110,7 @@ impl Notice {
 }
 
 /// Lines as a notice shows them: each after a newline, and unable to pose as a marker.
+#[doc(hidden)]
 pub fn quote_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
     lines.into_iter().fold(String::new(), |mut text, line| {
         text.push('\n');

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::fold::{Entry, Family, Kind, Severity, families};
 
 /// What a line gets before any other gets more.
-const FAIR_LINE_BYTES: usize = 320;
+const FAIR_LINE_BYTES: usize = 512;
 
 /// The chosen lines, and what became of every heard line.
 #[derive(Debug, Default)]
@@ -47,13 +47,20 @@ pub(super) fn select(kinds: &[Kind], room: usize) -> Selection {
     let leading = families.iter().take(1).filter(|family| family.severity > Severity::Ordinary);
     leading.for_each(|family| chooser.take_first(family.members[0], times(family)));
     chooser.take_newest(&families, times);
+    // Among mild lines, one that echoes what is shown waits for those that say something new.
+    let mut shown: Vec<&Family> = Vec::new();
+    for family in &families {
+        if family.severity >= Severity::Error || !shown.iter().any(|shown| family.echoes(shown)) {
+            chooser.take_first(family.members[0], times(family));
+            shown.extend(chooser.is_led(family.members[0]).then_some(family));
+        }
+    }
     families.iter().for_each(|family| chooser.take_first(family.members[0], times(family)));
     for index in families.iter().flat_map(|family| &family.members) {
         chooser.take_odd(*index);
     }
     for family in &families {
-        family
-            .members
+        family.members[1..]
             .iter()
             .rev()
             .for_each(|&index| chooser.take_first(index, kinds[index].times));
@@ -80,7 +87,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn fair_share(&self, entry: &Entry) -> usize {
-        let share = if entry.line_count() > 1 { 2 * FAIR_LINE_BYTES } else { FAIR_LINE_BYTES };
+        let share = if entry.line_count() > 1 { FAIR_LINE_BYTES * 3 / 2 } else { FAIR_LINE_BYTES };
         entry.text.len().min(share).min((self.room / 2).saturating_sub(12).max(24))
     }
 

@@ -1,4 +1,7 @@
-//! One vectorized pass that counts a block's lines and tells whether it needs any cleaning.
+//! One pass that counts a block's lines and tells whether it needs any cleaning.
+//!
+//! Every byte of every source comes through here, and as separate passes these four questions
+//! cost more than reading and searching the block.
 
 pub(super) struct Census<'a> {
     pub(super) newlines: usize,
@@ -10,64 +13,74 @@ pub(super) struct Census<'a> {
     pub(super) ascii: Option<&'a str>,
 }
 
-const LANES: usize = 32;
-
-#[allow(unsafe_code)]
 pub(super) fn take(bytes: &[u8]) -> Census<'_> {
     #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(bytes: &[u8]) -> Census<'_> {
-            count(bytes)
-        }
-        // SAFETY: the processor was just seen to have AVX2.
-        return unsafe { with_avx2(bytes) };
+    if let Some(census) = avx2::take(bytes) {
+        return census;
     }
-    count(bytes)
+    take_in_passes(bytes)
 }
 
-/// Written lane by lane, without branches, so that the compiler vectorizes it.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn count(bytes: &[u8]) -> Census<'_> {
-    let (mut newlines, mut bits, mut lowest, mut dashes) = (0, 0, u8::MAX, 0);
-    let following = bytes.get(1..).unwrap_or_default();
-    // A lane's counter is one byte, so it is emptied before it can overflow.
-    for (stretch, next) in bytes.chunks(LANES * 255).zip(following.chunks(LANES * 255)) {
-        let mut lanes = [[0u8; LANES], [0; LANES], [u8::MAX; LANES], [0; LANES]];
-        let (rows, next_rows) = (stretch.as_chunks::<LANES>().0, next.as_chunks::<LANES>().0);
-        for (row, next_row) in rows.iter().zip(next_rows) {
-            for lane in 0..LANES {
-                let byte = row[lane];
-                lanes[0][lane] = lanes[0][lane].wrapping_sub(mask(byte == b'\n'));
-                lanes[1][lane] |= byte;
-                lanes[2][lane] =
-                    lanes[2][lane].min(byte | mask(byte == b'\n') | mask(byte == b'\t'));
-                lanes[3][lane] |= mask(byte == b'-') & mask(next_row[lane] == b'-');
-            }
-        }
-        newlines += lanes[0].iter().map(|&count| usize::from(count)).sum::<usize>();
-        bits |= lanes[1].iter().fold(0, |all, lane| all | lane);
-        lowest = lanes[2].iter().fold(lowest, |all, &lane| all.min(lane));
-        dashes |= lanes[3].iter().fold(0, |all, lane| all | lane);
+fn take_in_passes(bytes: &[u8]) -> Census<'_> {
+    Census {
+        newlines: memchr::memchr_iter(b'\n', bytes).count(),
+        controls: bytes.iter().fold(false, |any, &byte| any | is_control(byte)),
+        dashes: memchr::memmem::find(bytes, b"--").is_some(),
+        ascii: str::from_utf8(bytes).ok().filter(|text| text.is_ascii()),
     }
-    let rest = &bytes[following.len() / LANES * LANES..];
-    newlines += rest.iter().filter(|&&byte| byte == b'\n').count();
-    let controls = lowest < b' ' || rest.iter().any(|&byte| is_control(byte));
-    let dashes = dashes != 0 || rest.windows(2).any(|pair| pair == b"--");
-    // SAFETY: no byte has its high bit set, and ASCII is UTF-8.
-    let ascii =
-        (bits < 0x80 && rest.is_ascii()).then(|| unsafe { str::from_utf8_unchecked(bytes) });
-    Census { newlines, controls, dashes, ascii }
-}
-
-#[inline(always)]
-fn mask(condition: bool) -> u8 {
-    if condition { u8::MAX } else { 0 }
 }
 
 pub(super) fn is_control(byte: u8) -> bool {
     (byte < b' ') & (byte != b'\n') & (byte != b'\t')
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use super::Census;
+
+    const LANES: usize = 32;
+
+    pub(super) fn take(bytes: &[u8]) -> Option<Census<'_>> {
+        // SAFETY: the processor has just been seen to have these features.
+        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt"))
+            .then(|| unsafe { count(bytes) })
+    }
+
+    #[target_feature(enable = "avx2,popcnt")]
+    fn count(bytes: &[u8]) -> Census<'_> {
+        // SAFETY: a row is 32 bytes, and the load needs no alignment.
+        let load = |row: &[u8; LANES]| unsafe { _mm256_loadu_si256(row.as_ptr().cast()) };
+        let [newline, tab, dash, space] =
+            [b'\n', b'\t', b'-', b' '].map(|byte| _mm256_set1_epi8(byte as i8));
+        let (mut newlines, mut lowest, mut dashes, mut bits) =
+            (0, space, _mm256_setzero_si256(), _mm256_setzero_si256());
+        let next_rows = bytes.get(1..).unwrap_or_default().as_chunks().0;
+        for (row, next_row) in bytes.as_chunks().0.iter().zip(next_rows) {
+            let row = load(row);
+            let is_newline = _mm256_cmpeq_epi8(row, newline);
+            newlines += _mm256_movemask_epi8(is_newline).count_ones() as usize;
+            // A newline or a tab becomes 255, and so is never the lowest.
+            let allowed = _mm256_or_si256(is_newline, _mm256_cmpeq_epi8(row, tab));
+            lowest = _mm256_min_epu8(lowest, _mm256_or_si256(row, allowed));
+            let pairs = _mm256_and_si256(
+                _mm256_cmpeq_epi8(row, dash),
+                _mm256_cmpeq_epi8(load(next_row), dash),
+            );
+            (dashes, bits) = (_mm256_or_si256(dashes, pairs), _mm256_or_si256(bits, row));
+        }
+        let rest = super::take_in_passes(&bytes[next_rows.len() * LANES..]);
+        let is_ascii = _mm256_movemask_epi8(bits) == 0 && rest.ascii.is_some();
+        Census {
+            newlines: newlines + rest.newlines,
+            controls: rest.controls || _mm256_movemask_epi8(_mm256_cmpeq_epi8(lowest, space)) != -1,
+            dashes: rest.dashes || _mm256_movemask_epi8(dashes) != 0,
+            // SAFETY: no byte has its high bit set, and ASCII is UTF-8.
+            ascii: is_ascii.then(|| unsafe { str::from_utf8_unchecked(bytes) }),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -76,7 +89,7 @@ mod tests {
 
     #[test]
     fn sees_a_byte_wherever_it_stands() {
-        for length in [1, 31, 32, 33, 64, 65, LANES * 255, LANES * 255 + 1, LANES * 510 + 7] {
+        for length in [1, 31, 32, 33, 64, 65, 32 * 255, 32 * 255 + 1, 32 * 510 + 7] {
             for at in [0, length / 2, length.max(2) - 2, length - 1] {
                 let with = |byte| {
                     let mut bytes = vec![b'\n'; length];

@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::redact::MASK;
 
-/// A key that never ends stops being masked after this many lines.
-const MAX_LINES: u16 = 400;
+/// A key is over after this many lines without key material, such as headers or other output.
+const PATIENCE: u16 = 12;
 
 /// Base64 at the end of a line, so that a timestamp or a container's name before it stays.
 static BODY: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,12 +43,12 @@ impl KeyBlock {
     fn mask_line(&mut self, line: &str) -> Option<String> {
         if line.contains("PRIVATE KEY") && line.contains("--") {
             let opens = line.rfind("BEGIN ") > line.rfind("END ");
-            *self = Self { lines_left: if opens { MAX_LINES } else { 0 }, in_body: false };
+            *self = Self { lines_left: if opens { PATIENCE } else { 0 }, in_body: false };
             return None;
         }
         self.lines_left = self.lines_left.checked_sub(1)?;
         if BODY.is_match(line) {
-            self.in_body = true;
+            *self = Self { lines_left: PATIENCE, in_body: true };
             return Some(BODY.replace(line, format!("${{1}}{MASK}${{2}}")).into_owned());
         }
         let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);

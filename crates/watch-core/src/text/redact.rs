@@ -36,7 +36,10 @@ const SHAPES: &[(&[&str], &str)] = &[
     // Long or with a digit, so that "Bearer authentication failed" stays readable.
     (&["earer ", "EARER "], r"\b(?i:bearer) +([\w.~+/=-]{20,}|[\w.~+/=-]{5,}\d[\w.~+/=-]*)"),
     (&["://"], r#"://[^\s:/"'?\#]*:([^\s/"]+)@"#),
-    (&["PRIVATE KEY"], r"PRIVATE KEY(?: BLOCK)?-----((?:\\[nr]|\s)*[\w+/=](?:[\w+/=\\\s:,]|-\w)*)"),
+    (
+        &["PRIVATE KEY"],
+        r"BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----((?:\\+[nr]|\s)*(?:[\w+/=]{16}|Proc-Type|Version)(?:[\w+/=\\\s:,]|-\w)*)",
+    ),
 ];
 
 static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -81,6 +84,7 @@ impl Redactor {
     }
 
     /// As [`mask`](Self::mask) for each line of `text`, and masks private key blocks too.
+    #[doc(hidden)]
     pub fn mask_lines(&self, text: &str) -> String {
         let without_keys = self.built_in.then(|| KeyBlock::default().mask(text)).flatten();
         let lines = without_keys.as_deref().unwrap_or(text).lines();
@@ -163,7 +167,7 @@ mod tests {
             "Bearer authentication failed",
             "GET http://localhost:8080/users/a@b.example",
             "task-runner-with-a-very-long-name sk-learn-is-a-library-name",
-            "-----BEGIN RSA PRIVATE KEY-----",
+            "expected -----BEGIN RSA PRIVATE KEY----- at the start",
         ] {
             assert_eq!(Redactor::default().mask(line), line);
         }

@@ -66,7 +66,11 @@ fn a_huge_line_is_cut_searched_to_its_end_and_heard_once() {
     let hay = "hay ".repeat(300_000);
     rig.write(format!("{hay}{hay}needle{hay}needle\nneedle next\n")).close();
     assert_eq!(rig.notices[0].1.count(), 2);
-    assert!(rig.bodies()[0].contains("[line cut]\nneedle next\n"), "{:?}", rig.bodies());
+    let shown = rig.bodies().remove(0);
+    assert!(
+        shown.contains("hay needlehay ") && shown.contains("[line cut]\nneedle next\n"),
+        "{shown}"
+    );
 }
 
 #[test]

@@ -91,7 +91,9 @@ impl Mailbox {
         if failed.is_empty() {
             return fresh;
         }
-        if failures == 0 || !failures.is_multiple_of(PROBE_EVERY) {
+        let is_probe_due =
+            failures >= PROBE_EVERY && (failures.is_multiple_of(PROBE_EVERY) || failed.len() == 1);
+        if !is_probe_due {
             return Some((Some(failed[0]), Need::Retry));
         }
         let is_affordable =

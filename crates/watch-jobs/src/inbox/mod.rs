@@ -112,6 +112,7 @@ impl Inbox {
     }
 
     /// Whose it is.
+    #[doc(hidden)]
     pub fn owner(&self) -> &str {
         &self.address.owner
     }
@@ -148,6 +149,7 @@ impl Inbox {
     }
 
     /// A prompt that was not a wake has worked, which shows that the owner is alive.
+    #[doc(hidden)]
     pub fn other_prompt_succeeded(&self) {
         self.change(Mailbox::succeed);
     }

@@ -132,6 +132,7 @@ impl LocalRegistry {
     }
 
     /// Records a watch that could not be armed as a failed job, so that its owner is told.
+    #[doc(hidden)]
     pub fn record_failure(&self, request: &Request, detail: &str) {
         let info = crate::spec::info(request, &Default::default());
         let report = Report {
@@ -281,16 +282,23 @@ impl LocalRegistry {
     }
 
     /// A value that the host has stored beside the jobs.
+    #[doc(hidden)]
     pub fn note(&self, name: &str) -> Option<String> {
         self.change(|state| state.notes.get(name).cloned())
     }
 
     /// Stores a value of the host's beside the jobs.
+    #[doc(hidden)]
     pub fn set_note(&self, name: &str, value: &str) {
         self.change(|state| {
             state.notes.insert(name.to_owned(), value.to_owned());
             state.touch(Key::Note(name.to_owned()));
         });
+    }
+
+    /// Tries again to commit what the store has refused.
+    pub fn save(&self) {
+        self.change(|state| state.changed = true);
     }
 
     /// What keeps the registry from working as it should.

@@ -80,6 +80,7 @@ impl Limits {
     }
 
     /// The cap on a wake whose largest notice is capped at `max_notice_bytes`.
+    #[doc(hidden)]
     pub fn wake_bytes(&self, max_notice_bytes: usize) -> usize {
         self.max_wake_bytes.unwrap_or(16_384.max(max_notice_bytes + 2560))
     }

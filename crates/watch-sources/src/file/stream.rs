@@ -1,6 +1,7 @@
 //! Reading one incarnation of a file.
 
 use std::io;
+use std::ops::Range;
 
 use tokio::time::Instant;
 
@@ -12,6 +13,10 @@ use crate::event::Step;
 
 /// The most of an unfinished line that is handed over as history.
 const HISTORY_BYTES: u64 = 1024 * 1024;
+
+/// The kernel copies up to three times as fast, on AMD Zen, when a read's destination is aligned
+/// like its offset in the file.
+const CACHE_LINE: usize = 64;
 
 /// Enough for any byte order mark.
 const HEAD_BYTES: usize = 3;
@@ -87,15 +92,17 @@ impl Stream {
             return Ok(Read::Step(self.announce(&history, buffer)));
         }
         while !self.is_caught_up() {
-            let Some(window) = self.read_window(buffer)? else { return Ok(Read::Rewritten) };
+            let Some(place) = self.read_window(buffer)? else { return Ok(Read::Rewritten) };
+            let window = &buffer[place.clone()];
             let (offset, overlap) = (self.sample.offset, self.sample.tail.len());
             let fresh = &window[overlap..];
             if fresh.is_empty() || holes::starts_with_hole(fresh) {
                 self.skip_hole()?;
                 continue;
             }
-            let range = overlap..overlap + holes::len_before_hole(fresh);
-            self.sample.advance(offset + range.len() as u64, &window[..range.end]);
+            let len = holes::len_before_hole(fresh);
+            self.sample.advance(offset + len as u64, &window[..overlap + len]);
+            let range = place.start + overlap..place.start + overlap + len;
             self.active_at = Instant::now();
             return Ok(Read::Step(Step::Bytes { stream: self.id, offset, range }));
         }
@@ -110,19 +117,22 @@ impl Stream {
     }
 
     /// Reads the tail again along with what follows it, so that one system call both gets new bytes
-    /// and proves that they continue the old ones. `None` if they do not.
-    fn read_window<'a>(&mut self, buffer: &'a mut Vec<u8>) -> io::Result<Option<&'a [u8]>> {
+    /// and proves that they continue the old ones. Returns where they lie in `buffer`, or `None` if
+    /// they do not.
+    fn read_window(&mut self, buffer: &mut Vec<u8>) -> io::Result<Option<Range<usize>>> {
         let overlap = self.sample.tail.len();
         let unread = self.handle.status.len - self.sample.offset;
         let len = overlap + unread.min(READ_BYTES as u64) as usize;
-        if buffer.len() < len {
-            *buffer = vec![0; len];
+        if buffer.len() < len + CACHE_LINE {
+            *buffer = vec![0; len + CACHE_LINE];
         }
-        let count = self.handle.read_at(&mut buffer[..len], self.sample.offset - overlap as u64)?;
-        let window = &buffer[..count];
+        let from = self.sample.offset - overlap as u64;
+        let start = (from as usize).wrapping_sub(buffer.as_ptr().addr()) % CACHE_LINE;
+        let count = self.handle.read_at(&mut buffer[start..start + len], from)?;
+        let window = &buffer[start..start + count];
         let continues = window.starts_with(&self.sample.tail)
             && (overlap == SAMPLE_BYTES || self.sample.check_head(&self.handle)?);
-        Ok(continues.then_some(window))
+        Ok(continues.then_some(start..start + count))
     }
 
     /// A hole at the end of the file is not passed, because a writer may yet fill it.
