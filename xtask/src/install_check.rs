@@ -1,5 +1,6 @@
 //! Tries each way to install or embed `watch`, away from the checkout.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -14,6 +15,8 @@ use crate::workspace::{self, Binary};
 
 const PURE_CRATES: [&str; 2] = ["watch-core", "watch-budget"];
 const EXAMPLE: &str = "examples/embed";
+/// The workspace's setting, for builds outside it, so that they can share its dependencies.
+const DEV_PROFILE: &str = "--config=profile.dev.debug=false";
 const HEARD: &str = "[watch build · watch-1] 1 line:\nerror: no such module";
 
 /// A check gets an empty folder outside the checkout.
@@ -90,16 +93,20 @@ fn example_runs(folder: &Path) -> Result<()> {
     fs::write(folder.join("Cargo.toml"), manifest.replace("../..", &root.to_string_lossy()))?;
     fs::create_dir(folder.join("src"))?;
     fs::copy(example.join("src/main.rs"), folder.join("src/main.rs"))?;
-    // With the workspace's versions and profile, most dependencies are built already.
+    // With the workspace's versions, most dependencies are built already.
     fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock"))?;
-    let printed =
-        stdout_of(cargo(&["run", "--config=profile.dev.debug=false"]).current_dir(folder))?;
+    let printed = stdout_of(cargo(&["run", DEV_PROFILE]).current_dir(folder))?;
     ensure!(printed.contains(HEARD) && printed.contains("stream died"), "it printed:\n{printed}");
     Ok(())
 }
 
-fn workspace_packages(_: &Path) -> Result<()> {
-    stdout_of(&mut cargo(&["package", "--workspace", "--locked", "--allow-dirty"])).map(drop)
+/// Cargo verifies each crate against a temporary registry of the others, which it caches by path
+/// and version. A new path to the target folder keeps it from using an earlier run's code.
+fn workspace_packages(folder: &Path) -> Result<()> {
+    let target = folder.join("target");
+    symlink(workspace::target_dir(), &target)?;
+    let mut package = cargo(&["package", "--workspace", "--locked", "--allow-dirty", DEV_PROFILE]);
+    stdout_of(package.env("CARGO_TARGET_DIR", target)).map(drop)
 }
 
 fn git_install_works(folder: &Path) -> Result<()> {

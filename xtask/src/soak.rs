@@ -25,7 +25,7 @@ const FILES: usize = 3;
 const COMMANDS: usize = 8;
 const LINES_PER_RUN: u64 = 20;
 const TICK: Duration = Duration::from_millis(500);
-/// Backlogs are filling until then, and no rotated file has yet been let go.
+/// Until then backlogs are filling, and so is the set of rotated files that a watch keeps open.
 const SHORTEST_WARM_UP: Duration = Duration::from_secs(45);
 const ROWS: u32 = 20;
 
