@@ -1,7 +1,7 @@
 //! Translation to the `regex` crate, in a form that can search a whole block of lines.
 
 use regex::{Regex, RegexBuilder};
-use regex_syntax::hir::{Class, Hir, Look, Repetition};
+use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
 use super::charset;
 use super::syntax::{Edge, Node};
@@ -22,9 +22,34 @@ pub(crate) fn superset_of(patterns: &[&Pattern]) -> Result<Regex, PatternError> 
 }
 
 pub(super) fn compile(trees: &[&Node]) -> Result<Regex, String> {
-    let hir = Hir::alternation(trees.iter().map(|tree| translate(tree)).collect());
+    let hir = Hir::alternation(trees.iter().map(|tree| required(tree)).collect());
     let built = RegexBuilder::new(&hir.to_string()).size_limit(SIZE_LIMIT).nest_limit(400).build();
     built.map_err(|_| "it is too large to compile; lower its `{n}` counts, or shorten it".into())
+}
+
+/// What a line must hold somewhere for `node` to match in it. Without lookaround that is the
+/// node itself. With it, as in `(?<=status=)\d+`, the lookaround's text may rule out more lines.
+fn required(node: &Node) -> Hir {
+    match node {
+        Node::Either(branches) => Hir::alternation(branches.iter().map(required).collect()),
+        Node::Capture { body, .. } | Node::Look { negated: false, body, .. } => required(body),
+        Node::Sequence(parts) => {
+            let looks = parts.iter().filter(|part| part.needs_backtracking()).map(required);
+            looks.chain([translate(node)]).max_by_key(fixed_text).unwrap_or_else(Hir::empty)
+        }
+        _ => translate(node),
+    }
+}
+
+/// How many characters of every match are known, in one case or the other.
+fn fixed_text(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Unicode(set)) => set.iter().all(|range| range.len() == 1).into(),
+        HirKind::Alternation(branches) => branches.iter().map(fixed_text).min().unwrap_or(0),
+        HirKind::Repetition(Repetition { min: 0, .. }) => 0,
+        other => other.subs().iter().map(fixed_text).sum(),
+    }
 }
 
 /// No translation matches a newline, so a match in a block lies within one line. Lookaround and
