@@ -88,7 +88,7 @@ async fn host(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
         registry.suspend(None).await;
     };
     tokio::join!(driver, lifetime);
-    health::save_again(&registry);
+    registry.save();
     registry.health().store_error.map_or(Ok(()), |error| Err(Error::passing(error)))
 }
 

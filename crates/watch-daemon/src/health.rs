@@ -14,11 +14,6 @@ pub(crate) async fn report(registry: &LocalRegistry, journal: &Journal) {
     tokio::join!(report_changes(registry, journal), report_daily_cap(registry, journal));
 }
 
-/// Commits what a failed commit left behind. Any change does that, and this one changes nothing.
-pub(crate) fn save_again(registry: &LocalRegistry) {
-    let _ = registry.set_limits(registry.limits());
-}
-
 async fn report_changes(registry: &LocalRegistry, journal: &Journal) {
     let mut known = Health::default();
     loop {
@@ -29,7 +24,7 @@ async fn report_changes(registry: &LocalRegistry, journal: &Journal) {
                 known = health;
             }
             () = tokio::time::sleep(SAVE_AGAIN_AFTER), if known.store_error.is_some() => {
-                save_again(registry);
+                registry.save();
             }
         }
     }

@@ -95,7 +95,7 @@ pub(super) fn all() -> Vec<Tool> {
         ),
         tool(
             "watch_wait",
-            "Sleep until any of your watches has something to say.",
+            "Sleep until any of your watches has something to say, or timeout_ms (default 50 s) passes.",
             json!({"timeout_ms": timeout_ms}),
             &[],
             consuming(),

@@ -1,6 +1,10 @@
 //! Agents that are run once for each wake.
 
-use crate::rig::{LOG, World, assert_has, is_running, notice, redelivered, until};
+use std::process::Stdio;
+
+use nix::sys::signal::Signal;
+
+use crate::rig::{LOG, Process, World, assert_has, is_running, notice, redelivered, until};
 
 fn world_running(command: &str, rest: &str) -> World {
     World::with(&format!("brief = 'BRIEF'\n[agent]\nexec = {command}\n{rest}\n{LOG}"))
@@ -49,6 +53,33 @@ fn a_run_that_times_out_is_ended() {
     let pid = world.pid_in("pids");
     assert_has(daemon.entry("wake 1 failed"), "timed out after 300ms");
     until("the run's end", || !is_running(pid));
+}
+
+#[test]
+fn a_stop_ends_a_run_and_its_wake_comes_again() {
+    let world = world_running("'cat >>input; echo $$ >>pids; exec sleep 600'", "");
+    let daemon = world.daemon();
+    world.log("one");
+    let pid = world.pid_in("pids");
+    daemon.terminate();
+    until("the run's end", || !is_running(pid));
+    let _daemon = world.daemon();
+    until("the second run", || world.read("input").contains(&redelivered("one")));
+}
+
+#[test]
+fn a_journal_that_nobody_reads_holds_up_neither_wakes_nor_the_stop() {
+    let world = world_running("'echo >>ran; seq 3000'", "[limits]\nwakes = 99\nwindow = '10ms'");
+    let mut daemon =
+        Process::start(world.command("daemon --profile p.toml").stdout(Stdio::piped()));
+    until("the socket", || world.state("control.sock").exists());
+    // Twice what a pipe holds.
+    for runs in 1..=8 {
+        world.log("one");
+        until("a run", || world.lines("ran").len() == runs);
+    }
+    daemon.signal(Signal::SIGTERM);
+    assert_eq!(daemon.exit_code(), Some(0));
 }
 
 #[test]

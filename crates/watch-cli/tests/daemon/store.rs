@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use crate::rig::{Daemon, LOG, World, assert_has};
+use crate::rig::{Daemon, LOG, World, assert_has, until};
 
 /// A world whose daemon has stopped, as `stop` stops it.
 fn with_a_store(stop: fn(Daemon)) -> World {
@@ -69,6 +69,20 @@ fn a_damaged_file_is_refused_untouched() {
         std::fs::write(&path, damaged).unwrap();
         assert_refused_untouched(&world, "is damaged");
     }
+}
+
+#[test]
+fn a_cursor_is_saved_at_the_flush_interval_while_nothing_is_heard() {
+    let world = World::with(&format!("flush_interval = '20ms'\n{LOG}pattern = 'ERROR'"));
+    let daemon = world.daemon();
+    let store = Connection::open(world.state("state.db")).unwrap();
+    world.log("noise");
+    let saved = "SELECT 1 FROM records WHERE value ->> '$.cursor.streams[0].known' = 6";
+    until("the saved cursor", || store.prepare(saved).unwrap().exists([]).unwrap());
+    daemon.kill();
+    let _daemon = world.daemon();
+    world.log("ERROR");
+    assert_eq!(world.until_heard(1)["jobs"][0]["read"], 2, "the noise is not read again");
 }
 
 #[cfg(target_os = "linux")]

@@ -6,6 +6,7 @@ use watch_jobs::{JobView, OwnerState, Part, Verdict, Wake};
 use crate::journal::{timestamp, timestamp_of};
 
 /// The `notice` event for a wake's part, if it has a notice.
+#[doc(hidden)]
 pub fn notice_json(part: &Part) -> Option<Value> {
     let (notice, rendered) = part.notice.as_ref()?;
     let lines = notice.lines();
@@ -17,6 +18,7 @@ pub fn notice_json(part: &Part) -> Option<Value> {
 }
 
 /// The `settled` event for a wake's part, if its job has settled.
+#[doc(hidden)]
 pub fn settlement_json(part: &Part) -> Option<Value> {
     let settled = part.settlement.as_ref()?;
     Some(json!({
