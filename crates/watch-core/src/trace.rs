@@ -79,7 +79,9 @@ impl Trace {
             return Step::Continues;
         }
         let patience = match self.state {
-            State::Thrown | State::RustMessage | State::GoHeader if !is_log_record(line) => {
+            State::Thrown | State::PythonEnded | State::RustMessage | State::GoHeader
+                if !is_log_record(line) =>
+            {
                 MAX_DOUBTFUL_LINES
             }
             State::Heard | State::Diagnostic => 1,

@@ -4,14 +4,18 @@ mod connect;
 pub(crate) mod texts;
 
 use std::io::IsTerminal;
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use watch_daemon::Client;
 use watch_jobs::{Span, WatchSpec};
 
 use crate::args::{Arm, Query, Remote, with_flag_names};
 use crate::console::{print, print_wake, reader_gone, tell};
-use crate::failure::{FAILED, Failure, READER_GONE};
+use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
 pub(crate) use connect::Daemon;
+
+const FROZEN_AFTER: Duration = Duration::from_secs(5);
 
 /// A request to arm `spec` as if it ran here: in this folder, and with this environment.
 pub(crate) fn arming(spec: &WatchSpec) -> Result<Value, Failure> {
@@ -93,13 +97,23 @@ fn millis(timeout: Option<Span>) -> Option<u64> {
     timeout.map(|timeout| timeout.0.as_millis() as u64)
 }
 
+/// The daemon keeps a request's timeout. This one is for a daemon that is stopped or frozen.
+async fn call(client: &Client, request: Value) -> Result<Value, Failure> {
+    let Some(timeout) = request["timeout_ms"].as_u64().map(Duration::from_millis) else {
+        return Ok(client.call(request).await?);
+    };
+    let answer = tokio::time::timeout(timeout + FROZEN_AFTER, client.call(request)).await;
+    Ok(answer
+        .map_err(|_| Failure::new(TIMED_OUT, "timed out, and the daemon does not answer"))??)
+}
+
 async fn ask(
     query: &Query,
     request: Value,
     words: impl Fn(&Value) -> String,
 ) -> Result<(), Failure> {
     let client = Daemon::at(&query.address)?.connect(false).await?;
-    show(query, &client.call(request).await?, words).await
+    show(query, &call(&client, request).await?, words).await
 }
 
 async fn show(
@@ -127,7 +141,7 @@ async fn wait(query: &Query, request: Value) -> Result<(), Failure> {
         Failure::new(FAILED, format!("nothing can arrive: {}", failure.message))
     })?;
     let wake = tokio::select! {
-        wake = client.call(request) => wake?,
+        wake = call(&client, request) => wake?,
         () = reader_gone() => return Err(Failure::quiet(READER_GONE)),
     };
     show(query, &wake, |wake| texts::text(&wake["text"]).to_owned()).await?;

@@ -40,13 +40,8 @@ pub(super) enum Input<'a> {
 
 impl Stream {
     pub(super) fn new(assembler: Assembler) -> Self {
-        Self {
-            assembler,
-            hearing: Hearing::default(),
-            muted: false,
-            key: KeyBlock::default(),
-            last_bytes: None,
-        }
+        let key = KeyBlock::new(assembler.mark().0 > 0);
+        Self { assembler, hearing: Hearing::default(), muted: false, key, last_bytes: None }
     }
 
     /// When its unfinished line is to be heard.

@@ -20,15 +20,24 @@ pub(crate) struct KeyBlock {
     lines_left: u16,
     /// The line before was a full line of the body, so a short one may be its last.
     in_body: bool,
+    /// The stream was joined midway, so its first line may lie within a key.
+    unsure: bool,
 }
 
 impl KeyBlock {
+    pub(crate) fn new(is_midway: bool) -> Self {
+        Self { unsure: is_midway, ..Self::default() }
+    }
+
     pub(crate) fn is_open(&self) -> bool {
-        self.lines_left > 0
+        self.lines_left > 0 || self.unsure
     }
 
     /// `text` with the same lines but no key material, or `None` if it holds none.
     pub(crate) fn mask(&mut self, text: &str) -> Option<String> {
+        if std::mem::take(&mut self.unsure) && text.lines().next().is_some_and(is_full_body_line) {
+            self.lines_left = PATIENCE;
+        }
         if !self.is_open() {
             memchr::memmem::find(text.as_bytes(), b"PRIVATE KEY")?;
         }
@@ -43,18 +52,31 @@ impl KeyBlock {
     fn mask_line(&mut self, line: &str) -> Option<String> {
         if line.contains("PRIVATE KEY") && line.contains("--") {
             let opens = line.rfind("BEGIN ") > line.rfind("END ");
-            *self = Self { lines_left: if opens { PATIENCE } else { 0 }, in_body: false };
+            *self = Self { lines_left: if opens { PATIENCE } else { 0 }, ..Self::default() };
             return None;
         }
         self.lines_left = self.lines_left.checked_sub(1)?;
         if BODY.is_match(line) {
-            *self = Self { lines_left: PATIENCE, in_body: true };
+            *self = Self { lines_left: PATIENCE, in_body: true, unsure: false };
             return Some(BODY.replace(line, format!("${{1}}{MASK}${{2}}")).into_owned());
         }
-        let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
+
         let is_last = !line.is_empty()
             && std::mem::take(&mut self.in_body)
             && line.trim().bytes().all(is_base64);
         is_last.then(|| MASK.to_owned())
     }
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+}
+
+/// PEM wraps at 64 columns and OpenSSH at 70. A SHA-256 hash has 64 too, but no mixed case.
+fn is_full_body_line(line: &str) -> bool {
+    let has = |case: fn(&u8) -> bool| line.as_bytes().iter().any(case);
+    matches!(line.len(), 64 | 70)
+        && line.bytes().all(is_base64)
+        && has(u8::is_ascii_uppercase)
+        && has(u8::is_ascii_lowercase)
 }

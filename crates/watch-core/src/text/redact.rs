@@ -31,11 +31,11 @@ const SHAPES: &[(&[&str], &str)] = &[
     (&["eyJ"], r"\b(eyJ[\w-]{5,}\.[\w-]{2,}\.[\w-]*)"),
     (
         &["orization", "ORIZATION"],
-        r#"(?i:authorization["'\\]*\s*[:=]\s*["'\\\[]*(?:bearer|basic|token)) +([\w.~+/=-]{4,})"#,
+        r#"(?i:authorization["'\\]*\s*(?:[:=,]|=>)\s*b?["'\\\[]*(?:bearer|basic|token)) +([\w.~+/=-]{4,})"#,
     ),
     // Long or with a digit, so that "Bearer authentication failed" stays readable.
     (&["earer ", "EARER "], r"\b(?i:bearer) +([\w.~+/=-]{20,}|[\w.~+/=-]{5,}\d[\w.~+/=-]*)"),
-    (&["://"], r#"://[^\s:/"'?\#]*:([^\s/"]+)@"#),
+    (&["://", r":\/"], r#":\\?/\\?/[^\s:/"'?\#]*:([^\s/"]+)@"#),
     (
         &["PRIVATE KEY"],
         r"BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----((?:\\+[nr]|\s)*(?:[\w+/=]{16}|Proc-Type|Version)(?:[\w+/=\\\s:,]|-\w)*)",
@@ -146,6 +146,8 @@ mod tests {
             ("\"Authorization\": \"Basic ", "dXNlcjpwdw==".into(), "\""),
             ("sent Bearer ", "abcdef123".into(), " twice"),
             ("postgres://app:", "p@ss:w0rd".into(), "@db/shop"),
+            (r"https:\/\/u:", "hunter2".into(), r"@host\/x"),
+            ("[('Authorization', 'Basic ", "dXNlcjpwdw==".into(), "')]"),
             ("redis://:", "hunter2".into(), "@cache:6379"),
             (
                 "\"-----BEGIN PRIVATE KEY-----",

@@ -105,6 +105,14 @@ fn secrets_are_masked_on_every_path() {
     assert_eq!(rig.lines(), ["hit [redacted]"]);
 }
 
+#[test]
+fn a_stream_that_is_joined_within_a_key_is_masked() {
+    let mut rig = Rig::hearing("");
+    rig.open_at_end_of(b"old\n")
+        .write(format!("{}\nAb3x\n-----END PRIVATE KEY-----\n", "aB3/".repeat(16)));
+    assert_eq!(rig.close().lines(), ["[redacted]", "[redacted]", "-----END PRIVATE KEY-----"]);
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 

@@ -38,7 +38,7 @@ fn recorded_traces_come_whole() {
 fn real_programs_traces_come_whole() {
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("traces");
     std::fs::create_dir_all(&folder).unwrap();
-    let chained = "try:\n  1/0\nexcept Exception as e:\n  raise KeyError('k') from e";
+    let chained = "try:\n  raise OSError('two\\nlines: yes')\nexcept Exception as e:\n  raise KeyError('k') from e";
     let java = "class A { public static void main(String[] a) { throw new RuntimeException(\"two\\nlines\", new Error(\"deep\")); } }";
     let go = "package main\nfunc main() { var p *int; println(*p) }";
     let panics = "fn main() { assert_eq!(1, 2, \"two\\nlines\"); }";
