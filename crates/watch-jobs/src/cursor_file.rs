@@ -46,7 +46,7 @@ impl CursorFile {
         if !text.trim().is_empty() {
             let damaged = |error| {
                 refuse(format!(
-                    "is damaged or is not one ({error}); delete it to start afresh, or name another"
+                    "is damaged or is not one ({error}); name another, or delete it if it was a cursor"
                 ))
             };
             let json: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::display::{self, CUT, clip};
+use crate::text::display::{self, CUT, clip, excerpt};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -26,6 +26,9 @@ pub(crate) struct Entry {
     pub(crate) cause: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) urgent: bool,
+    /// Where a pattern matched, in an entry of one long line.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) focus: usize,
     /// It has a number that is rare for its kind, such as one 500 among the 200s.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) odd: bool,
@@ -85,6 +88,14 @@ impl Entry {
         [first, cause.map_or("", |(line, _)| line)]
     }
 
+    /// A copy with `prefix` before its first heard line.
+    pub(crate) fn prefixed(&self, prefix: &str) -> Self {
+        let context = self.lines().take_while(|&(_, heard)| !heard).map(|(line, _)| line.len() + 1);
+        let at = Some(context.sum()).filter(|&at| at <= self.text.len()).unwrap_or(0);
+        let text = [&self.text[..at], prefix, &self.text[at..]].concat();
+        Self { text, context: self.context.clone(), focus: self.focus + prefix.len(), ..*self }
+    }
+
     /// The text within `room` bytes, and how many heard lines it shows. Of several lines, the
     /// heard one and the cause stay first, then lines from both ends.
     pub(crate) fn shortened(&self, room: usize) -> (String, u64) {
@@ -96,7 +107,10 @@ impl Entry {
         }
         if lines.len() == 1 || room < 6 * GAP_BYTES {
             let ending = if lines.len() == 1 { CUT } else { " […]" };
-            let line = format!("{}{ending}", lines[first].0);
+            let kept = excerpt(lines[first].0, self.focus, room.saturating_sub(ending.len()));
+            let ending =
+                if lines.len() == 1 || kept.len() == lines[first].0.len() { ending } else { "…" };
+            let line = format!("{kept}{ending}");
             return (clip(&line, room, CUT).into_owned(), lines[first].1.into());
         }
         // Growing from these two and both ends leaves three gaps at the most.

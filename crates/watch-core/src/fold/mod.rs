@@ -25,44 +25,41 @@ pub(crate) struct Folder {
     table: Option<Box<Table>>,
     /// Held back from the table so that it is certain to be kept.
     newest: Entry,
-    next_seq: u64,
 }
 
 impl Folder {
     pub(crate) fn new(cap: usize) -> Self {
-        Self {
-            cap,
-            verbatim: Vec::new(),
-            bytes: 0,
-            table: None,
-            newest: Entry::default(),
-            next_seq: 0,
-        }
+        Self { cap, verbatim: Vec::new(), bytes: 0, table: None, newest: Entry::default() }
     }
 
     pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// Takes the entry's content and leaves it empty, with a buffer to reuse.
+    /// Takes the entry's content and leaves it empty, with a buffer to reuse. Entries of different
+    /// streams may end in another order than they began in; their `seq` decides.
     pub(crate) fn push(&mut self, entry: &mut Entry) {
-        entry.seq = self.next_seq;
-        self.next_seq += 1;
         self.bytes = self.bytes.saturating_add(entry.text.len() + 1);
         if self.bytes <= self.cap {
             return self.verbatim.push(Kind::of(std::mem::take(entry)));
         }
         let table = self.table.get_or_insert_with(|| Box::new(Table::new(self.cap)));
-        self.verbatim.drain(..).for_each(|kind| table.add(&kind.first));
-        std::mem::swap(&mut self.newest, entry);
-        if !entry.is_empty() {
-            table.add(entry);
-        }
-        entry.clear();
+        let mut add = |entry: &mut Entry| {
+            if entry.seq >= self.newest.seq {
+                std::mem::swap(&mut self.newest, entry);
+            }
+            if !entry.is_empty() {
+                table.add(entry);
+            }
+            entry.clear();
+        };
+        self.verbatim.drain(..).for_each(|mut kind| add(&mut kind.first));
+        add(entry);
     }
 
     /// The kinds, and the number of heard lines that none of them stands for.
-    pub(crate) fn finish(self) -> (Vec<Kind>, u64) {
+    pub(crate) fn finish(mut self) -> (Vec<Kind>, u64) {
+        self.verbatim.sort_by_key(|kind| kind.first.seq);
         let Some(mut table) = self.table else { return (self.verbatim, 0) };
         table.absorb(Kind::of(self.newest), true);
         table.finish()

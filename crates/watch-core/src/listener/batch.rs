@@ -9,13 +9,13 @@ use super::Settings;
 use crate::backlog::{Backlog, Tag};
 use crate::fold::{Entry, Folder};
 use crate::notice::{Notice, add_remark};
-use crate::text::display::{CUT, UNFINISHED, printable};
+use crate::text::display::{CUT, UNFINISHED, excerpt, printable};
 
 /// A queued batch this large is sent without waiting, which bounds its memory.
 const MAX_QUEUED_BYTES: usize = 256 * 1024;
 
-/// How much is shown of a long line's start, and before its match.
-const EXCERPT_BYTES: usize = 60;
+/// A match this early in a line survives any cut.
+const ALWAYS_SHOWN_BYTES: usize = 200;
 
 #[derive(Debug)]
 pub(super) struct Batch {
@@ -26,6 +26,7 @@ pub(super) struct Batch {
     span: Option<(Instant, Instant)>,
     last_sent: Option<Instant>,
     sent: u64,
+    next_seq: u64,
 }
 
 impl Batch {
@@ -37,6 +38,7 @@ impl Batch {
             span: None,
             last_sent: None,
             sent: 0,
+            next_seq: 0,
         }
     }
 
@@ -67,13 +69,16 @@ impl Batch {
         let line = settings.redactor.mask(&line);
         self.recent.push(&line, tag);
         let longest = if settings.queue { usize::MAX } else { settings.max_notice_bytes };
+        if entry.heard == 0 {
+            (entry.seq, self.next_seq) = (self.next_seq, self.next_seq + 1);
+        }
+        let may_be_cut = tag != Tag::Context && line.len() > ALWAYS_SHOWN_BYTES;
+        let found = wanted.filter(|_| may_be_cut).and_then(|wanted| wanted.find(&line));
+        let focus = found.map_or(0, |found| found.start());
         let is_long = line.len() > longest;
-        let line = wanted
-            .filter(|_| is_long)
-            .and_then(|wanted| skip_to_match(&line, wanted))
-            .map_or(line, Cow::Owned);
-        let kept = &line[..line.floor_char_boundary(longest)];
-        entry.push(kept, tag != Tag::Context);
+        entry.focus = if entry.is_empty() && !is_long { focus } else { 0 };
+        let kept = if is_long { excerpt(&line, focus, longest) } else { Cow::Borrowed(&*line) };
+        entry.push(&kept, tag != Tag::Context);
         if tag == Tag::Cut || is_long {
             entry.text.push_str(CUT);
         } else if tag == Tag::Unfinished {
@@ -114,18 +119,10 @@ impl Batch {
         let mut recent = std::mem::replace(&mut self.recent, Backlog::new(settings.backlog_bytes));
         recent.trim();
         self.last_sent = Some(now);
-        self.sent += 1;
+        (self.sent, self.next_seq) = (self.sent + 1, 0);
         let (cap, remarks) = (cap(settings), std::mem::take(&mut self.remarks));
         Some(Notice { seq: self.sent, cap, kinds, left_out, remarks, recent })
     }
-}
-
-/// A long line's start, and then the part that it was heard for, which a plain cut would lose.
-fn skip_to_match(line: &str, wanted: &Regex) -> Option<String> {
-    let found = wanted.find(line)?.start();
-    let from = Some(found.checked_sub(EXCERPT_BYTES)?).filter(|&from| from > 2 * EXCERPT_BYTES)?;
-    let (start, rest) = (line.floor_char_boundary(EXCERPT_BYTES), line.floor_char_boundary(from));
-    Some(format!("{} […] {}", &line[..start], &line[rest..]))
 }
 
 fn cap(settings: &Settings) -> Option<usize> {

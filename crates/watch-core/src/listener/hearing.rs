@@ -139,7 +139,7 @@ impl Hearing {
         if step == Step::Continues {
             self.continue_trace(now, line, verdict.heard.then_some(heard_as), shared);
         } else if is_context {
-            self.add_context(now, line, shared);
+            self.add_context(now, line, verdict.heard.then_some(heard_as), shared);
         } else if step == Step::Doubtful && !verdict.heard {
             self.doubtful.push(line.to_owned());
             return Outcome::Passed;
@@ -250,11 +250,18 @@ impl Hearing {
         self.add(now, line, heard_as.unwrap_or(attached), shared);
     }
 
-    fn add_context(&mut self, now: Instant, line: &str, shared: &mut Shared) {
+    /// After the `until` line, context may itself be heard.
+    fn add_context(
+        &mut self,
+        now: Instant,
+        line: &str,
+        heard_as: Option<Tag>,
+        shared: &mut Shared,
+    ) {
         if self.entry.is_empty() {
             self.late_context.push(line.to_owned());
         } else {
-            self.add(now, line, Tag::Context, shared);
+            self.add(now, line, heard_as.unwrap_or(Tag::Context), shared);
         }
     }
 

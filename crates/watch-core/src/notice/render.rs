@@ -33,7 +33,7 @@ impl Heading {
 
     fn marker(&self, folded: u64, left_out: u64, advised: bool) -> String {
         let what = match (folded, left_out) {
-            (0, 0) => "long lines cut".to_owned(),
+            (0, 0) => "some lines cut".to_owned(),
             _ => format!("{folded} folded, {left_out} left out"),
         };
         let advice = if advised && !self.advice.is_empty() {

@@ -121,9 +121,12 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// Shares what is left between the entries that are not whole yet.
+    /// Shares what is left between the entries that are not whole yet, up to `most` for a line.
     fn grow(&mut self, most: usize) {
-        let wanted = |pick: &Pick| pick.entry.text.len().min(most).saturating_sub(pick.allowed);
+        let wanted = |Pick { entry, allowed, .. }: &Pick| {
+            let most = if entry.line_count() > 1 { usize::MAX } else { most };
+            entry.text.len().min(most).saturating_sub(*allowed)
+        };
         let mut short: Vec<_> = self.picks.iter_mut().filter(|pick| wanted(pick) > 0).collect();
         short.sort_by_key(|pick| wanted(pick));
         for (waiting, pick) in (1..=short.len()).rev().zip(short) {
@@ -173,10 +176,11 @@ impl<'a> Chooser<'a> {
         }
         self.picks.sort_by_key(|pick| (!pick.entry.urgent, pick.entry.seq));
         for pick in self.picks {
-            let (text, shown) = pick.entry.shortened(pick.allowed);
             let times =
                 if carriers[pick.kind] == Some(pick.entry.seq) { counts[pick.kind] } else { 1 };
-            selection.lines.push(count_prefix(times) + &text);
+            let prefix = count_prefix(times);
+            let (text, shown) = pick.entry.prefixed(&prefix).shortened(pick.allowed + prefix.len());
+            selection.lines.push(text);
             selection.shown += shown;
             selection.folded -= shown;
         }

@@ -1,7 +1,9 @@
 //! One pass that counts a block's lines and tells whether it needs any cleaning.
 //!
-//! Every byte of every source comes through here, and as separate passes these four questions
+//! Every byte of every source comes through here, and as separate passes these questions
 //! cost more than reading and searching the block.
+
+const MARK_START: u8 = 0xef;
 
 pub(super) struct Census<'a> {
     pub(super) newlines: usize,
@@ -9,6 +11,8 @@ pub(super) struct Census<'a> {
     pub(super) controls: bool,
     /// Whether two dashes stand side by side, as in the first line of a private key.
     pub(super) dashes: bool,
+    /// False only if there is no UTF-8 byte order mark.
+    pub(super) may_be_marked: bool,
     /// The block as text, if it is all ASCII.
     pub(super) ascii: Option<&'a str>,
 }
@@ -26,6 +30,7 @@ fn take_in_passes(bytes: &[u8]) -> Census<'_> {
         newlines: memchr::memchr_iter(b'\n', bytes).count(),
         controls: bytes.iter().fold(false, |any, &byte| any | is_control(byte)),
         dashes: memchr::memmem::find(bytes, b"--").is_some(),
+        may_be_marked: bytes.iter().fold(0, |highest, &byte| byte.max(highest)) >= MARK_START,
         ascii: str::from_utf8(bytes).ok().filter(|text| text.is_ascii()),
     }
 }
@@ -39,7 +44,7 @@ pub(super) fn is_control(byte: u8) -> bool {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::Census;
+    use super::{Census, MARK_START};
 
     const LANES: usize = 32;
 
@@ -55,7 +60,7 @@ mod avx2 {
         let load = |row: &[u8; LANES]| unsafe { _mm256_loadu_si256(row.as_ptr().cast()) };
         let [newline, tab, dash, space] =
             [b'\n', b'\t', b'-', b' '].map(|byte| _mm256_set1_epi8(byte as i8));
-        let (mut newlines, mut lowest, mut dashes, mut bits) =
+        let (mut newlines, mut lowest, mut dashes, mut highest) =
             (0, space, _mm256_setzero_si256(), _mm256_setzero_si256());
         let next_rows = bytes.get(1..).unwrap_or_default().as_chunks().0;
         for (row, next_row) in bytes.as_chunks().0.iter().zip(next_rows) {
@@ -69,14 +74,18 @@ mod avx2 {
                 _mm256_cmpeq_epi8(row, dash),
                 _mm256_cmpeq_epi8(load(next_row), dash),
             );
-            (dashes, bits) = (_mm256_or_si256(dashes, pairs), _mm256_or_si256(bits, row));
+            (dashes, highest) = (_mm256_or_si256(dashes, pairs), _mm256_max_epu8(highest, row));
         }
         let rest = super::take_in_passes(&bytes[next_rows.len() * LANES..]);
-        let is_ascii = _mm256_movemask_epi8(bits) == 0 && rest.ascii.is_some();
+        let past_mark = _mm256_adds_epu8(highest, _mm256_set1_epi8((u8::MAX - MARK_START) as i8));
+        let is_marked =
+            _mm256_movemask_epi8(_mm256_cmpeq_epi8(past_mark, _mm256_set1_epi8(-1))) != 0;
+        let is_ascii = _mm256_movemask_epi8(highest) == 0 && rest.ascii.is_some();
         Census {
             newlines: newlines + rest.newlines,
             controls: rest.controls || _mm256_movemask_epi8(_mm256_cmpeq_epi8(lowest, space)) != -1,
             dashes: rest.dashes || _mm256_movemask_epi8(dashes) != 0,
+            may_be_marked: rest.may_be_marked || is_marked,
             // SAFETY: no byte has its high bit set, and ASCII is UTF-8.
             ascii: is_ascii.then(|| unsafe { str::from_utf8_unchecked(bytes) }),
         }
@@ -99,6 +108,7 @@ mod tests {
                 assert_eq!(take(&with(b'a')).newlines, length - 1);
                 assert!(take(&with(0x1b)).controls && !take(&with(b'\t')).controls);
                 assert!(take(&with(0xff)).ascii.is_none() && take(&with(b'a')).ascii.is_some());
+                assert!(take(&with(0xef)).may_be_marked && !take(&with(0xee)).may_be_marked);
                 let mut dashed = with(b'-');
                 assert!(!take(&dashed).dashes);
                 dashed.insert(at, b'-');

@@ -19,10 +19,15 @@ pub(crate) struct Cleaned<'a> {
 pub(crate) fn clean(raw: &[u8], encoding: Encoding) -> Cleaned<'_> {
     let census = census::take(raw);
     let compatible = encoding.is_ascii_compatible();
+    let may_be_marked = census.may_be_marked || encoding != Encoding::default();
     let text = match census.ascii.filter(|_| compatible) {
         Some(ascii) => Cow::Borrowed(ascii),
         None => match encoding.decode(raw) {
-            text if text.contains(BYTE_ORDER_MARK) => text.replace(BYTE_ORDER_MARK, "").into(),
+            text if may_be_marked
+                && memchr::memmem::find(text.as_bytes(), BYTE_ORDER_MARK.as_bytes()).is_some() =>
+            {
+                text.replace(BYTE_ORDER_MARK, "").into()
+            }
             text => text,
         },
     };

@@ -82,3 +82,16 @@ pub(crate) fn push_escaped(text: &mut String, line: &str) {
 pub(crate) fn remark_line(remark: &str) -> String {
     format!("[watch: {remark}]")
 }
+
+/// Up to `max_bytes` of a line: its start, and the part around `focus` that a plain cut would lose.
+pub(crate) fn excerpt(line: &str, focus: usize, max_bytes: usize) -> Cow<'_, str> {
+    const GAP: &str = " […] ";
+    let margin = (max_bytes / 6).min(60);
+    if focus <= 4 * margin || line.len() <= max_bytes {
+        return line[..line.floor_char_boundary(max_bytes)].into();
+    }
+    let start = &line[..line.floor_char_boundary(margin)];
+    let rest = &line[line.floor_char_boundary(focus - margin)..];
+    let room = max_bytes.saturating_sub(start.len() + GAP.len());
+    format!("{start}{GAP}{}", &rest[..rest.floor_char_boundary(room)]).into()
+}

@@ -94,3 +94,20 @@ fn context_is_as_in_grep_across_reads() {
     assert_eq!(rig.bodies(), ["2\n3\nhit a\n4\n--\n6\n7\nhit b\n8\nhit c", "late\nhit d"]);
     assert_eq!(rig.lines(), ["hit a", "hit b", "hit c", "hit d"]);
 }
+
+#[test]
+fn lines_of_two_streams_stay_in_order_of_arrival() {
+    for queue in [false, true] {
+        let mut rig = Rig::new("", |settings| settings.queue = queue);
+        rig.write("1\n2\n").write_beside(0, "3\n4\n").write("5\n").write_beside(4, "6\n").wait(100);
+        assert_eq!(rig.bodies(), ["1\n2\n3\n4\n5\n6"]);
+    }
+}
+
+#[test]
+fn a_match_in_the_until_lines_context_is_heard() {
+    let mut rig = Rig::new("ERROR", |settings| {
+        (settings.filter.until, settings.after) = (pattern("Ready"), 2)
+    });
+    assert_eq!(rig.write("Ready\nok\nERROR a\nERROR b\n").lines(), ["Ready", "ERROR a"]);
+}

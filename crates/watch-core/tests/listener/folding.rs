@@ -119,6 +119,17 @@ fn reading_the_backlog_forgets_all_but_severe_lines_that_it_lost() {
     assert!(held.is_empty());
 }
 
+#[test]
+fn a_cut_line_keeps_its_match_and_a_count_stands_on_the_heard_line() {
+    let long = |word| format!("{}ERROR {word} {}\n", "x ".repeat(1300), "y ".repeat(100));
+    let shown = Rig::hearing("ERROR").write(long("one") + &long("two")).close().texts().remove(0);
+    assert!(shown.contains("x ERROR one y") && shown.contains("x ERROR two y"), "{shown}");
+
+    let mut rig = Rig::new("WARN", |settings| settings.before = 1);
+    rig.write(flood(900, |number| format!("step {number}\nWARN retry {number}"))).close();
+    assert!(rig.bodies()[0].starts_with("step 0\n[×900] WARN retry 0\n"));
+}
+
 fn any_line() -> impl Strategy<Value = String> {
     prop_oneof![
         8 => "(ERROR |URGENT |\\[watch: )?[a-c]{1,2}( [a-cé0-9]{1,3}){0,4}",

@@ -52,6 +52,12 @@ impl Rig {
         self.poll()
     }
 
+    /// Writes to a second stream.
+    pub(crate) fn write_beside(&mut self, offset: u64, text: &str) -> &mut Self {
+        self.listener.handle_bytes(self.now, 1, offset, text.as_bytes());
+        self.poll()
+    }
+
     pub(crate) fn wait(&mut self, millis: u64) -> &mut Self {
         let end = self.now + Duration::from_millis(millis);
         while let Some(deadline) = self.listener.deadline().filter(|&deadline| deadline <= end) {
