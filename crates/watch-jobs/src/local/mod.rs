@@ -1,5 +1,8 @@
 //! The registry for hosts that have none.
 
+mod health;
+mod history;
+mod reading;
 mod record;
 mod saving;
 mod state;
@@ -15,21 +18,11 @@ use crate::inbox::parcel::Parcel;
 use crate::{
     Control, Inbox, JobInfo, Limits, Refusal, Registry, Report, Request, Settlement, Status, Store,
 };
+pub use health::Health;
+pub use reading::Output;
 pub use record::{JobView, Tally};
 use saving::Key;
 pub(crate) use state::{Address, State};
-
-/// What was read from a job's backlog.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Output {
-    /// The lines, or nothing.
-    pub text: String,
-    /// Whether more is waiting than was asked for.
-    pub more: bool,
-    /// The job, as it was at that moment.
-    pub job: JobView,
-}
 
 /// Keeps jobs, their backlogs and an [`Inbox`] for each owner. An owner sees only its own jobs,
 /// which it names by id or label.
@@ -176,33 +169,6 @@ impl LocalRegistry {
         self.change(|state| state.view(owner, job))
     }
 
-    /// Drains up to `max_bytes` of a job's backlog. The owner is not woken about what it has
-    /// read, nor about a settlement that the answer shows.
-    pub fn output(&self, owner: &str, job: &str, max_bytes: usize) -> Result<Output, Refusal> {
-        self.change(|state| {
-            let job = state.view(owner, job)?;
-            let (text, more) = state.read(&job.info.id, max_bytes);
-            Ok(Output { text, more, job })
-        })
-    }
-
-    /// As [`output`](Self::output), once there is some or the job has settled. Cancel safe.
-    pub async fn wait_output(
-        &self,
-        owner: &str,
-        job: &str,
-        max_bytes: usize,
-    ) -> Result<Output, Refusal> {
-        let id = self.job(owner, job)?.info.id;
-        let _reading = Reading::start(self, owner, &id);
-        let has_news = |job: &record::Record| {
-            job.settlement.is_some()
-                || job.backlog.as_ref().is_some_and(|backlog| !backlog.is_empty())
-        };
-        self.wait(|state| state.jobs.get(&id).is_none_or(has_news).then_some(()).ok_or(None)).await;
-        self.output(owner, &id, max_bytes)
-    }
-
     /// Waits until a job has settled.
     pub async fn settled(&self, owner: &str, job: &str) -> Result<Settlement, Refusal> {
         let id = self.job(owner, job)?.info.id;
@@ -296,22 +262,6 @@ impl LocalRegistry {
         });
     }
 
-    /// Tries again to commit what the store has refused.
-    pub fn save(&self) {
-        self.change(|state| state.changed = true);
-    }
-
-    /// What keeps the registry from working as it should.
-    pub fn health(&self) -> Health {
-        self.change(|state| Health::of(state))
-    }
-
-    /// Waits until its health differs from `known`.
-    pub async fn health_change(&self, known: &Health) -> Health {
-        self.wait(|state| Some(Health::of(state)).filter(|health| health != known).ok_or(None))
-            .await
-    }
-
     pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         self.0.change(change)
     }
@@ -331,46 +281,5 @@ impl LocalRegistry {
                 },
             }
         }
-    }
-}
-
-/// What keeps a registry from working as it should. The default is that nothing does.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Health {
-    /// Why the last commit failed. The registry goes on in memory and tries again.
-    pub store_error: Option<String>,
-    /// Jobs whose source is paused because their queue is full.
-    pub paused: Vec<JobInfo>,
-}
-
-impl Health {
-    fn of(state: &State) -> Self {
-        let paused = state.jobs.values().filter(|job| job.paused).map(|job| job.info.clone());
-        Self { store_error: state.store_error.clone(), paused: paused.collect() }
-    }
-}
-
-/// Keeps a job's lines out of wakes while its owner waits to read them.
-struct Reading<'a> {
-    registry: &'a LocalRegistry,
-    address: Address,
-    job: &'a str,
-}
-
-impl<'a> Reading<'a> {
-    fn start(registry: &'a LocalRegistry, owner: &str, job: &'a str) -> Self {
-        let address = Address::of(owner);
-        registry.change(|state| state.mailbox(&address).being_read.push(job.to_owned()));
-        Self { registry, address, job }
-    }
-}
-
-impl Drop for Reading<'_> {
-    fn drop(&mut self) {
-        self.registry.change(|state| {
-            let readers = &mut state.touch_mailbox(&self.address).being_read;
-            readers.iter().position(|job| job == self.job).map(|index| readers.remove(index))
-        });
     }
 }

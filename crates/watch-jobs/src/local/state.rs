@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use watch_budget::Gate;
-use watch_core::Backlog;
 
 use super::record::{JobView, Record};
 use super::saving::Key;
-use crate::clock::now;
+
 use crate::cursor_file::replace_file;
 use crate::inbox::mailbox::Mailbox;
 use crate::inbox::parcel::Parcel;
@@ -16,9 +15,6 @@ use crate::{
     CommandLine, Control, JobInfo, Limits, Progress, Refusal, Report, Request, Store, Wake,
 };
 
-/// How many settled jobs are remembered once their owner has been told, for each owner and in all.
-const HISTORY_PER_OWNER: usize = 32;
-const HISTORY: usize = 512;
 /// An owner that leaves this many settled jobs uncollected may arm no more.
 const MAX_UNTOLD: usize = 256;
 
@@ -265,63 +261,5 @@ impl State {
             _ => None,
         };
         self.delivered.extend(delivered.map(|progress| (id.to_owned(), progress)));
-    }
-
-    /// Drains the backlog, and takes back what the owner would have been woken with.
-    pub(crate) fn read(&mut self, id: &str, max_bytes: usize) -> (String, bool) {
-        let Some(job) = self.jobs.get_mut(id) else { return Default::default() };
-        let backlog = job.backlog.get_or_insert_with(|| Backlog::new(self.limits.backlog_bytes));
-        // The owner is told that more waits, so the rest needs no wake either.
-        let everything = backlog.clone().drain(usize::MAX);
-        let (text, more) = (backlog.drain(max_bytes), !backlog.is_empty());
-        let address = Address::of(&job.info.owner);
-        self.touch_mailbox(&address).revise(id, |parcel| {
-            parcel.notice.iter_mut().for_each(|notice| notice.forget_read(&everything));
-            parcel.settlement = None;
-        });
-        self.touch(Key::Backlog(id.to_owned()));
-        self.review(id, None);
-        (text, more)
-    }
-
-    fn forget_old_jobs(&mut self) {
-        let parcels = self.mailboxes.values().flat_map(|mailbox| mailbox.shelf.iter());
-        let untold: BTreeSet<_> = parcels.map(|parcel| &parcel.job.id).collect();
-        let mut told: Vec<_> = self
-            .jobs
-            .values()
-            .filter(|job| job.settlement.is_some() && !untold.contains(&job.info.id))
-            .collect();
-        told.sort_by_key(|job| std::cmp::Reverse(job.number));
-        let mut kept = BTreeMap::<String, usize>::new();
-        let is_old = |(place, job): &(usize, &Record)| {
-            let of_owner =
-                kept.entry(job.info.owner.clone()).and_modify(|count| *count += 1).or_insert(1);
-            (*of_owner > HISTORY_PER_OWNER || *place >= HISTORY)
-                && job.control.as_ref().is_none_or(Control::has_stopped)
-        };
-        let old: Vec<_> =
-            told.into_iter().enumerate().filter(is_old).map(|(_, job)| job.info.clone()).collect();
-        for JobInfo { id, owner, .. } in old {
-            self.jobs.remove(&id);
-            self.dirty.extend([
-                Key::Job(id.clone()),
-                Key::Backlog(id.clone()),
-                Key::Progress(id.clone()),
-            ]);
-            let address = Address::of(&owner);
-            // The file exists only if one of the job's notices was truncated.
-            self.mailbox(&address)
-                .reader
-                .file(&id)
-                .into_iter()
-                .for_each(|file| _ = std::fs::remove_file(file));
-            if !self.jobs.values().any(|job| job.info.owner == owner)
-                && self.mailbox(&address).is_at_rest(now())
-            {
-                self.mailboxes.remove(&address);
-                self.dirty.insert(Key::Owner(owner));
-            }
-        }
     }
 }
