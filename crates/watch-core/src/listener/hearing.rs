@@ -31,6 +31,8 @@ pub(super) struct Shared {
     pub(super) closed: bool,
     pub(super) heard: u64,
     pub(super) gave_up_before: bool,
+    /// Context that came after its notice had gone. It is not worth a wake, so it joins the next.
+    pub(super) late_context: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -43,8 +45,7 @@ pub(super) struct Hearing {
     frames_skipped: usize,
     doubtful: Vec<String>,
     after_left: usize,
-    /// Context that came after its notice had gone. It is not worth a wake, so it joins the next.
-    late_context: Vec<String>,
+
     /// Unheard lines from earlier blocks, since the last line that was shown.
     passed: String,
     /// Unheard lines have been let go from `passed`.
@@ -179,15 +180,19 @@ impl Hearing {
         let follows_another = !shared.batch.is_empty();
         self.close_entry(&mut shared.batch);
         self.doubtful.clear();
-        for late in std::mem::take(&mut self.late_context) {
-            self.add(now, &late, Tag::Context, shared);
-        }
+        self.add_late_context(now, shared);
         if !passed.is_empty() || !self.passed.is_empty() || self.passed_more {
             self.add_lines_before(now, line, passed, follows_another, shared);
         }
         (self.began, self.orphan) = (Some(now), false);
         self.add(now, line, tag, shared);
         self.trace = if shared.settings.traces { Trace::after(line) } else { Trace::default() };
+    }
+
+    pub(super) fn add_late_context(&mut self, now: Instant, shared: &mut Shared) {
+        for late in std::mem::take(&mut shared.late_context) {
+            self.add(now, &late, Tag::Context, shared);
+        }
     }
 
     fn add_lines_before(
@@ -259,7 +264,7 @@ impl Hearing {
         shared: &mut Shared,
     ) {
         if self.entry.is_empty() {
-            self.late_context.push(line.to_owned());
+            shared.late_context.push(line.to_owned());
         } else {
             self.add(now, line, heard_as.unwrap_or(Tag::Context), shared);
         }

@@ -12,7 +12,7 @@ use crate::text::assembler::Assembler;
 use crate::text::display::{CUT, clip, printable};
 use crate::{Notice, PatternError, Seen, format_duration, one_line};
 use batch::Batch;
-use hearing::Shared;
+use hearing::{Hearing, Shared};
 pub use settings::Settings;
 use stream::{Input, Reading, Stream};
 
@@ -53,6 +53,7 @@ impl Listener {
             closed: false,
             heard: 0,
             gave_up_before: false,
+            late_context: Vec::new(),
         };
         Ok(Self {
             shared,
@@ -140,6 +141,15 @@ impl Listener {
         self.finished =
             closing.then_some(Finished::UntilMatched).or(spent.then_some(Finished::EventsSpent));
         notice
+    }
+
+    /// As [`flush`](Self::flush), for a watch that is ending: context that was waiting for a
+    /// further notice comes too.
+    pub fn finish(&mut self, now: Instant) -> Option<Notice> {
+        let mut last = Hearing::default();
+        last.add_late_context(now, &mut self.shared);
+        last.close_entry(&mut self.shared.batch);
+        self.flush(now)
     }
 
     /// When it next needs [`handle_timeout`](Self::handle_timeout). `None` while it is idle.

@@ -90,8 +90,8 @@ fn context_is_as_in_grep_across_reads() {
         .wait(100)
         .write("4\n5\n6\n7\nhit b\n8\nhit c\n")
         .wait(1000);
-    rig.write("late\n").wait(1000).write("hit d\n").close();
-    assert_eq!(rig.bodies(), ["2\n3\nhit a\n4\n--\n6\n7\nhit b\n8\nhit c", "late\nhit d"]);
+    rig.write("late\n").wait(1000).write("hit d\n").wait(1000).write("last\n").close();
+    assert_eq!(rig.bodies(), ["2\n3\nhit a\n4\n--\n6\n7\nhit b\n8\nhit c", "late\nhit d", "last"]);
     assert_eq!(rig.lines(), ["hit a", "hit b", "hit c", "hit d"]);
 }
 

@@ -71,7 +71,7 @@ impl Rig {
 
     pub(crate) fn close(&mut self) -> &mut Self {
         self.listener.handle_close(self.now, 0);
-        let last = self.listener.flush(self.now);
+        let last = self.listener.finish(self.now);
         self.record(last)
     }
 

@@ -219,7 +219,8 @@ impl Job {
     fn last_report(&mut self, mut end: End) -> Report {
         let notice = match &mut end {
             End::Finished(last) => last.take(),
-            _ => self.listener.flush(now()),
+            End::Settled(_) => self.listener.finish(now()),
+            End::Suspended => self.listener.flush(now()),
         };
         let completed = |detail: &str| Some(Settlement::new(Status::Completed, detail));
         let spent =
