@@ -1,5 +1,8 @@
 //! `--cursor`: repeated runs miss nothing between them.
 
+use std::os::unix::fs::MetadataExt;
+use std::time::UNIX_EPOCH;
+
 use crate::rig::Folder;
 
 /// The lines between the header and the settlement.
@@ -76,14 +79,19 @@ fn the_first_format_still_opens() {
     let lines = heard(&folder, &["-c", "echo one; echo two", "--every", "1h", "--max-events", "1"]);
     assert_eq!(lines, ["two"]);
 
-    // The file has another inode here, so it is known by its content, as a copy would be.
+    // A file's path and identity cannot be committed, so the fixture gets those of a new one.
     let folder = Folder::new();
-    folder.append(
-        "cursor",
-        include_str!("fixtures/file.cursor")
-            .replace("/var/log/app.log", folder.path("log").to_str().unwrap()),
-    );
     folder.append("log", "one\ntwo\n");
+    let fixture = include_str!("fixtures/file.cursor")
+        .replace("/var/log/app.log", folder.path("log").to_str().unwrap());
+    let mut cursor: serde_json::Value = serde_json::from_str(&fixture).unwrap();
+    let file = std::fs::metadata(folder.path("log")).unwrap();
+    let born =
+        file.created().ok().map(|born| born.duration_since(UNIX_EPOCH).unwrap().as_nanos() as u64);
+    let status = &mut cursor["progress"]["cursor"]["streams"][0]["fingerprint"]["status"];
+    (status["device"], status["inode"], status["born"]) =
+        (file.dev().into(), file.ino().into(), born.into());
+    folder.append("cursor", cursor.to_string());
     assert_eq!(heard(&folder, &["-f", "log", "--until", "two"]), ["two"]);
 }
 

@@ -178,5 +178,6 @@ fn bad_input_is_refused_with_its_cause_before_anything_runs() {
         stderr
     });
     assert!(!folder.path("ran").exists());
-    insta::assert_snapshot!(messages.concat());
+    let here = folder.path("").canonicalize().unwrap();
+    insta::assert_snapshot!(messages.concat().replace(here.to_str().unwrap(), "FOLDER"));
 }
