@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
-use watch_daemon::{Client, Place};
+use watch_daemon::{Client, ClientError, Place};
 
 use crate::args::Address;
 use crate::failure::Failure;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_EVERY: Duration = Duration::from_millis(10);
 /// A daemon that exits at once may have met another that is about to listen, or about to exit.
 const RIVAL_GRACE: Duration = Duration::from_millis(250);
@@ -66,8 +67,14 @@ impl Daemon {
         }
     }
 
+    /// A daemon that is dying still takes connections, so it must answer a request that does nothing.
     async fn try_connect(&self) -> io::Result<Client> {
-        Client::connect(&self.place, self.owner.as_deref()).await
+        let client = Client::connect(&self.place, self.owner.as_deref()).await?;
+        let probe = client.call(serde_json::json!({"op": "cancel", "request": null}));
+        match tokio::time::timeout(PROBE_TIMEOUT, probe).await {
+            Ok(Err(ClientError::Closed)) => Err(io::ErrorKind::ConnectionRefused.into()),
+            _ => Ok(client),
+        }
     }
 
     async fn start(&self) -> io::Result<Client> {
