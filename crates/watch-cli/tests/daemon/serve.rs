@@ -182,6 +182,17 @@ fn blocking_requests_time_out_are_cancelled_and_overtaken() {
 }
 
 #[test]
+fn many_cancelled_requests_do_not_hide_a_later_answer() {
+    let world = World::new();
+    let (mut host, _process) = listening(&world, "");
+    let frames = (100..130).flat_map(|id| {
+        [json!({"v": 1, "id": id, "op": "wait"}), json!({"v": 1, "op": "cancel", "request": id})]
+    });
+    host.send(frames.map(|frame| frame.to_string()).collect::<Vec<_>>().join("\n"));
+    assert_has(host.error(json!({"op": "wait", "timeout_ms": 1})), "timeout: ");
+}
+
+#[test]
 fn bad_frames_are_answered_and_the_connection_goes_on() {
     let world = World::new();
     let (mut host, _process) = serve(&world, "");

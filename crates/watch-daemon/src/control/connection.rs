@@ -231,7 +231,10 @@ impl Connection {
         };
         tokio::select! {
             biased;
-            Some(Ok((id, finished))) = self.blocking.join_next() => self.finish(id, finished).into_iter().collect(),
+            // An aborted request must match too, or the branch would be off while others finish.
+            Some(joined) = self.blocking.join_next() => {
+                joined.ok().and_then(|(id, finished)| self.finish(id, finished)).into_iter().collect()
+            }
             Some(copy) = async { Some(mirror?.collect_any().await) } => self.relay(&copy),
             Some((inbox, wake)) = pushed => {
                 self.written = Some(wake.id).filter(|_| !is_host);
