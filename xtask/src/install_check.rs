@@ -113,6 +113,12 @@ fn git_install_works(folder: &Path) -> Result<()> {
     let url = format!("file://{}", workspace::root().display());
     let mut install = cargo(&["install", "--locked", "--git", &url, "watch-cli", "--root"]);
     stdout_of(install.arg(folder).current_dir(folder).stderr(Stdio::inherit()))?;
+    // Cargo would take that build of the last commit for a fresh one of the work tree.
+    let mut changes = Command::new("git");
+    changes.args(["status", "--porcelain", "Cargo.toml", "crates"]).current_dir(workspace::root());
+    if !stdout_of(&mut changes)?.trim().is_empty() {
+        stdout_of(&mut cargo(&["clean", "--release", "--workspace"]))?;
+    }
     does_the_main_job(folder.join("bin/watch"), folder)
 }
 

@@ -39,21 +39,26 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     let scenarios = scenarios::named(&options.only)?;
     let installs = Installs::ensure(&options.dsh)?;
+    let reruns = namespace::is_available() && !options.no_namespace;
+    let xtask = reruns.then(namespace::keep_this_program).transpose()?;
     // Before the namespace, since cargo may need its registry.
     if !options.rerun && options.only.is_empty() {
         install_check::run_unless_given(&options.binary)?;
     }
     let binary = options.binary.locate()?;
-    if namespace::is_available() && !options.no_namespace {
+    if let Some(xtask) = xtask {
         // The second run finds everything installed and built, and needs no network.
-        return namespace::rerun_inside([
-            "release-check".to_owned(),
-            "--no-namespace".to_owned(),
-            "--rerun".to_owned(),
-            format!("--binary={}", binary.display()),
-            format!("--dsh={}", options.dsh),
-            format!("--only={}", options.only),
-        ]);
+        return namespace::rerun_inside(
+            &xtask,
+            [
+                "release-check".to_owned(),
+                "--no-namespace".to_owned(),
+                "--rerun".to_owned(),
+                format!("--binary={}", binary.display()),
+                format!("--dsh={}", options.dsh),
+                format!("--only={}", options.only),
+            ],
+        );
     }
     let sheets: Vec<_> =
         scenarios.iter().map(|scenario| scenario.run(&binary, &installs)).collect();
