@@ -109,15 +109,18 @@ fn workspace_packages(folder: &Path) -> Result<()> {
     stdout_of(package.env("CARGO_TARGET_DIR", target)).map(drop)
 }
 
+/// In a shared target folder, cargo takes one checkout's build for a fresh one of another.
 fn git_install_works(folder: &Path) -> Result<()> {
+    let forget_builds = || stdout_of(&mut cargo(&["clean", "--release", "--workspace"]));
+    forget_builds()?;
     let url = format!("file://{}", workspace::root().display());
     let mut install = cargo(&["install", "--locked", "--git", &url, "watch-cli", "--root"]);
     stdout_of(install.arg(folder).current_dir(folder).stderr(Stdio::inherit()))?;
-    // Cargo would take that build of the last commit for a fresh one of the work tree.
+
     let mut changes = Command::new("git");
     changes.args(["status", "--porcelain", "Cargo.toml", "crates"]).current_dir(workspace::root());
     if !stdout_of(&mut changes)?.trim().is_empty() {
-        stdout_of(&mut cargo(&["clean", "--release", "--workspace"]))?;
+        forget_builds()?;
     }
     does_the_main_job(folder.join("bin/watch"), folder)
 }
