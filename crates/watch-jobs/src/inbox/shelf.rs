@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::parcel::{Parcel, ParcelKey};
-use super::wake::{PREAMBLE_BYTES, floor, heading, want};
+use super::wake::{Claim, PREAMBLE_BYTES, claim, heading};
 
 /// A queue is kept in parcels of about this size, so that a commit rewrites little of it.
 const QUEUE_PARCEL_BYTES: usize = 32 * 1024;
@@ -110,9 +110,10 @@ impl Shelf {
                     None => continue,
                 };
             }
-            if leads || floor(&parcel) <= room {
-                room = room.saturating_sub(floor(&parcel));
-                spoken_for += want(&parcel) - floor(&parcel);
+            let Claim { floor, want } = claim(&parcel);
+            if leads || floor <= room {
+                room = room.saturating_sub(floor);
+                spoken_for += want - floor;
                 parcel.wake = Some(wake);
             }
             parcel.passed_over = if parcel.wake.is_some() { 0 } else { parcel.passed_over + 1 };
@@ -140,7 +141,7 @@ impl Shelf {
             rest.merge(self.parcels.remove(&next)?);
             key = next;
         }
-        if floor(&rest) <= room {
+        if claim(&rest).floor <= room {
             return Some(rest);
         }
         let heading = heading(&rest.job);

@@ -49,23 +49,19 @@ pub struct Part {
 
 /// The bytes that a notice or a settlement must have, and those that it could use.
 #[derive(Debug, Clone, Copy, Default)]
-struct Claim {
-    floor: usize,
-    want: usize,
+pub(super) struct Claim {
+    pub(super) floor: usize,
+    pub(super) want: usize,
 }
 
 pub(super) fn heading(job: &JobInfo) -> Heading {
     Heading::new(&job.label, &job.id)
 }
 
-/// The least room in which a parcel can go out.
-pub(super) fn floor(parcel: &Parcel) -> usize {
-    claims(parcel).iter().map(|claim| claim.floor).sum()
-}
-
-/// The room in which it loses nothing to the wake's cap.
-pub(super) fn want(parcel: &Parcel) -> usize {
-    claims(parcel).iter().map(|claim| claim.want).sum()
+/// The least room in which a parcel can go out, and the room in which it loses nothing.
+pub(super) fn claim(parcel: &Parcel) -> Claim {
+    let [notice, settlement] = claims(parcel);
+    Claim { floor: notice.floor + settlement.floor, want: notice.want + settlement.want }
 }
 
 fn claims(parcel: &Parcel) -> [Claim; 2] {
