@@ -21,13 +21,11 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    fn led_by(index: usize, kinds: &[Kind]) -> Self {
-        let mut tokens = Tokens::default();
-        tokens.read(&kinds[index].first);
-        let mut vocabulary = tokens.words;
+    fn led_by(index: usize, severity: Severity, words: &[u64]) -> Self {
+        let mut vocabulary = words.to_vec();
         vocabulary.sort_unstable();
         vocabulary.dedup();
-        Self { members: vec![index], severity: Severity::of(&kinds[index].first), vocabulary }
+        Self { members: vec![index], severity, vocabulary }
     }
 
     /// Whether it says little beyond `other`, in whatever order and at whatever length.
@@ -45,31 +43,39 @@ pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
     let mut by_frequency: Vec<_> = (0..kinds.len()).collect();
     by_frequency.sort_by_key(|&index| Reverse(kinds[index].times));
     let mut tokens = Tokens::default();
-    let mut found: Vec<(Vec<u64>, Family)> = Vec::new();
+    let words_of = |kind: &Kind| {
+        tokens.read(&kind.first);
+        tokens.words.clone()
+    };
+    let words: Vec<_> = kinds.iter().map(words_of).collect();
+    let mut found: Vec<Family> = Vec::new();
     for index in by_frequency {
-        tokens.read(&kinds[index].first);
-        let (words, severity) = (&tokens.words, Severity::of(&kinds[index].first));
-        let home = found.iter_mut().find(|(leader, family)| {
-            let alike = family.severity == severity && leader.len() == words.len();
-            alike && distance(leader, words) <= (words.len() + 2) / 4
+        let (own, severity) = (&words[index], Severity::of(&kinds[index].first));
+        let home = found.iter_mut().find(|family| {
+            let leader = &words[family.members[0]];
+            let alike = family.severity == severity && leader.len() == own.len();
+            alike && distance(leader, own) <= (own.len() + 2) / 4
         });
         match home {
-            Some((_, family)) => family.members.push(index),
-            None => found.push((words.clone(), Family::led_by(index, kinds))),
+            Some(family) => family.members.push(index),
+            None => found.push(Family::led_by(index, severity, own)),
         }
     }
-    found.into_iter().flat_map(|(_, family)| split_off_events(family, kinds)).collect()
+    found.into_iter().flat_map(|family| split_off_events(family, kinds, &words)).collect()
 }
 
-fn split_off_events(mut family: Family, kinds: &[Kind]) -> Vec<Family> {
+fn split_off_events(mut family: Family, kinds: &[Kind], words: &[Vec<u64>]) -> Vec<Family> {
     let times = |&index: &usize| kinds[index].times;
-    let members = &mut family.members;
+    let (members, severity) = (&mut family.members, family.severity);
     let common = members.partition_point(|member| times(member) * RARITY > times(&members[0]));
     let staying = match members.len() {
         ..MIN_MEMBERS => 1,
         all if all - common <= MAX_OUTLIERS => common,
         all => all,
     };
-    let alone = members.split_off(staying).into_iter().map(|index| Family::led_by(index, kinds));
+    let alone = members
+        .split_off(staying)
+        .into_iter()
+        .map(|index| Family::led_by(index, severity, &words[index]));
     std::iter::once(family).chain(alone).collect()
 }
