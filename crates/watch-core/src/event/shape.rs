@@ -11,7 +11,7 @@ const TAB_COLUMNS: usize = 8;
 const VERB_COLUMN: usize = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Blank,
     /// It has a log's header: a time or a level.
     Record,
@@ -44,15 +44,15 @@ pub(super) enum Role {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Shape<'a> {
-    pub(super) role: Role,
-    pub(super) indent: usize,
+pub(crate) struct Shape<'a> {
+    pub(crate) role: Role,
+    pub(crate) indent: usize,
     /// The line without the white space round it.
-    pub(super) text: &'a str,
+    pub(crate) text: &'a str,
 }
 
 impl<'a> Shape<'a> {
-    pub(super) fn of(line: &'a str) -> Self {
+    pub(crate) fn of(line: &'a str) -> Self {
         Self::remembering(line, &OnceCell::new())
     }
 

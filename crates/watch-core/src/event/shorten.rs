@@ -22,9 +22,9 @@ pub(crate) struct EventLine<'a> {
 
 /// What a marker stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-struct Gap {
-    lines: usize,
-    library_frames: usize,
+pub(crate) struct Gap {
+    pub(crate) lines: usize,
+    pub(crate) library_frames: usize,
 }
 
 impl Gap {
@@ -42,7 +42,7 @@ impl Gap {
         Some(gap)
     }
 
-    fn marker(self) -> String {
+    pub(crate) fn marker(self) -> String {
         let counts = [(self.lines, "more line"), (self.library_frames, "library frame")];
         let counts = counts.into_iter().filter(|&(count, _)| count > 0);
         let counts: Vec<_> = counts

@@ -9,7 +9,7 @@ const RECURSION_FRAMES: usize = 8;
 
 /// From least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Worth {
+pub(crate) enum Worth {
     /// An underline, a border, or a frame that has been seen.
     Nothing,
     Library,
@@ -23,12 +23,12 @@ pub(super) enum Worth {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Rated {
-    pub(super) worth: Worth,
+pub(crate) struct Rated {
+    pub(crate) worth: Worth,
     /// It is the first line of a frame.
-    pub(super) is_frame: bool,
+    pub(crate) is_frame: bool,
     /// It is a frame, or stands under one.
-    pub(super) is_in_frame: bool,
+    pub(crate) is_in_frame: bool,
     /// Its frames run from the outermost call inward, and its exception comes last.
     pub(super) is_reversed: bool,
     /// The type of the exception that it names.
@@ -51,7 +51,7 @@ struct Rater {
     is_message_due: bool,
 }
 
-pub(super) fn rate<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Rated> {
+pub(crate) fn rate<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Rated> {
     let mut rater = Rater::default();
     for line in lines {
         let body = envelope::open(line).body;
