@@ -33,7 +33,9 @@ mod listener;
 mod notice;
 mod origins;
 mod pattern;
+mod redactor;
 mod seen;
+mod severity;
 mod text;
 
 pub use backlog::Backlog;
@@ -45,10 +47,10 @@ pub use lines::{Line, Lines, trimmed_marker};
 pub use listener::{Finished, Listener, Settings};
 pub use notice::{Heading, Notice, NoticeBuilder, Rendered, TakenLines, quote_lines, shows_line};
 pub use pattern::{Pattern, PatternError};
+pub use redactor::Redactor;
 pub use seen::Seen;
 pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
-pub use text::redact::Redactor;
 
 /// A line is cut after this many raw bytes.
 const MAX_LINE_BYTES: usize = 1 << 20;

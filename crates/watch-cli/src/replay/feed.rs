@@ -4,7 +4,7 @@
 //! like the replay's own, go ahead: a piece in which they hear nothing is fed whole, and only the
 //! few lines around a heard one have their times read.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
 use watch_core::Listener;
@@ -12,8 +12,7 @@ use watch_jobs::Replay;
 
 use super::line_time::LineTimes;
 use super::lines::{count_lines_with_text, piece, split_lines};
-use super::log::Log;
-use super::system_time;
+use super::log::LogReader;
 use crate::failure::Failure;
 
 /// What each scout takes at a time. The second sees only the pieces in which the first heard something.
@@ -58,22 +57,27 @@ fn paced(pace: Duration, lines: u64) -> Timestamp {
     Timestamp::UNIX_EPOCH + Duration::from_millis(millis as u64)
 }
 
-/// A log and how far it has been fed.
-pub(super) struct Input {
-    pub(super) log: Log,
-    pub(super) place: Place,
+/// A Unix system has a time for any date that a log can give.
+pub(super) fn system_time(time: Timestamp) -> SystemTime {
+    time.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
-pub(super) struct Place {
+/// A log and how far it has been fed.
+pub(super) struct FedLog {
+    pub(super) log: LogReader,
+    pub(super) place: FeedPosition,
+}
+
+pub(super) struct FeedPosition {
     stream: u64,
     timing: Timing,
     /// The latest time read, which a line without one shares.
     latest: Option<Timestamp>,
 }
 
-impl Input {
-    pub(super) fn new(log: Log, stream: u64, timing: Timing) -> Self {
-        Self { log, place: Place { stream, timing, latest: None } }
+impl FedLog {
+    pub(super) fn new(log: LogReader, stream: u64, timing: Timing) -> Self {
+        Self { log, place: FeedPosition { stream, timing, latest: None } }
     }
 
     /// The time of its next line. `None` at its end.
@@ -95,7 +99,7 @@ impl Input {
     }
 
     /// Takes over from a paced log that has ended.
-    pub(super) fn follow(&mut self, earlier: &Input) {
+    pub(super) fn follow(&mut self, earlier: &FedLog) {
         if let Timing::Pace(pace, lines) = earlier.place.timing {
             self.place.timing = Timing::Pace(pace, lines);
         }
@@ -138,10 +142,10 @@ impl Feed {
     /// Feeds at least a line and at most a block, stopping before a line later than `until`.
     pub(super) fn feed(
         &mut self,
-        input: &mut Input,
+        input: &mut FedLog,
         until: Option<Timestamp>,
     ) -> Result<(), Failure> {
-        let Input { log, place } = input;
+        let FedLog { log, place } = input;
         let block = log.block()?;
         let mut length = block.len();
         if let Some(until) = until
@@ -162,7 +166,7 @@ impl Feed {
     /// Feeds the first `length` bytes of `block`. The rest is there to look ahead in.
     fn feed_pieces(
         &mut self,
-        place: &mut Place,
+        place: &mut FeedPosition,
         mut block: &[u8],
         mut length: usize,
         level: usize,
@@ -185,7 +189,7 @@ impl Feed {
         }
     }
 
-    fn feed_line(&mut self, place: &mut Place, line: &[u8], ahead: &[u8]) {
+    fn feed_line(&mut self, place: &mut FeedPosition, line: &[u8], ahead: &[u8]) {
         let own = place.timing.pass(line).filter(|&time| {
             let is_leap = time.duration_since(self.clock) > LEAP;
             let mut next = || place.timing.first_in(piece(ahead, PIECE_BYTES[0]));
@@ -200,7 +204,7 @@ impl Feed {
         self.replay.handle_bytes(place.stream, line);
     }
 
-    pub(super) fn close(&mut self, input: &Input) {
+    pub(super) fn close(&mut self, input: &FedLog) {
         self.clock = self.clock.max(input.place.latest.unwrap_or(self.clock));
         self.replay.advance_to(system_time(self.clock));
         self.replay.handle_close(input.place.stream);

@@ -13,7 +13,7 @@ use crate::failure::Failure;
 
 const BLOCK_BYTES: usize = 256 * 1024;
 
-pub(super) struct Log {
+pub(super) struct LogReader {
     pub(super) name: String,
     pub(super) modified: Timestamp,
     reader: Box<dyn Read>,
@@ -24,7 +24,7 @@ pub(super) struct Log {
     end: usize,
 }
 
-impl Log {
+impl LogReader {
     /// `-` is stdin. What is read moves `progress`.
     pub(super) fn open(
         path: &Path,

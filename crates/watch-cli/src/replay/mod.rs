@@ -16,17 +16,17 @@ use watch_jobs::{Overflow, Replay, Span};
 use crate::args::ReplayArgs;
 use crate::console::{print, tell};
 use crate::failure::Failure;
-use feed::{Feed, Input, Timing};
+use feed::{FedLog, Feed, Timing, system_time};
 use line_time::LineTimes;
-use log::Log;
-use report::{Cost, Extent, Report};
+use log::LogReader;
+use report::{Cost, CostReport, LogExtent};
 
 /// The cooldown that a report tries for a watch that has none.
 const TRIED_COOLDOWN: Duration = Duration::from_secs(600);
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum Event<'a> {
+enum ReplayEvent<'a> {
     Wake { time: String, text: &'a str },
     Summary { lines: u64, heard: u64, wakes: u64, bytes: u64, seconds: u64 },
 }
@@ -46,7 +46,7 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
         replay.compare_with_cooldown(other_cooldown);
     }
     let mut feed = Feed::new(replay, start);
-    let mut tally = Tally::default();
+    let mut tally = CostTally::default();
     while !feed.replay.has_settled() && step(&mut feed, &mut inputs, args.pace.is_some())? {
         tally.take_wakes(&mut feed.replay, args.json).await?;
     }
@@ -62,7 +62,7 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
     let (lines, heard) = feed.replay.lines();
     if args.json {
         let Cost { wakes, bytes } = tally.cost;
-        return print_event(&Event::Summary {
+        return print_event(&ReplayEvent::Summary {
             lines,
             heard,
             wakes,
@@ -72,12 +72,7 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
         .await;
     }
     let other = compares.then_some((other_cooldown, tally.other_cost));
-    print(tally.report.text(Extent { start, length, lines, heard }, tally.cost, other)).await
-}
-
-/// A Unix system has a time for any date that a log can give.
-fn system_time(time: Timestamp) -> SystemTime {
-    time.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
+    print(tally.report.text(LogExtent { start, length, lines, heard }, tally.cost, other)).await
 }
 
 /// Shows only on a terminal, and not among JSON that goes to the same one.
@@ -94,21 +89,21 @@ fn open(
     args: &ReplayArgs,
     encoding: Option<&str>,
     progress: &ProgressBar,
-) -> Result<Vec<Input>, Failure> {
+) -> Result<Vec<FedLog>, Failure> {
     let mut inputs = Vec::new();
     for (stream, path) in (0..).zip(&args.logs) {
-        let log = Log::open(path, encoding, progress)?;
+        let log = LogReader::open(path, encoding, progress)?;
         let timing = match args.pace {
             Some(Span(pace)) => Timing::Pace(pace, 0),
             None => Timing::Own(LineTimes::new(args.time_format.clone(), log.modified)),
         };
-        inputs.push(Input::new(log, stream, timing));
+        inputs.push(FedLog::new(log, stream, timing));
     }
     Ok(inputs)
 }
 
 /// The inputs that have lines left, by the time of their next.
-fn earliest(inputs: &mut [Input]) -> Result<Vec<(Timestamp, usize)>, Failure> {
+fn earliest(inputs: &mut [FedLog]) -> Result<Vec<(Timestamp, usize)>, Failure> {
     let mut times = Vec::new();
     for (index, input) in inputs.iter_mut().enumerate() {
         times.extend(input.next_time()?.map(|time| (time, index)));
@@ -119,7 +114,7 @@ fn earliest(inputs: &mut [Input]) -> Result<Vec<(Timestamp, usize)>, Failure> {
 
 /// Feeds the next lines, and tells whether there were any. Logs are merged by time, so that
 /// rotated ones may be named in any order. Paced ones follow each other.
-fn step(feed: &mut Feed, inputs: &mut Vec<Input>, is_paced: bool) -> Result<bool, Failure> {
+fn step(feed: &mut Feed, inputs: &mut Vec<FedLog>, is_paced: bool) -> Result<bool, Failure> {
     let candidates = if is_paced { inputs.len().min(1) } else { inputs.len() };
     let times = earliest(&mut inputs[..candidates])?;
     let ended = (0..candidates).find(|index| times.iter().all(|(_, other)| other != index));
@@ -136,20 +131,21 @@ fn step(feed: &mut Feed, inputs: &mut Vec<Input>, is_paced: bool) -> Result<bool
 }
 
 #[derive(Default)]
-struct Tally {
+struct CostTally {
     cost: Cost,
     /// With another cooldown.
     other_cost: Cost,
-    report: Report,
+    report: CostReport,
 }
 
-impl Tally {
+impl CostTally {
     async fn take_wakes(&mut self, replay: &mut Replay, json: bool) -> Result<(), Failure> {
         while let Some(wake) = replay.poll_wake() {
             let time = Timestamp::try_from(wake.time).unwrap_or(Timestamp::MAX);
             self.cost.add(&wake);
             if json {
-                print_event(&Event::Wake { time: format!("{time:.3}"), text: &wake.text }).await?;
+                print_event(&ReplayEvent::Wake { time: format!("{time:.3}"), text: &wake.text })
+                    .await?;
             } else {
                 self.report.add(time, &wake);
             }
@@ -161,6 +157,6 @@ impl Tally {
     }
 }
 
-async fn print_event(event: &Event<'_>) -> Result<(), Failure> {
+async fn print_event(event: &ReplayEvent<'_>) -> Result<(), Failure> {
     print(serde_json::to_string(event).map_err(Failure::refused)?).await
 }

@@ -45,7 +45,7 @@ struct KindCost {
 
 /// The size of what was replayed.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct LogExtent {
     pub(super) start: Timestamp,
     pub(super) length: Duration,
     pub(super) lines: u64,
@@ -53,12 +53,12 @@ pub(super) struct Extent {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Report {
+pub(super) struct CostReport {
     by_hour: [u64; 24],
     kinds: KnownKinds<KindCost>,
 }
 
-impl Report {
+impl CostReport {
     pub(super) fn add(&mut self, time: Timestamp, wake: &ReplayedWake) {
         self.by_hour[time.as_second().rem_euclid(86_400) as usize / 3600] += 1;
         let mut shown = BTreeSet::new();
@@ -85,11 +85,11 @@ impl Report {
     /// `other` is the cost with that cooldown, or without the one that was asked for.
     pub(super) fn text(
         &self,
-        extent: Extent,
+        extent: LogExtent,
         cost: Cost,
         other: Option<(Option<Duration>, Cost)>,
     ) -> String {
-        let Extent { start, length, lines, heard } = extent;
+        let LogExtent { start, length, lines, heard } = extent;
         let mut text = vec![
             format!(
                 "{} line(s) in {} from {}, {} heard",

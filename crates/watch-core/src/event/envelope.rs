@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::header::{begins_with_level, fits};
+use super::header::{begins_with_level, digits, fits};
 use super::shape::{Role, Shape};
 
 /// A carrier's name for a program is no longer than this.
@@ -259,8 +259,4 @@ fn after_gap(text: &str) -> Option<&str> {
 
 fn has_letter(text: &str) -> bool {
     text.bytes().any(|byte| byte.is_ascii_alphabetic())
-}
-
-pub(super) fn digits(text: &str) -> usize {
-    text.bytes().take_while(u8::is_ascii_digit).count()
 }

@@ -32,12 +32,12 @@ const TELLING_KEYS: [&str; 20] = [
 ];
 const FUNCTION_KEYS: [&str; 5] = ["function", "func", "method", "methodName", "name"];
 /// Tried in turn until the line fits: bytes for an ordinary string, and items for a list.
-const LIMITS: [Limits; 5] = [
-    Limits { string: 160, items: 8, members: 40 },
-    Limits { string: 60, items: 3, members: 16 },
-    Limits { string: 32, items: 2, members: 6 },
-    Limits { string: 32, items: 1, members: 0 },
-    Limits { string: 12, items: 0, members: 0 },
+const LIMITS: [JsonLimits; 5] = [
+    JsonLimits { string: 160, items: 8, members: 40 },
+    JsonLimits { string: 60, items: 3, members: 16 },
+    JsonLimits { string: 32, items: 2, members: 6 },
+    JsonLimits { string: 32, items: 1, members: 0 },
+    JsonLimits { string: 12, items: 0, members: 0 },
 ];
 /// A telling string gets this many times the bytes of an ordinary one.
 const TELLING_FACTOR: usize = 6;
@@ -46,7 +46,7 @@ const MAX_TELLING_ITEMS: usize = 8;
 const MATCH_BYTES: usize = 16;
 
 #[derive(Debug, Clone, Copy)]
-struct Limits {
+struct JsonLimits {
     string: usize,
     items: usize,
     /// Of an object, besides the telling ones.
@@ -146,7 +146,7 @@ fn is_stack(text: &str) -> bool {
     text.contains('\n') && rate(text.lines()).iter().any(|line| line.is_frame)
 }
 
-fn shrink(value: &Value, is_telling: bool, limits: Limits) -> Value {
+fn shrink(value: &Value, is_telling: bool, limits: JsonLimits) -> Value {
     match value {
         Value::String(text) => {
             let most = limits.string * if is_telling { TELLING_FACTOR } else { 1 };
@@ -167,7 +167,7 @@ fn shrink(value: &Value, is_telling: bool, limits: Limits) -> Value {
     }
 }
 
-fn shrink_object(members: &Map<String, Value>, limits: Limits) -> Map<String, Value> {
+fn shrink_object(members: &Map<String, Value>, limits: JsonLimits) -> Map<String, Value> {
     let mut shrunk = Map::new();
     let mut ordinary = 0;
     for (key, value) in members {

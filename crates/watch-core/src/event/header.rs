@@ -100,3 +100,8 @@ pub(super) fn shared_length(a: &str, b: &str) -> usize {
     alike += a[alike..].iter().zip(&b[alike..]).take_while(|&(&a, &b)| is_alike(a, b)).count();
     a[..alike].iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1)
 }
+
+/// How many digits `text` begins with.
+pub(super) fn digits(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
+}

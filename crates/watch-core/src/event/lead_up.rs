@@ -1,8 +1,8 @@
 //! The unheard lines before a heard one that belong to its event.
 
-use super::envelope::{self, Opened, digits};
+use super::envelope::{self, Opened};
 use super::follow::{Candidate, Follower, Headers, Step};
-use super::header::{has_header, has_time};
+use super::header::{digits, has_header, has_time};
 use super::library::is_library;
 use super::shape::{Role, Shape, is_underline, possible_exception_type};
 use super::wording::{begins_failure, gives_reason, is_verdict, reports_failure};

@@ -2,8 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::envelope::digits;
-use super::header::{begins_record, begins_with_level};
+use super::header::{begins_record, begins_with_level, digits};
 
 /// How many columns a tab indents.
 const TAB_COLUMNS: usize = 8;

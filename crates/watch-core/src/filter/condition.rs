@@ -22,10 +22,10 @@ pub struct Condition {
 
 #[derive(Debug, Clone)]
 enum Test {
-    Equals(Value),
+    Equals(Operand),
     /// The field stands in this order to the value, or equals it if that will do.
     Orders {
-        value: Value,
+        value: Operand,
         order: Ordering,
         or_equal: bool,
     },
@@ -73,12 +73,12 @@ impl Condition {
         }
         let value = quoted.unwrap_or(value);
         let orders = |order| Test::Orders {
-            value: Value::new(value, false),
+            value: Operand::new(value, false),
             order,
             or_equal: operator.ends_with('='),
         };
         let test = match operator {
-            "=" | "!=" => Test::Equals(Value::new(value, ignore_case)),
+            "=" | "!=" => Test::Equals(Operand::new(value, ignore_case)),
             ">" | ">=" => orders(Ordering::Greater),
             "<" | "<=" => orders(Ordering::Less),
             _ => {
@@ -132,13 +132,13 @@ fn joins_conditions(value: &str) -> bool {
 }
 
 #[derive(Debug, Clone)]
-struct Value {
+struct Operand {
     text: String,
     number: Option<Number>,
     ignore_case: bool,
 }
 
-impl Value {
+impl Operand {
     fn new(text: &str, ignore_case: bool) -> Self {
         let text = if ignore_case { text.to_lowercase() } else { text.to_owned() };
         Self { number: Number::parse(&text), text, ignore_case }

@@ -13,7 +13,6 @@ pub(crate) use prefilter::Prefilter;
 
 /// The patterns that decide whether a line is heard. The default hears every line.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Filter {
     /// Hear a line that any of these matches. None: every line.
     pub patterns: Vec<Pattern>,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Cut, FleetMessage, WireEvent, WireKind, WireLine};
 use crate::Notice;
 use crate::event::shorten::missing_lines;
-use crate::fold::{Entry, Kind, Severity};
+use crate::fold::{Entry, Kind};
 use crate::text::display::{CUT, UNFINISHED, poses};
 
 /// Beside a kind's first example. The centre shows no more than a few.
@@ -23,7 +23,7 @@ impl FleetMessage {
             None => false,
         };
         let mut by_severity: Vec<_> = notice.kinds.iter().enumerate().collect();
-        by_severity.sort_by_cached_key(|(_, kind)| Reverse(Severity::of(&kind.first)));
+        by_severity.sort_by_cached_key(|(_, kind)| Reverse(kind.first.severity()));
         let mut kept = Vec::new();
         for (index, kind) in by_severity {
             if fits(&kind.first) {

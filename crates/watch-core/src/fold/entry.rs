@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::origins::{Origin, Origins};
+use crate::severity::Severity;
 use crate::text::display;
 use crate::text::screen::BarId;
 
@@ -106,6 +107,15 @@ impl Entry {
         let first = self.lines().find(|&(_, heard)| heard).map_or("", |(line, _)| line);
         let cause = self.lines().nth(self.cause as usize).filter(|_| self.cause > 0);
         [first, cause.map_or("", |(line, _)| line)]
+    }
+
+    /// How bad its gist sounds.
+    pub(crate) fn severity(&self) -> Severity {
+        match self.gist() {
+            _ if self.urgent => Severity::Urgent,
+            [line, ""] => Severity::of_line(line),
+            [line, cause] => Severity::of_line(line).max(Severity::of_line(cause)),
+        }
     }
 
     /// A copy with `prefix` before its first heard line.

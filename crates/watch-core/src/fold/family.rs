@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::Kind;
 use super::numbers::RARITY;
 use super::tokens::{Tokens, distance};
-use super::{Kind, Severity};
+use crate::severity::Severity;
 
 /// Fewer similar kinds than this are different events, such as "started" and "stopped".
 const MIN_MEMBERS: usize = 4;
@@ -50,7 +51,7 @@ pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
     let words: Vec<_> = kinds.iter().map(words_of).collect();
     let mut found: Vec<Family> = Vec::new();
     for index in by_frequency {
-        let (own, severity) = (&words[index], Severity::of(&kinds[index].first));
+        let (own, severity) = (&words[index], kinds[index].first.severity());
         let home = found.iter_mut().find(|family| {
             let leader = &words[family.members[0]];
             let alike = family.severity == severity && leader.len() == own.len();

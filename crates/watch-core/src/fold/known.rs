@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::status::Statuses;
 use super::table::{DIFFERENT_WORDS, SIMILAR_KINDS};
 use super::tokens::{ANY, Tokens, distance};
-use super::{Entry, Example, Severity};
+use super::{Entry, Example};
 
 /// Names a kind. It is the same in every process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,7 +46,6 @@ impl<T> KnownKind<T> {
 
 /// The kind that an example belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Recognized {
     /// The kind.
     pub id: KindId,
@@ -218,7 +217,7 @@ fn describe(entry: &Entry) -> (u64, Vec<u64>) {
     let mut tokens = Tokens::default();
     tokens.read(entry);
     let mut group = Xxh3Default::new();
-    group.update(&[Severity::of(entry) as u8, tokens.words.len() as u8]);
+    group.update(&[entry.severity() as u8, tokens.words.len() as u8]);
     group.update(&entry.fingerprint.to_le_bytes());
     for line in entry.gist() {
         for name in line.split(|letter: char| !letter.is_ascii_alphanumeric()) {

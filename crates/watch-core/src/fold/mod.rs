@@ -10,7 +10,6 @@ mod known;
 mod long_entry;
 mod numbers;
 mod repeats;
-mod severity;
 mod spread;
 mod status;
 mod table;
@@ -20,7 +19,6 @@ pub(crate) use entry::{Entry, Kind};
 pub(crate) use family::{Family, families};
 pub use known::{KindId, KnownKind, KnownKinds, Recognized};
 pub use repeats::{Example, Repeats};
-pub(crate) use severity::Severity;
 pub(crate) use spread::is_widespread;
 use table::Table;
 

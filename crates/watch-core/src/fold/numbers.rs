@@ -8,7 +8,7 @@ const MAX_VALUES: usize = 8;
 pub(super) const RARITY: u64 = 50;
 
 #[derive(Debug, Clone)]
-struct Value {
+struct CountedValue {
     hash: u64,
     times: u64,
     first_seq: u64,
@@ -17,7 +17,7 @@ struct Value {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Numbers {
     /// The values seen at each position that is still watched.
-    watched: Vec<(usize, Vec<Value>)>,
+    watched: Vec<(usize, Vec<CountedValue>)>,
     started: bool,
 }
 
@@ -35,7 +35,7 @@ impl Numbers {
             } else if values.len() == MAX_VALUES {
                 return false;
             } else {
-                values.push(Value { hash, times, first_seq: seq });
+                values.push(CountedValue { hash, times, first_seq: seq });
                 novel = true;
             }
             true

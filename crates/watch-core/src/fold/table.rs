@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::numbers::{Numbers, RARITY};
 use super::tokens::{ANY, Tokens, distance};
-use super::{Entry, Kind, Severity};
+use super::{Entry, Kind};
+use crate::severity::Severity;
 
 const MAX_KINDS: usize = 1024;
 /// Bounds the comparisons that one new line costs.
@@ -124,7 +125,7 @@ impl Table {
 
     /// Finds or makes the row for a shape that is not cached.
     fn place(&mut self, entry: &Entry, must_fit: bool) -> Option<usize> {
-        let shelf = (Severity::of(entry), self.tokens.words.len());
+        let shelf = (entry.severity(), self.tokens.words.len());
         // Similar means that a third of the words agree.
         let reach = shelf.1 - shelf.1.div_ceil(3);
         let mut similar = Vec::new();

@@ -12,6 +12,7 @@ use crate::event::lead_up::{self, LeadUp};
 use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
 use crate::text::assembler::{Extent, Scanned};
+use crate::text::whole_lines::is_blank;
 
 /// How many senders of one stream may each be in the middle of an event.
 const MAX_OPEN_EVENTS: usize = 8;
@@ -372,15 +373,4 @@ enum Outcome {
     Shown,
     Excluded,
     Passed,
-}
-
-pub(super) fn is_blank(line: &str) -> bool {
-    line.trim_ascii_start().is_empty()
-}
-
-/// The last whole lines of `text` that fit in `bytes`.
-pub(super) fn whole_lines_within(text: &str, bytes: usize) -> &str {
-    let Some(from) = text.len().checked_sub(bytes + 1) else { return text };
-    memchr::memchr(b'\n', &text.as_bytes()[from..])
-        .map_or("", |newline| &text[from + newline + 1..])
 }

@@ -30,7 +30,6 @@ use stream::{Reading, Stream};
 
 /// Why a listener has stopped by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Finished {
     /// An `until` pattern matched.
     UntilMatched,
@@ -182,9 +181,7 @@ impl Listener {
         if let Some(silence) = self.shared.settings.silence.filter(|_| is_due(self.silent_at())) {
             self.silent_since = self.spoke.take();
             self.handle_remark(now, &format!("silent for {}", format_duration(silence)));
-            if self.shared.settings.explains_silence {
-                self.explain_silence(now);
-            }
+            self.explain_silence(now);
         }
         if let Some(remark) = self.roster.poll(now) {
             self.handle_remark(now, &remark);

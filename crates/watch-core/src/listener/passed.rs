@@ -1,8 +1,8 @@
 //! The unheard lines since the last one that was shown, which a later heard line may bring along.
 
 use super::Settings;
-use super::hearing::{is_blank, whole_lines_within};
 use crate::event::lead_up::{LEAD_UP_BYTES, is_barrier};
+use crate::text::whole_lines::{is_blank, whole_lines_within};
 
 const BYTES_PER_CONTEXT_LINE: usize = 1024;
 

@@ -6,7 +6,6 @@ use crate::{Encoding, Filter, Redactor, Seen};
 
 /// How a [`Listener`](crate::Listener) hears and batches. Start from the default and set fields.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Settings {
     /// Which lines are heard.
     pub filter: Filter,
@@ -24,10 +23,8 @@ pub struct Settings {
     pub backlog_bytes: usize,
     /// Stop after this many notices with lines in them. 0, the default: never.
     pub max_events: u64,
-    /// Remark on it when the source has said nothing for this long.
+    /// Remark on it when the source has said nothing for this long, with its last lines.
     pub silence: Option<Duration>,
-    /// Add the last lines, or a hint about buffering, to the remark on a silence.
-    pub explains_silence: bool,
     /// Remark on it too when such a silence ends.
     pub says_silence_ended: bool,
     /// Lines of context before a heard line.
@@ -58,7 +55,6 @@ impl Default for Settings {
             backlog_bytes: 65536,
             max_events: 0,
             silence: None,
-            explains_silence: false,
             says_silence_ended: false,
             before: 0,
             after: 0,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use super::hearing::{Hearing, is_blank};
+use super::hearing::Hearing;
 use super::missing_fields::MissingFields;
 use super::shared::Shared;
 use super::tail::Tail;
@@ -13,6 +13,7 @@ use crate::text::clean::{Cleaned, clean};
 use crate::text::cursor::LineEnd;
 use crate::text::private_key::KeyBlock;
 use crate::text::screen::{BarId, Drawing, Screen};
+use crate::text::whole_lines::is_blank;
 
 /// How long a line without its end must be quiet before it is heard.
 const UNFINISHED_AFTER: Duration = Duration::from_secs(2);

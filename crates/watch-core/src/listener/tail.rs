@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::hearing::{is_blank, whole_lines_within};
 use crate::text::screen::BarId;
+use crate::text::whole_lines::{is_blank, whole_lines_within};
 
 /// Lines are kept in pieces of up to this size, which spares a flood a search for each line's end.
 /// A longer line is cut to it.

@@ -2,7 +2,6 @@
 
 mod frames;
 mod numbered;
-mod queue;
 mod render;
 mod select;
 mod sift;
@@ -11,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Backlog;
 use crate::event::envelope;
-use crate::fold::{self, Entry, Kind, Severity};
+use crate::fold::{self, Kind};
 use crate::origins::run_heading;
-use crate::text::display::{CUT, REMARK_BYTES, push_escaped, remark_line};
+use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
 pub use numbered::{NoticeBuilder, TakenLines};
 pub use render::{Heading, Rendered};
@@ -73,7 +72,7 @@ impl Notice {
     }
 
     /// The cap on its text. `None` if it is queued, so that every line must be delivered whole;
-    /// see [`split_off_front`](Self::split_off_front).
+    /// see [`NoticeBuilder`].
     pub fn max_bytes(&self) -> Option<usize> {
         self.cap
     }
@@ -117,25 +116,6 @@ impl Notice {
             let (kinds, left_out) = fold::refold(std::mem::take(&mut self.kinds), cap);
             (self.kinds, self.left_out) = (kinds, self.left_out + left_out);
         }
-    }
-
-    /// Forgets what an owner knows who has read `output` from the backlog. Remarks and severe
-    /// lines that a flood had pushed out of it stay. It goes by the lines' text, and so takes
-    /// equal lines for one; [`keep_unread`](Self::keep_unread) goes by their numbers.
-    pub fn forget_read(&mut self, output: &str) {
-        let read: foldhash::HashSet<_> = output.lines().collect();
-        let is_read = |entry: &Entry| {
-            let line = entry.gist()[0];
-            let start = line.trim_end_matches(CUT);
-            read.contains(line) || (start.len() < line.len() && output.contains(start))
-        };
-        let queued = self.cap.is_none();
-        self.kinds.retain(|kind| {
-            (queued || Severity::of(&kind.first) >= Severity::Error) && !kind.entries().any(is_read)
-        });
-        self.left_out = 0;
-        self.remarks.retain(|remark| !read.contains(remark_line(remark).as_str()));
-        self.recent.replace_with(self.kinds.iter().map(|kind| &kind.first));
     }
 }
 

@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use super::queue::{CONTINUED, CONTINUES};
 use super::{Heading, Notice};
-use crate::fold::{self, Entry, Kind, Severity};
+use crate::fold::{self, Entry, Kind};
 use crate::lines::{Line, Lines, Tag};
 use crate::origins::Origin;
+use crate::severity::Severity;
 use crate::text::display::{CUT, REMARK_BYTES, UNFINISHED, poses};
 use crate::{Backlog, MAX_LINE_BYTES};
 
+const CONTINUES: &str = " [line continues]";
+const CONTINUED: &str = "[line continued] ";
+
 /// The lines that a notice held.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct TakenLines {
     /// All of a queued notice's lines, or the newest of a folded one's.
     pub lines: Lines,
@@ -136,7 +138,7 @@ impl Notice {
         let mut entries = Vec::new();
         for kind in &old_kinds {
             let is_pushed_out = kind.entries().all(|entry| entry.number < from);
-            if is_pushed_out && Severity::of(&kind.first) >= Severity::Error {
+            if is_pushed_out && kind.first.severity() >= Severity::Error {
                 entries.push(kind.first.clone());
             }
         }

@@ -47,7 +47,6 @@ impl Heading {
 
 /// A notice's text, and what became of its lines: `shown + folded + left_out` is its count.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rendered {
     /// The header and the lines, without a final newline.
     pub text: String,

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use crate::fold::{Entry, Family, Kind, Severity, families};
+use crate::fold::{Entry, Family, Kind, families};
 use crate::origins::{MARKER_BYTES, Origins, run_heading};
+use crate::severity::Severity;
 
 /// What a line gets before any other gets more.
 const FAIR_LINE_BYTES: usize = 512;

@@ -1,35 +1,12 @@
 //! Translation to the `regex` crate, in a form that can search a whole block of lines.
 
-use std::sync::Arc;
-
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
 use super::charset;
 use super::syntax::{Edge, Node};
-use super::{Openings, Pattern, PatternError};
 
 const SIZE_LIMIT: usize = 8 << 20;
-
-/// One search that finds every line that any of `patterns` matches, and perhaps some more.
-pub(crate) fn superset_of(patterns: &[&Pattern]) -> Result<Arc<Regex>, PatternError> {
-    if let [only] = patterns {
-        return Ok(only.compiled.automaton.clone());
-    }
-    let trees: Vec<_> = patterns.iter().map(|pattern| &pattern.compiled.tree).collect();
-    compile(&trees).map(Arc::new).map_err(|problem| {
-        let sources: Vec<_> =
-            patterns.iter().map(|pattern| pattern.compiled.source.as_str()).collect();
-        PatternError::new(&sources.join("|"), problem)
-    })
-}
-
-/// The texts with which the matches of [`superset_of`] begin, if they are worth a search.
-pub(crate) fn openings_of(patterns: &[&Pattern]) -> Option<Openings> {
-    Openings::of(&Hir::alternation(
-        patterns.iter().map(|pattern| required(&pattern.compiled.tree)).collect(),
-    ))
-}
 
 /// Whether the automaton for `tree` finds just what the pattern does.
 pub(super) fn is_exact_for(tree: &Node) -> bool {
@@ -55,7 +32,7 @@ pub(super) fn compile(trees: &[&Node]) -> Result<Regex, String> {
 
 /// What a line must hold somewhere for `node` to match in it. Without lookaround that is the
 /// node itself. With it, as in `(?<=status=)\d+`, the lookaround's text may rule out more lines.
-fn required(node: &Node) -> Hir {
+pub(super) fn required(node: &Node) -> Hir {
     match node {
         Node::Either(branches) => Hir::alternation(branches.iter().map(required).collect()),
         Node::Capture { body, .. } | Node::Look { negated: false, body, .. } => required(body),

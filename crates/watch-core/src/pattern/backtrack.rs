@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::GaveUp;
 use super::program::{Instruction, Program, SLOTS_PER_GROUP};
 use super::syntax::Edge;
 
@@ -11,7 +10,11 @@ const STEPS_PER_BYTE: usize = 100;
 const MAX_FRAMES: usize = 250_000;
 const UNSET: usize = usize::MAX;
 
-enum Frame {
+/// Matching reached its work limit before it had an answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct GaveUp;
+
+enum Backtrack {
     Retry {
         next: usize,
         at: usize,
@@ -32,7 +35,7 @@ pub(super) struct Matcher<'p, 'a> {
     program: &'p Program,
     line: &'a str,
     slots: Vec<usize>,
-    frames: Vec<Frame>,
+    frames: Vec<Backtrack>,
     steps: usize,
     max_steps: usize,
 }
@@ -86,7 +89,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                     Some(at)
                 }
                 Instruction::Fork { first, second } => {
-                    self.frames.push(Frame::Retry { next: second, at });
+                    self.frames.push(Backtrack::Retry { next: second, at });
                     next = first;
                     Some(at)
                 }
@@ -125,7 +128,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                     end = to;
                 }
                 self.spend(end.abs_diff(at))?;
-                self.frames.push(Frame::Shorten { next, start: at, at: end });
+                self.frames.push(Backtrack::Shorten { next, start: at, at: end });
                 return Ok(Some(end));
             }
             Instruction::Backreference { slot, ignore_case } => {
@@ -160,7 +163,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
         } else {
             let mut kept = base;
             for index in base..self.frames.len() {
-                if matches!(self.frames[index], Frame::Restore { .. }) {
+                if matches!(self.frames[index], Backtrack::Restore { .. }) {
                     self.frames.swap(kept, index);
                     kept += 1;
                 }
@@ -173,12 +176,12 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn backtrack(&mut self, base: usize, back: bool) -> Option<(usize, usize)> {
         while self.frames.len() > base {
             match self.frames.pop()? {
-                Frame::Retry { next, at } => return Some((next, at)),
-                Frame::Restore { slot, value } => self.slots[slot] = value,
-                Frame::Shorten { start, at, .. } if at == start => {}
-                Frame::Shorten { next, start, at } => {
+                Backtrack::Retry { next, at } => return Some((next, at)),
+                Backtrack::Restore { slot, value } => self.slots[slot] = value,
+                Backtrack::Shorten { start, at, .. } if at == start => {}
+                Backtrack::Shorten { next, start, at } => {
                     let (_, at) = self.step(at, !back)?;
-                    self.frames.push(Frame::Shorten { next, start, at });
+                    self.frames.push(Backtrack::Shorten { next, start, at });
                     return Some((next, at));
                 }
             }
@@ -188,7 +191,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
 
     fn unwind(&mut self, base: usize) {
         for frame in self.frames.drain(base..).rev() {
-            if let Frame::Restore { slot, value } = frame {
+            if let Backtrack::Restore { slot, value } = frame {
                 self.slots[slot] = value;
             }
         }
@@ -238,7 +241,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
 
     fn set(&mut self, slot: usize, value: usize) {
         let value = std::mem::replace(&mut self.slots[slot], value);
-        self.frames.push(Frame::Restore { slot, value });
+        self.frames.push(Backtrack::Restore { slot, value });
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), GaveUp> {

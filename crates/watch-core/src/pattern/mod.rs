@@ -16,7 +16,11 @@ mod work;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use automaton::{openings_of, superset_of};
+use regex::Regex;
+use regex_syntax::hir::Hir;
+
+use automaton::{compile, required};
+pub(crate) use backtrack::GaveUp;
 use compiled::Compiled;
 pub(crate) use openings::Openings;
 pub(crate) use work::WorkAllowance;
@@ -37,10 +41,6 @@ impl PatternError {
         Self { pattern: crate::one_line(pattern, 120), problem: problem.into() }
     }
 }
-
-/// Matching reached its work limit before it had an answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct GaveUp;
 
 /// A compiled JavaScript regular expression that is matched against one line at a time.
 #[derive(Debug, Clone)]
@@ -108,6 +108,26 @@ impl Pattern {
     fn matcher<'p, 'a>(&'p self, line: &'a str) -> Result<backtrack::Matcher<'p, 'a>, GaveUp> {
         Ok(backtrack::Matcher::new(self.compiled.program.as_ref().ok_or(GaveUp)?, line))
     }
+}
+
+/// One search that finds every line that any of `patterns` matches, and perhaps some more.
+pub(crate) fn superset_of(patterns: &[&Pattern]) -> Result<Arc<Regex>, PatternError> {
+    if let [only] = patterns {
+        return Ok(only.compiled.automaton.clone());
+    }
+    let trees: Vec<_> = patterns.iter().map(|pattern| &pattern.compiled.tree).collect();
+    compile(&trees).map(Arc::new).map_err(|problem| {
+        let sources: Vec<_> =
+            patterns.iter().map(|pattern| pattern.compiled.source.as_str()).collect();
+        PatternError::new(&sources.join("|"), problem)
+    })
+}
+
+/// The texts with which the matches of [`superset_of`] begin, if they are worth a search.
+pub(crate) fn openings_of(patterns: &[&Pattern]) -> Option<Openings> {
+    Openings::of(&Hir::alternation(
+        patterns.iter().map(|pattern| required(&pattern.compiled.tree)).collect(),
+    ))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::redact::Redactor;
+use super::secrets;
 
 /// How the texts that `watch` itself writes begin.
 const OUR_OPENINGS: [&str; 12] = [
@@ -59,7 +59,8 @@ pub fn printable(line: &str) -> Cow<'_, str> {
 pub fn one_line(text: &str, max_bytes: usize) -> String {
     let stripped = text.lines().map(|line| anstream::adapter::strip_str(line).to_string());
     let joined = stripped.collect::<Vec<_>>().join(" ");
-    clip(Redactor::default().mask(&printable(&joined)).trim(), max_bytes, "…").into_owned()
+    let line = printable(&joined);
+    clip(secrets::mask(&line, secrets::find(&line)).trim(), max_bytes, "…").into_owned()
 }
 
 /// `text` within `max_bytes`, ending in `marker` if some is missing.

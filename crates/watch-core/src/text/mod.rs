@@ -9,6 +9,7 @@ pub(crate) mod display;
 pub(crate) mod encoding;
 mod named_secrets;
 pub(crate) mod private_key;
-pub(crate) mod redact;
 pub(crate) mod screen;
 mod secret_shapes;
+pub(crate) mod secrets;
+pub(crate) mod whole_lines;

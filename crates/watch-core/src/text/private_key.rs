@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use regex::Regex;
 
-use super::redact::MASK;
+use super::secrets::MASK;
 
 /// A key is over after this many lines without key material, such as headers or other output.
 const PATIENCE: u16 = 12;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cursor::LineEnd;
-use crate::fold::Severity;
+use crate::severity::Severity;
 
 /// How many rows the cursor can go back, and how many frames are remembered.
 const HEIGHT: usize = 128;

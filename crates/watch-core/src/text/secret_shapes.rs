@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
 /// Capture groups would be plainer than `secret`, but they need a much slower engine.
-struct Shape {
+struct SecretShape {
     /// Every match contains one of these.
     hints: &'static [&'static str],
     pattern: &'static str,
@@ -15,11 +15,11 @@ struct Shape {
     secret: fn(&str) -> Range<usize>,
 }
 
-const fn token(hints: &'static [&'static str], pattern: &'static str) -> Shape {
-    Shape { hints, pattern, secret: |found| 0..found.len() }
+const fn token(hints: &'static [&'static str], pattern: &'static str) -> SecretShape {
+    SecretShape { hints, pattern, secret: |found| 0..found.len() }
 }
 
-const SHAPES: [Shape; 16] = [
+const SHAPES: [SecretShape; 16] = [
     token(&["AKIA", "ASIA"], r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
     token(&["AIza", "ya29.", "AQ."], r"\b(?:AIza[\w-]{35,}|ya29\.[\w.-]{20,}|AQ\.[\w-]{30,})"),
     // An installation's token may be `ghs_`, the app's id, `_` and a JWT.
@@ -42,28 +42,28 @@ const SHAPES: [Shape; 16] = [
     token(&["npm_", "hf_", "pypi-"], r"\b(?:(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})"),
     token(&["eyJ"], r"\beyJ[\w-]{5,}\.[\w-]{2,}\.[\w-]*"),
     // Long or with a digit, so that "Bearer authentication failed" stays readable.
-    Shape {
+    SecretShape {
         hints: &["earer ", "EARER "],
         pattern: r"\b(?i-u:bearer) +(?:[\w.~+/=-]{20,}|[\w.~+/=-]{5,}[0-9][\w.~+/=-]*)",
         secret: |found| found.rfind(' ').map_or(0, |space| space + 1)..found.len(),
     },
-    Shape {
+    SecretShape {
         hints: &["://", r":\/"],
         pattern: r#":\\?/\\?/[^\s:/"'?\#]*:[^\s/"]+@"#,
         secret: |found| found[1..].find(':').map_or(0, |colon| colon + 2)..found.len() - 1,
     },
-    Shape {
+    SecretShape {
         hints: &["curl "],
         pattern: r#"curl (?:[^|;]{0,300}? )?(?:-u|--user) +["']?[^\s:"']+:[^\s:"'$][^\s:"']*"#,
         secret: |found| found.rfind(':').map_or(0, |colon| colon + 1)..found.len(),
     },
     // A database logs the statement that failed.
-    Shape {
+    SecretShape {
         hints: &["SWORD '", "FIED BY '"],
         pattern: r"\b(?:PASSWORD|IDENTIFIED BY) '[^']+",
         secret: |found| found.find('\'').map_or(0, |quote| quote + 1)..found.len(),
     },
-    Shape {
+    SecretShape {
         hints: &["PRIVATE KEY"],
         pattern: r"BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\\+[nr]|\s)*(?:[\w+/=]{16}|Proc-Type|Version)(?:[\w+/=\\\s:,]|-\w)*",
         secret: |found| found.find("-----").map_or(0, |dashes| dashes + 5)..found.len(),

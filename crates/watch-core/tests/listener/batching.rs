@@ -60,7 +60,10 @@ fn silence_is_said_once_rearms_and_spends_no_event() {
     });
     rig.wait(60_000).write("miss\n").wait(60_000);
     assert_eq!(rig.times(), [5020, 65_020]);
-    assert_eq!(rig.bodies(), ["[watch: silent for 5s]"; 2]);
+    assert_eq!(
+        rig.bodies(),
+        ["[watch: silent for 5s]", "[watch: silent for 5s]\n[watch: last lines: miss]"]
+    );
     assert_eq!(rig.listener.finished(), None);
     rig.write("hit\n").wait(1000).write("hit\n").wait(1000);
     assert_eq!((rig.lines().len(), rig.listener.finished()), (1, Some(Finished::EventsSpent)));

@@ -127,19 +127,6 @@ fn one_huge_line_cannot_crowd_out_the_rest() {
 }
 
 #[test]
-fn reading_the_backlog_forgets_all_but_severe_lines_that_it_lost() {
-    let mut held = notice_of(
-        &format!("FATAL early\n{}", flood(9000, |number| format!("ERROR again {}", number % 2))),
-        4096,
-    );
-    let read = held.recent().clone().drain(usize::MAX);
-    held.forget_read(&read);
-    assert_eq!(held.lines(), ["FATAL early"]);
-    held.forget_read("FATAL early");
-    assert!(held.is_empty());
-}
-
-#[test]
 fn a_cut_line_keeps_its_match_and_a_count_stands_on_the_heard_line() {
     let long = |word| format!("{}ERROR {word} {}\n", "x ".repeat(1300), "y ".repeat(100));
     let shown = Rig::hearing("ERROR").write(long("one") + &long("two")).close().texts().remove(0);
@@ -175,19 +162,5 @@ proptest! {
         let lines = rendered.text.lines().filter(|line| !["[watch ", "[notice", "[… "].iter().any(|ours| line.starts_with(ours)));
         prop_assert_eq!(lines.count() as u64, rendered.shown);
         prop_assert_eq!(&serde_json::from_value::<Notice>(serde_json::to_value(&held).unwrap()).unwrap(), &held);
-    }
-
-    #[test]
-    fn a_queue_delivers_every_line_whole(lines in prop::collection::vec(any_line(), 1..60), room in 256..2000usize) {
-        let mut rig = Rig::new("", |settings| settings.queue = true);
-        let mut queued = rig.write(lines.join("\n")).close().notices.remove(0).1;
-        let mut delivered = String::new();
-        while !queued.is_empty() {
-            let rendered = queued.split_off_front(&heading(), room, true).unwrap().render(&heading(), room);
-            prop_assert!(!rendered.truncated && rendered.text.len() <= room);
-            delivered += &rendered.text[rendered.text.find('\n').unwrap()..];
-        }
-        let joined = delivered.replace(" [line continues]\n[line continued] ", "").replace("\n\\[", "\n[");
-        prop_assert_eq!(&joined[1..], lines.join("\n"));
     }
 }

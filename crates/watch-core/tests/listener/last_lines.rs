@@ -51,7 +51,6 @@ fn stderr_is_not_pushed_out_by_stdout() {
 fn a_silence_comes_with_the_last_lines_that_were_not_heard() {
     let mut rig = Rig::new("error|Ready", |settings| {
         settings.silence = Some(Duration::from_secs(5));
-        settings.explains_silence = true;
     });
     rig.write("error: slow disk\nVITE ready in 90 ms\nLocal: :5173\n").wait(9000);
     assert_eq!(
@@ -66,7 +65,6 @@ fn only_a_command_that_has_printed_nothing_gets_the_hint_about_buffering() {
         let mut rig = Rig::new("", |settings| {
             settings.silence = Some(Duration::from_secs(5));
             settings.may_buffer = true;
-            settings.explains_silence = true;
         });
         assert_eq!(rig.write(output).wait(9000).bodies()[0].contains("--pty"), is_hinted);
     }

@@ -50,9 +50,11 @@ impl Driver {
 
     /// A job whose name starts with `q` is a queue, and lines with `URGENT` are urgent.
     pub(crate) fn hear(&mut self, job: &str, text: &str) {
-        let mut settings = Settings::default();
-        settings.queue = job.starts_with('q');
-        settings.backlog_bytes = self.backlog_bytes;
+        let mut settings = Settings {
+            queue: job.starts_with('q'),
+            backlog_bytes: self.backlog_bytes,
+            ..Settings::default()
+        };
         settings.filter.urgent = vec![Pattern::new("URGENT", false).unwrap()];
         let now = self.now();
         let mut listener = Listener::new(settings, now).unwrap();

@@ -54,8 +54,7 @@ impl Rig {
 
     /// Registers the job if it is new. An id that starts with `q` is queued.
     fn report(&self, job: &str, text: &str, settlement: Option<Settlement>) {
-        let mut settings = Settings::default();
-        settings.queue = job.starts_with('q');
+        let mut settings = Settings { queue: job.starts_with('q'), ..Settings::default() };
         settings.filter.urgent = vec![Pattern::new("URGENT", false).unwrap()];
         let mut listener = Listener::new(settings, now()).unwrap();
         listener.handle_bytes(now(), 0, 0, format!("{text}\n").as_bytes());

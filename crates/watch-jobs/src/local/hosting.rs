@@ -14,11 +14,12 @@ impl LocalRegistry {
         self.change(|state| {
             let spec = &state.jobs.get(job)?.request.spec;
             // The notice is merged with the job's own, so it must be bounded alike.
-            let mut settings = Settings::default();
-            settings.queue = spec.overflow == Overflow::Queue;
-            settings.max_notice_bytes =
-                spec.max_notice_bytes.unwrap_or(state.limits.max_notice_bytes);
-            settings.backlog_bytes = spec.backlog_bytes.unwrap_or(state.limits.backlog_bytes);
+            let settings = Settings {
+                queue: spec.overflow == Overflow::Queue,
+                max_notice_bytes: spec.max_notice_bytes.unwrap_or(state.limits.max_notice_bytes),
+                backlog_bytes: spec.backlog_bytes.unwrap_or(state.limits.backlog_bytes),
+                ..Settings::default()
+            };
             let mut listener = Listener::new(settings, now()).ok()?;
             listener.handle_remark(now(), text);
             state.report(job, Report { notice: listener.flush(now()), ..Report::default() });

@@ -143,7 +143,6 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
             .conditions
             .push(Condition::new(condition, spec.ignore_case).map_err(Refusal::new)?);
     }
-    settings.explains_silence = true;
     settings.may_buffer = spec.command.is_some() && !spec.pty;
     settings.filter.exclude = compile(&spec.exclude)?;
     settings.filter.urgent = compile(&spec.urgent)?;

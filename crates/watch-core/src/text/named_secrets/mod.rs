@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use name::Name;
+use value::Link;
 
 /// Every name has one of these. Leaving out a first letter saves spelling it in both cases.
 const HINTS: [&str; 22] = [
@@ -43,17 +44,6 @@ static HINT_SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(HINTS);
     search.expect("the hints are valid")
 });
-
-/// How a value is tied to its name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Link {
-    /// Syntax that prose does not have, such as `name=value` or `"name": value`.
-    Assignment,
-    /// `name: value`, `name = value` or `--name value`, which may be a sentence or source code.
-    Loose,
-    /// `<name>value</name>`.
-    Element,
-}
 
 /// Adds the place of each such secret in `line` to `secrets`.
 pub(super) fn find(line: &str, secrets: &mut Vec<Range<usize>>) {

@@ -2,8 +2,18 @@
 
 use std::ops::Range;
 
-use super::Link;
 use super::name::{Name, SecretKind};
+
+/// How a value is tied to its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Link {
+    /// Syntax that prose does not have, such as `name=value` or `"name": value`.
+    Assignment,
+    /// `name: value`, `name = value` or `--name value`, which may be a sentence or source code.
+    Loose,
+    /// `<name>value</name>`.
+    Element,
+}
 
 /// A machine's secret is at least this long. A number or a word is one only from twice that.
 const MIN_TOKEN_BYTES: usize = 6;

@@ -4,8 +4,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Entry;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
     Ordinary,
@@ -28,14 +26,6 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 
 impl Severity {
-    pub(crate) fn of(entry: &Entry) -> Self {
-        match entry.gist() {
-            _ if entry.urgent => Self::Urgent,
-            [line, ""] => Self::of_line(line),
-            [line, cause] => Self::of_line(line).max(Self::of_line(cause)),
-        }
-    }
-
     /// A level that comes before the bad word outweighs it: `INFO … 0 failed` is routine.
     pub(crate) fn of_line(line: &str) -> Self {
         let [fatal, error, trouble, mild_level] = &*PATTERNS;

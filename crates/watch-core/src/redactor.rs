@@ -1,13 +1,10 @@
 //! Masks secrets within a line.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use super::private_key::KeyBlock;
-use super::{named_secrets, secret_shapes};
 use crate::pattern::{GaveUp, Pattern};
-
-pub(crate) const MASK: &str = "[redacted]";
+use crate::text::private_key::KeyBlock;
+use crate::text::secrets::{self, MASK};
 
 /// What is masked before a line is stored or sent. The default masks secrets that have a
 /// well-known shape or follow a name such as `password`.
@@ -47,30 +44,14 @@ impl Redactor {
 
     /// `line` with `[redacted]` in place of each secret.
     pub fn mask<'a>(&self, line: &'a str) -> Cow<'a, str> {
-        let mut secrets: Vec<Range<usize>> = Vec::new();
-        if self.built_in {
-            secret_shapes::find(line, &mut secrets);
-            named_secrets::find(line, &mut secrets);
-        }
+        let mut found = if self.built_in { secrets::find(line) } else { Vec::new() };
         for pattern in &self.extra {
             match pattern.spans(line) {
-                Ok(spans) => secrets.extend(spans),
+                Ok(spans) => found.extend(spans),
                 Err(GaveUp) => return MASK.into(),
             }
         }
-        if secrets.is_empty() {
-            return line.into();
-        }
-        secrets.sort_by_key(|secret| secret.start);
-        let mut masked = String::with_capacity(line.len() + MASK.len());
-        let mut done = 0;
-        for secret in secrets {
-            if secret.start >= done {
-                masked.extend([&line[done..secret.start], MASK]);
-            }
-            done = done.max(secret.end);
-        }
-        (masked + &line[done..]).into()
+        secrets::mask(line, found)
     }
 }
 
