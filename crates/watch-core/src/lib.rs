@@ -28,6 +28,7 @@ mod event;
 mod filter;
 mod fleet;
 mod fold;
+mod level;
 mod lines;
 mod listener;
 mod notice;

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::level::LogLevel;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
     Ordinary,
@@ -14,34 +16,34 @@ pub(crate) enum Severity {
     Urgent,
 }
 
-const FATAL: &str = r"(?i-u)\b(fatal|panic|panicked|critical|crit|emerg|emergency|segfault|sigsegv|oom|oomkilled)\b|segmentation fault|out ?of ?memory|core dumped";
-const ERROR: &str = r#"(?-u)\b(ERROR|ERR|SEVERE|FAIL|FAILED|FAILURE|Traceback)\b|\b[Ee]rror[:\[\]"]|=error\b|[A-Za-z](Error|Exception)\b"#;
-const TROUBLE: &str = r"(?i-u)\b(error|exception|fail|failed|failure|abort|aborted|crash|crashed|killed|denied|refused|corrupt|corrupted|deadlock)\b";
-/// How a line says that it is no error.
-const MILD_LEVEL: &str = r#"(?-u)\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING)\b|(level"?[=:] ?"?|\[)(trace|debug|info|notice|warn)"#;
+/// The words that sound bad wherever they stand, besides the levels in capitals.
+const FATAL: &str = r"(?i)\b(fatal|panic|panicked|critical|crit|emerg|emergency|segfault|sigsegv|oom|oomkilled)\b|segmentation fault|out ?of ?memory|core dumped";
+const ERROR: &str = r#"\b(FAIL|FAILED|FAILURE|Traceback)\b|\b[Ee]rror[:\[\]"]|=error\b|[A-Za-z](Error|Exception)\b"#;
+const TROUBLE: &str = r"(?i)\b(error|exception|fail|failed|failure|abort|aborted|crash|crashed|killed|denied|refused|corrupt|corrupted|deadlock)\b";
 
-static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    [FATAL, ERROR, TROUBLE, MILD_LEVEL]
-        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+/// The worst first.
+static PATTERNS: LazyLock<[(Regex, Severity); 3]> = LazyLock::new(|| {
+    let or_level = |words, level: LogLevel| format!(r"\b({})\b|{words}", level.capitals_pattern());
+    let compile = |words: &str| Regex::new(&format!("(?-u){words}")).expect("the pattern is valid");
+    [
+        (compile(&or_level(FATAL, LogLevel::Fatal)), Severity::Fatal),
+        (compile(&or_level(ERROR, LogLevel::Error)), Severity::Error),
+        (compile(TROUBLE), Severity::Trouble),
+    ]
 });
 
 impl Severity {
     /// A level that comes before the bad word outweighs it: `INFO … 0 failed` is routine.
     pub(crate) fn of_line(line: &str) -> Self {
-        let [fatal, error, trouble, mild_level] = &*PATTERNS;
-        let ranked = [(fatal, Self::Fatal), (error, Self::Error), (trouble, Self::Trouble)];
-        let mut found = ranked
-            .into_iter()
-            .filter_map(|(pattern, severity)| Some((pattern.find(line)?, severity)));
+        let mut found = PATTERNS
+            .iter()
+            .filter_map(|(pattern, severity)| Some((pattern.find(line)?, *severity)));
         let Some((word, severity)) = found.next() else { return Self::Ordinary };
         let earliest = found.map(|(word, _)| word.start()).fold(word.start(), usize::min);
-        match mild_level.find(&line[..earliest]) {
-            None => severity,
-            Some(level)
-                if severity == Self::Fatal || level.as_str().to_lowercase().contains("warn") =>
-            {
-                Self::Trouble
-            }
+        match LogLevel::stated_by(&line[..earliest]) {
+            None | Some(LogLevel::Error | LogLevel::Fatal) => severity,
+            Some(LogLevel::Warning) => Self::Trouble,
+            Some(_) if severity == Self::Fatal => Self::Trouble,
             Some(_) => Self::Ordinary,
         }
     }
@@ -63,6 +65,8 @@ mod tests {
             ("12:00 WARN retry failed", Severity::Trouble),
             ("12:00 INFO worker died: out of memory", Severity::Trouble),
             ("level=info msg=\"0 failed\"", Severity::Ordinary),
+            ("12:00 INF 0 failed", Severity::Ordinary),
+            ("12:00 FTL no disk", Severity::Fatal),
             ("terrorist_movies.csv loaded", Severity::Ordinary),
         ] {
             assert_eq!(Severity::of_line(line), severity, "{line}");

@@ -1,5 +1,7 @@
 //! The times and levels with which a log's records begin. A flood asks this of every line.
 
+use crate::level::{LogLevel, leading_word};
+
 /// A header's time or level lies within this many bytes of the line's start.
 const HEADER_BYTES: usize = 48;
 
@@ -13,7 +15,7 @@ pub(super) fn begins_record(text: &str) -> bool {
             .split(' ')
             .skip(1)
             .take(2)
-            .any(|word| is_capital_level(word.trim_matches(['[', ']', ':'])))
+            .any(|word| LogLevel::in_capitals(word.trim_matches(['[', ']', ':'])).is_some())
 }
 
 /// Whether a record is of the kind whose message may run over several lines. JSON is not.
@@ -50,30 +52,12 @@ pub(super) fn begins_with_level(text: &str) -> bool {
         Some(inside) => (inside, true),
         None => (text, false),
     };
-    let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
+    if !text.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        return false;
+    }
+    let word = leading_word(text);
     let is_set_off = is_bracketed || text[word.len()..].starts_with(':');
-    is_capital_level(word) || (is_set_off && is_small_level(word))
-}
-
-fn is_capital_level(word: &str) -> bool {
-    matches!(
-        word,
-        "TRACE"
-            | "DEBUG"
-            | "INFO"
-            | "NOTICE"
-            | "LOG"
-            | "WARN"
-            | "WARNING"
-            | "ERROR"
-            | "SEVERE"
-            | "CRITICAL"
-            | "FATAL"
-    )
-}
-
-fn is_small_level(word: &str) -> bool {
-    matches!(word, "debug" | "dbug" | "info" | "notice" | "warn" | "error" | "fail" | "crit")
+    if is_set_off { LogLevel::spelled(word) } else { LogLevel::in_capitals(word) }.is_some()
 }
 
 fn start_of(text: &str) -> &str {

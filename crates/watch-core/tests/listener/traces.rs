@@ -36,6 +36,16 @@ fn recorded_traces_come_whole() {
 }
 
 #[test]
+fn a_line_with_a_level_of_its_own_is_no_part_of_the_warning_before_it() {
+    for level in ["ERROR", "ERR", "[ERR]", "CRIT", "EMERG", "FTL", "INF", "shop ERR"] {
+        let log = format!("INFO up\nINFO ready\nWARN disk is slow\n{level} cannot reach db\n");
+        assert_eq!(Rig::hearing("WARN").write(&log).close().bodies(), ["WARN disk is slow"]);
+        let mut rig = Rig::hearing("WARN|db");
+        assert_eq!(rig.write(&log).close().notices[0].1.kinds().count(), 2, "{level}");
+    }
+}
+
+#[test]
 fn real_programs_traces_come_whole() {
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("traces");
     std::fs::create_dir_all(&folder).unwrap();
