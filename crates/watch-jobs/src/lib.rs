@@ -54,4 +54,4 @@ pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
 pub use watch_core::{Heading, Notice, Rendered};
 pub use watch_inbox::{Mute, Remembered};
-pub use watch_sources::{Condition, SourceHealth};
+pub use watch_sources::{SourceCondition, SourceHealth};

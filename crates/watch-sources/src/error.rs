@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 /// Why a source could not be opened. The message names the cause and, where there is one, the fix.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum OpenError {
     /// The path names a folder.
     #[error("{} is a folder; name a file in it", .0.display())]

@@ -12,8 +12,7 @@ use nix::sys::signal::Signal;
 /// A *stream* is one incarnation of a file, or stdout or stderr of one run. Several can be open at
 /// once, and a source never uses an id twice.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Event<'a> {
+pub enum SourceEvent<'a> {
     /// A stream begins. It comes before the stream's first [`Bytes`](Self::Bytes).
     Opened {
         /// The stream's id.
@@ -47,7 +46,7 @@ pub enum Event<'a> {
         /// The stream's id.
         stream: u64,
     },
-    /// Another daemon's wake, as a [`NatsPublisher`](crate::NatsPublisher) sent it. It belongs to
+    /// Another daemon's wake, as a `NatsPublisher` sent it. It belongs to
     /// no stream.
     Forwarded {
         /// The subject that it came on.
@@ -70,7 +69,6 @@ pub enum Event<'a> {
 
 /// How one run of a command ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Exit {
     /// It exited with this code.
     Code(i32),
@@ -82,7 +80,6 @@ pub enum Exit {
 
 /// Why a source has no more to say.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Ending {
     /// The command ended and will not run again.
     Exited(Exit),
@@ -104,7 +101,7 @@ impl Exit {
 }
 
 /// An event whose bytes lie in the source's buffer. Unlike a borrow, it can be returned from a loop.
-pub(crate) enum Step {
+pub(crate) enum BufferedEvent {
     /// The buffer holds `head` bytes of head and then the history.
     Opened {
         stream: u64,
@@ -116,31 +113,31 @@ pub(crate) enum Step {
         offset: u64,
         range: Range<usize>,
     },
-    Plain(Event<'static>),
+    Plain(SourceEvent<'static>),
 }
 
-impl Step {
+impl BufferedEvent {
     /// Opens a stream that has no past.
     pub(crate) fn opened(stream: u64) -> Self {
-        Self::Plain(Event::Opened { stream, offset: 0, head: &[], history: &[] })
+        Self::Plain(SourceEvent::Opened { stream, offset: 0, head: &[], history: &[] })
     }
 
     pub(crate) fn closed(stream: u64) -> Self {
-        Self::Plain(Event::Closed { stream })
+        Self::Plain(SourceEvent::Closed { stream })
     }
 
     pub(crate) fn ended(ending: Ending) -> Self {
-        Self::Plain(Event::Ended(ending))
+        Self::Plain(SourceEvent::Ended(ending))
     }
 
-    pub(crate) fn into_event(self, buffer: &[u8]) -> Event<'_> {
+    pub(crate) fn into_event(self, buffer: &[u8]) -> SourceEvent<'_> {
         match self {
             Self::Opened { stream, offset, head } => {
                 let (head, history) = buffer.split_at(head);
-                Event::Opened { stream, offset, head, history }
+                SourceEvent::Opened { stream, offset, head, history }
             }
             Self::Bytes { stream, offset, range } => {
-                Event::Bytes { stream, offset, bytes: &buffer[range] }
+                SourceEvent::Bytes { stream, offset, bytes: &buffer[range] }
             }
             Self::Plain(event) => event,
         }

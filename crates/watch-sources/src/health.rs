@@ -6,10 +6,9 @@ use tokio::sync::watch;
 /// How a source is doing, for a status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct SourceHealth {
     /// Whether there is anything to listen to.
-    pub condition: Condition,
+    pub condition: SourceCondition,
     /// How many files a watch of several follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<usize>,
@@ -21,8 +20,7 @@ pub struct SourceHealth {
 /// Whether a source can hear, and if not, why.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Condition {
+pub enum SourceCondition {
     /// Silence means that nothing was written.
     #[default]
     Listening,
@@ -38,12 +36,7 @@ pub enum Condition {
     Stuck,
 }
 
-impl Condition {
-    /// Whether lines may be written that are not heard.
-    pub fn is_deaf(self) -> bool {
-        matches!(self, Self::Unreadable | Self::TooManyFiles | Self::Stuck)
-    }
-
+impl SourceCondition {
     /// In a few words, unless all is well.
     pub fn complaint(self) -> Option<&'static str> {
         match self {

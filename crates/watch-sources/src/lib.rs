@@ -1,11 +1,11 @@
 //! Files, commands and stdin as byte streams that never go deaf.
 //!
-//! A [`Source`] yields raw bytes as [`Event`]s and knows nothing of lines or encodings. A file is
+//! A [`Source`] yields raw bytes as [`SourceEvent`]s and knows nothing of lines or encodings. A file is
 //! followed through rotation, truncation and, with a [`Cursor`], restarts. A command runs in a
 //! [`ProcessGroup`] that cannot outlive this process.
 //!
 //! ```
-//! use watch_sources::{Event, FileOptions, Source};
+//! use watch_sources::{SourceEvent, FileOptions, Source};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -19,7 +19,7 @@
 //!
 //! let mut heard = Vec::new();
 //! while !heard.ends_with(b"after\n") {
-//!     if let Event::Bytes { bytes, .. } = source.next().await {
+//!     if let SourceEvent::Bytes { bytes, .. } = source.next().await {
 //!         heard.extend_from_slice(bytes);
 //!     }
 //! }
@@ -50,15 +50,17 @@ mod stdin;
 
 pub use command::{CommandOptions, Rerun, Streams};
 pub use error::OpenError;
-pub use event::{Ending, Event, Exit};
+pub use event::{Ending, Exit, SourceEvent};
 pub use file::{
     Cursor, FileOptions, GlobCursor, GlobCursorPart, GlobOptions, Mark, is_on_remote_mount,
     pattern_advice,
 };
 pub use group::ProcessGroup;
-pub use health::{Condition, SourceHealth};
+pub use health::{SourceCondition, SourceHealth};
 pub use http::HttpOptions;
-pub use nats::{NatsBroker, NatsCursor, NatsOptions, NatsPublisher};
+#[cfg(feature = "nats")]
+pub use nats::NatsPublisher;
+pub use nats::{NatsBroker, NatsCursor, NatsOptions};
 pub use source::Source;
 
 /// The most that one read takes: enough to hide the system call, small enough to stay in cache.

@@ -16,7 +16,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const REAPED_WITHIN: Duration = Duration::from_millis(100);
 const REAP_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
-pub(crate) struct Process {
+pub(crate) struct AwaitedProcess {
     pid: Pid,
     /// Readable once the process has ended. `Receiver` is tokio's safe way to await a descriptor.
     pidfd: Option<Receiver>,
@@ -25,7 +25,7 @@ pub(crate) struct Process {
     exit: Option<Exit>,
 }
 
-impl Process {
+impl AwaitedProcess {
     pub(crate) fn find(pid: u32) -> Result<Self, OpenError> {
         let raw = i32::try_from(pid).ok().filter(|raw| *raw > 0);
         let found = raw.map(Pid::from_raw).filter(|pid| exists(*pid));

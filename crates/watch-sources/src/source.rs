@@ -6,25 +6,25 @@ use std::net::SocketAddr;
 use tokio::sync::watch;
 
 use crate::command::CommandSource;
-use crate::event::Step;
-use crate::file::{Draft, FileSource, Files};
+use crate::event::BufferedEvent;
+use crate::file::{FileSource, Files, FilesDraft};
 use crate::health::HealthReporter;
 use crate::http::HttpSource;
 use crate::nats::{NatsCursor, NatsOptions, NatsSource};
-use crate::process::Process;
+use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
-    CommandOptions, Cursor, Ending, Event, FileOptions, GlobCursor, GlobOptions, HttpOptions, Mark,
-    OpenError, SourceHealth,
+    CommandOptions, Cursor, Ending, FileOptions, GlobCursor, GlobOptions, HttpOptions, Mark,
+    OpenError, SourceEvent, SourceHealth,
 };
 
-/// A file, a command, stdin or a process, as a sequence of [`Event`]s.
+/// A file, a command, stdin or a process, as a sequence of [`SourceEvent`]s.
 ///
 /// The constructors must be called inside a tokio runtime. Once one has returned, nothing written
 /// later is missed; if it fails, nothing is left running. Dropping a source ends its command as
 /// [`stop`](Self::stop) does, without waiting.
 pub struct Source {
-    kind: Kind,
+    kind: SourceKind,
     buffer: Vec<u8>,
     /// How many events have been handed out.
     position: u64,
@@ -34,12 +34,12 @@ pub struct Source {
     health: HealthReporter,
 }
 
-enum Kind {
+enum SourceKind {
     File(FileSource),
     Http(Box<HttpSource>),
     Command(Box<CommandSource>),
     Stdin(StdinSource),
-    Process(Process),
+    Process(AwaitedProcess),
     Nats(Box<NatsSource>),
 }
 
@@ -56,7 +56,7 @@ impl Source {
 
     fn files(files: Files) -> Result<Self, OpenError> {
         let health = HealthReporter::default();
-        let kind = Kind::File(FileSource::open(files, health.clone())?);
+        let kind = SourceKind::File(FileSource::open(files, health.clone())?);
         Ok(Self { health, ..Self::new(kind) })
     }
 
@@ -65,23 +65,23 @@ impl Source {
     /// 8 s. It needs the `http` feature.
     pub fn http(options: HttpOptions) -> Result<Self, OpenError> {
         let health = HealthReporter::default();
-        let kind = Kind::Http(Box::new(HttpSource::open(&options, health.clone())?));
+        let kind = SourceKind::Http(Box::new(HttpSource::open(&options, health.clone())?));
         Ok(Self { health, ..Self::new(kind) })
     }
 
     /// Starts a command in its own process group and listens to its output.
     pub fn command(options: CommandOptions) -> Result<Self, OpenError> {
-        Ok(Self::new(Kind::Command(Box::new(CommandSource::start(options)?))))
+        Ok(Self::new(SourceKind::Command(Box::new(CommandSource::start(options)?))))
     }
 
     /// Reads this process's stdin to its end, without changing the descriptor's flags.
     pub fn stdin() -> Result<Self, OpenError> {
-        Ok(Self::new(Kind::Stdin(StdinSource::open().map_err(OpenError::System)?)))
+        Ok(Self::new(SourceKind::Stdin(StdinSource::open().map_err(OpenError::System)?)))
     }
 
     /// Yields no bytes, and ends when the process does. A zombie has ended.
     pub fn process(pid: u32) -> Result<Self, OpenError> {
-        Ok(Self::new(Kind::Process(Process::find(pid)?)))
+        Ok(Self::new(SourceKind::Process(AwaitedProcess::find(pid)?)))
     }
 
     /// Hears a subject of a JetStream stream, with each message's own subject as its origin. A
@@ -90,10 +90,10 @@ impl Source {
     /// Unless it resumes, this blocks for up to 3 s, to refuse a bad login or a missing stream. A
     /// broker that is away is only remarked on. It needs the `nats` feature.
     pub fn nats(options: NatsOptions) -> Result<Self, OpenError> {
-        Ok(Self::new(Kind::Nats(Box::new(NatsSource::open(options)?))))
+        Ok(Self::new(SourceKind::Nats(Box::new(NatsSource::open(options)?))))
     }
 
-    fn new(kind: Kind) -> Self {
+    fn new(kind: SourceKind) -> Self {
         Self {
             kind,
             buffer: Vec::new(),
@@ -104,34 +104,39 @@ impl Source {
         }
     }
 
-    /// Waits for the next event; after [`Event::Ended`], for ever. Cancel safe.
+    /// Waits for the next event; after [`SourceEvent::Ended`], for ever. Cancel safe.
     ///
     /// Not calling it is backpressure. A source that is behind returns without yielding to the
     /// runtime, so a caller that shares its thread should yield between events.
-    pub async fn next(&mut self) -> Event<'_> {
+    pub async fn next(&mut self) -> SourceEvent<'_> {
         if self.ended {
             return std::future::pending().await;
         }
         let step = match &mut self.kind {
-            Kind::File(file) => file.next(&mut self.buffer).await,
-            Kind::Command(command) => command.next(&mut self.buffer).await,
-            Kind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
-            Kind::Process(process) => Step::ended(Ending::ProcessEnded(process.ended().await)),
-            Kind::Http(http) => http.next(&mut self.buffer, self.position + 1).await,
-            Kind::Nats(nats) => nats.next(&mut self.buffer, self.position + 1).await,
+            SourceKind::File(file) => file.next(&mut self.buffer).await,
+            SourceKind::Command(command) => command.next(&mut self.buffer).await,
+            SourceKind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
+            SourceKind::Process(process) => {
+                BufferedEvent::ended(Ending::ProcessEnded(process.ended().await))
+            }
+            SourceKind::Http(http) => http.next(&mut self.buffer, self.position + 1).await,
+            SourceKind::Nats(nats) => nats.next(&mut self.buffer, self.position + 1).await,
         };
-        self.ended = matches!(step, Step::Plain(Event::Ended(_)));
+        self.ended = matches!(step, BufferedEvent::Plain(SourceEvent::Ended(_)));
         self.position += 1;
         step.into_event(&self.buffer)
     }
 
     /// Where an open stream comes from, such as one file of several. `None` if this source has only
-    /// one origin. Ask right after the stream's [`Event::Opened`].
+    /// one origin. Ask right after the stream's [`SourceEvent::Opened`].
     pub fn origin(&self, stream: u64) -> Option<&str> {
         match &self.kind {
-            Kind::Nats(nats) => nats.origin(stream),
-            Kind::File(file) => file.origin(stream),
-            Kind::Command(_) | Kind::Stdin(_) | Kind::Process(_) | Kind::Http(_) => None,
+            SourceKind::Nats(nats) => nats.origin(stream),
+            SourceKind::File(file) => file.origin(stream),
+            SourceKind::Command(_)
+            | SourceKind::Stdin(_)
+            | SourceKind::Process(_)
+            | SourceKind::Http(_) => None,
         }
     }
 
@@ -145,9 +150,12 @@ impl Source {
     pub fn confirm(&mut self, position: u64) {
         self.confirmed = self.confirmed.max(position.min(self.position));
         match &mut self.kind {
-            Kind::Http(http) => http.confirm(self.confirmed),
-            Kind::Nats(nats) => nats.confirm(self.confirmed),
-            Kind::File(_) | Kind::Command(_) | Kind::Stdin(_) | Kind::Process(_) => {}
+            SourceKind::Http(http) => http.confirm(self.confirmed),
+            SourceKind::Nats(nats) => nats.confirm(self.confirmed),
+            SourceKind::File(_)
+            | SourceKind::Command(_)
+            | SourceKind::Stdin(_)
+            | SourceKind::Process(_) => {}
         }
     }
 
@@ -155,23 +163,26 @@ impl Source {
     /// was of interest. Nobody waits for a file or a command.
     pub fn awaits_confirmation(&self) -> bool {
         match &self.kind {
-            Kind::Http(http) => http.awaits_confirmation(),
-            Kind::Nats(nats) => nats.awaits_confirmation(),
-            Kind::File(_) | Kind::Command(_) | Kind::Stdin(_) | Kind::Process(_) => false,
+            SourceKind::Http(http) => http.awaits_confirmation(),
+            SourceKind::Nats(nats) => nats.awaits_confirmation(),
+            SourceKind::File(_)
+            | SourceKind::Command(_)
+            | SourceKind::Stdin(_)
+            | SourceKind::Process(_) => false,
         }
     }
 
     /// For a caller that stops: takes the last message back if none of it was consumed, so that it
     /// is neither acknowledged nor behind the cursor. `consumed` gives an open stream's offset.
     pub fn put_back(&mut self, consumed: impl Fn(u64) -> Option<u64>) {
-        if let Kind::Nats(nats) = &mut self.kind {
+        if let SourceKind::Nats(nats) = &mut self.kind {
             nats.put_back(consumed);
         }
     }
 
     /// Tells an HTTP source to answer 503 at once, as when its caller has paused, or to go on.
     pub fn set_accepting(&mut self, is_accepting: bool) {
-        if let Kind::Http(http) = &mut self.kind {
+        if let SourceKind::Http(http) = &mut self.kind {
             http.set_accepting(is_accepting);
         }
     }
@@ -179,7 +190,7 @@ impl Source {
     /// Where an HTTP source listens.
     pub fn address(&self) -> Option<SocketAddr> {
         match &self.kind {
-            Kind::Http(http) => Some(http.address()),
+            SourceKind::Http(http) => Some(http.address()),
             _ => None,
         }
     }
@@ -191,14 +202,14 @@ impl Source {
 
     /// Whether it cannot reach its broker, so that its silence says nothing about the senders.
     pub fn is_cut_off(&self) -> bool {
-        matches!(&self.kind, Kind::Nats(nats) if nats.is_cut_off())
+        matches!(&self.kind, SourceKind::Nats(nats) if nats.is_cut_off())
     }
 
     /// Where a later source should [resume](NatsOptions::resume): after every event that was handed
     /// out. `None` unless this is a subject.
     pub fn nats_cursor(&self) -> Option<NatsCursor> {
         match &self.kind {
-            Kind::Nats(nats) => Some(nats.cursor()),
+            SourceKind::Nats(nats) => Some(nats.cursor()),
             _ => None,
         }
     }
@@ -206,8 +217,8 @@ impl Source {
     /// After [`Ending::ProcessEnded`], how the process ended. `None` if the system does not tell.
     pub fn process_exit(&self) -> Option<&crate::Exit> {
         match &self.kind {
-            Kind::File(file) => file.process_exit(),
-            Kind::Process(process) => process.exit(),
+            SourceKind::File(file) => file.process_exit(),
+            SourceKind::Process(process) => process.exit(),
             _ => None,
         }
     }
@@ -215,14 +226,14 @@ impl Source {
     /// Whether it is a command that has not exited, so that [`stop`](Self::stop) would end it.
     pub fn is_running(&mut self) -> bool {
         match &mut self.kind {
-            Kind::Command(command) => command.is_running(),
+            SourceKind::Command(command) => command.is_running(),
             _ => false,
         }
     }
 
     /// Whether `stream` is a command's stderr.
     pub fn is_stderr(&self, stream: u64) -> bool {
-        matches!(&self.kind, Kind::Command(command) if command.is_stderr(stream))
+        matches!(&self.kind, SourceKind::Command(command) if command.is_stderr(stream))
     }
 
     /// Where a later source should [resume](FileOptions::resume); `None` unless this is a file.
@@ -231,22 +242,22 @@ impl Source {
     /// it was handed. A closed stream counts as consumed. This does no IO.
     pub fn cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<Cursor> {
         match self.draft()? {
-            Draft::Single(draft) => Some(draft.with_marks(mark)),
-            Draft::Glob(_) => None,
+            FilesDraft::Single(draft) => Some(draft.with_marks(mark)),
+            FilesDraft::Glob(_) => None,
         }
     }
 
     /// As [`cursor`](Self::cursor), for a source of several files to [resume](GlobOptions::resume).
     pub fn glob_cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<GlobCursor> {
         match self.draft()? {
-            Draft::Glob(draft) => Some(draft.with_marks(mark)),
-            Draft::Single(_) => None,
+            FilesDraft::Glob(draft) => Some(draft.with_marks(mark)),
+            FilesDraft::Single(_) => None,
         }
     }
 
-    fn draft(&self) -> Option<Draft> {
+    fn draft(&self) -> Option<FilesDraft> {
         match &self.kind {
-            Kind::File(file) => file.draft(),
+            SourceKind::File(file) => file.draft(),
             _ => None,
         }
     }
@@ -255,9 +266,9 @@ impl Source {
     /// as it is gone. A subject sends its last acknowledgements. Any other source is just dropped.
     pub async fn stop(self) {
         match self.kind {
-            Kind::Command(command) => command.stop().await,
-            Kind::Http(http) => http.stop().await,
-            Kind::Nats(nats) => nats.stop().await,
+            SourceKind::Command(command) => command.stop().await,
+            SourceKind::Http(http) => http.stop().await,
+            SourceKind::Nats(nats) => nats.stop().await,
             _ => {}
         }
     }

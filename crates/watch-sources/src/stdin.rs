@@ -10,7 +10,7 @@ use std::os::fd::AsFd;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::mpsc;
 
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::{Ending, READ_BYTES};
 
 const STREAM: u64 = 0;
@@ -19,10 +19,10 @@ pub(crate) struct StdinSource {
     chunks: mpsc::Receiver<io::Result<Vec<u8>>>,
     /// Closing it ends the thread.
     _alive: PipeWriter,
-    state: State,
+    state: StdinState,
 }
 
-enum State {
+enum StdinState {
     New,
     Open { offset: u64 },
     Closed(Ending),
@@ -41,28 +41,28 @@ impl StdinSource {
                 }
             }
         })?;
-        Ok(Self { chunks, _alive: alive, state: State::New })
+        Ok(Self { chunks, _alive: alive, state: StdinState::New })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         let offset = match &self.state {
-            State::New => {
-                self.state = State::Open { offset: 0 };
-                return Step::opened(STREAM);
+            StdinState::New => {
+                self.state = StdinState::Open { offset: 0 };
+                return BufferedEvent::opened(STREAM);
             }
-            State::Open { offset } => *offset,
-            State::Closed(ending) => return Step::ended(ending.clone()),
+            StdinState::Open { offset } => *offset,
+            StdinState::Closed(ending) => return BufferedEvent::ended(ending.clone()),
         };
-        self.state = State::Closed(match self.chunks.recv().await {
+        self.state = StdinState::Closed(match self.chunks.recv().await {
             Some(Ok(chunk)) => {
                 *buffer = chunk;
-                self.state = State::Open { offset: offset + buffer.len() as u64 };
-                return Step::Bytes { stream: STREAM, offset, range: 0..buffer.len() };
+                self.state = StdinState::Open { offset: offset + buffer.len() as u64 };
+                return BufferedEvent::Bytes { stream: STREAM, offset, range: 0..buffer.len() };
             }
             Some(Err(cause)) => Ending::Failed(format!("cannot read stdin: {cause}")),
             None => Ending::EndOfInput,
         });
-        Step::closed(STREAM)
+        BufferedEvent::closed(STREAM)
     }
 }
 

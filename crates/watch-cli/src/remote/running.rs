@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use watch_daemon::protocol;
 use watch_jobs::Span;
-use watch_sources::{Event, Source};
+use watch_sources::{Source, SourceEvent};
 
 use super::connect::frozen;
 use super::{AT_ONCE, ask, show, texts};
@@ -83,7 +83,7 @@ pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
 pub(super) async fn stop(query: &Query) -> Result<(), Failure> {
     let stopped = ask(query, &protocol::Stop::default(), PROCESSES_END).await?;
     if let Ok(mut process) = Source::process(stopped.pid) {
-        let exit = async { while !matches!(process.next().await, Event::Ended(_)) {} };
+        let exit = async { while !matches!(process.next().await, SourceEvent::Ended(_)) {} };
         let _ = tokio::time::timeout(EXIT_TIMEOUT, exit).await;
     }
     show(query, &stopped, &format!("stopped the daemon (pid {})", stopped.pid)).await

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::watch;
 use tracing::Instrument;
 use watch_core::{Finished, Listener, Notice, format_duration, format_roughly};
-use watch_sources::{Ending, Event, Exit, Mark, Source};
+use watch_sources::{Ending, Exit, Mark, Source, SourceEvent};
 
 use crate::clock::{now, sleep_until};
 use crate::spec::{Plan, Refusal, SourcePlan, Span, Stream, WatchSpec};
@@ -236,7 +236,7 @@ impl Job {
         };
         let mut save_within = self.save_every;
         match event {
-            Event::Opened { stream, offset, head, history } => {
+            SourceEvent::Opened { stream, offset, head, history } => {
                 self.listener.handle_open(stream, offset, head, history);
                 self.note_post(PostStage::Open);
                 if let Some(origin) = self.source.origin(stream) {
@@ -252,7 +252,7 @@ impl Job {
                     .filter(|_| self.spec.follows_files())
                     .map(|every| every.min(SAVE_AFTER_ROTATION));
             }
-            Event::Bytes { stream, offset, bytes } => {
+            SourceEvent::Bytes { stream, offset, bytes } => {
                 let feeding = Feeding {
                     listener: &mut self.listener,
                     activity: &self.activity,
@@ -273,25 +273,24 @@ impl Job {
                     }
                 );
             }
-            Event::Forwarded { origin, message } => {
+            SourceEvent::Forwarded { origin, message } => {
                 self.listener.handle_forwarded(now(), &origin, &message);
                 note_activity(&self.activity, &self.listener);
             }
-            Event::Closed { stream } => {
+            SourceEvent::Closed { stream } => {
                 self.listener.handle_close(now(), stream);
                 self.note_post(PostStage::Heard);
             }
-            Event::Parked { stream } => self.listener.handle_park(stream),
-            Event::Remark(remark) => self.listener.handle_remark(now(), &remark),
-            Event::RunEnded { exit, next_in } => {
+            SourceEvent::Parked { stream } => self.listener.handle_park(stream),
+            SourceEvent::Remark(remark) => self.listener.handle_remark(now(), &remark),
+            SourceEvent::RunEnded { exit, next_in } => {
                 self.end_run(&exit, next_in);
                 // Until the first run is saved, a restart would take the next for the silent one.
                 save_within =
                     save_within.map(|every| if self.has_run { every } else { Duration::ZERO });
                 self.has_run = true;
             }
-            Event::Ended(ending) => return Some(ending),
-            _ => {}
+            SourceEvent::Ended(ending) => return Some(ending),
         }
         self.save_at =
             self.save_at.into_iter().chain(save_within.map(|within| now() + within)).min();

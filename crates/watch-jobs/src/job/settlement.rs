@@ -77,7 +77,7 @@ impl Settlement {
             Ending::Exited(exit) => Self::of_exit(exit),
             Ending::ProcessEnded(pid) => Self::of_process(*pid, process_exit),
             Ending::Failed(cause) => Self::new(Status::Failed, &format!("stream died ({cause})")),
-            _ => Self::new(Status::Completed, "stream ended"),
+            Ending::EndOfInput => Self::new(Status::Completed, "stream ended"),
         }
     }
 
@@ -107,7 +107,6 @@ impl Settlement {
             Exit::NotStarted(cause) => {
                 Self::new(Status::Failed, &format!("could not start ({cause})"))
             }
-            _ => Self::new(Status::Failed, "stream died"),
         }
     }
 

@@ -23,14 +23,14 @@ pub(crate) enum Hint {
 
 /// Each path waits once, in the order of its first hint, so that a busy file starves no other.
 pub(crate) struct ChangedPaths {
-    queue: Mutex<Queue>,
+    queue: Mutex<PathQueue>,
     added: Notify,
     /// Keeps a busy neighbour from waking the source.
     concerns: Box<dyn Fn(&Path) -> bool + Send + Sync>,
 }
 
 #[derive(Default)]
-struct Queue {
+struct PathQueue {
     order: VecDeque<Arc<Path>>,
     hints: HashMap<Arc<Path>, Hint>,
     lost_some: bool,

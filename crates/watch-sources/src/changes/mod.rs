@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub(crate) use self::changed_paths::{ChangedPaths, Hint};
 pub(crate) use self::monitor::Monitor;
-use self::monitor::Request;
+use self::monitor::MonitorRequest;
 use self::signal::ChangeSignal;
 pub(crate) use self::target::{Target, descriptor_path};
 
@@ -36,7 +36,7 @@ pub(crate) struct Monitoring {
 }
 
 /// One path's standing with the monitor. Dropping it frees its watches.
-pub(crate) struct Subscription {
+pub(crate) struct PathSubscription {
     signal: Arc<ChangeSignal>,
     monitor: Monitor,
     targets: Vec<Target>,
@@ -49,23 +49,23 @@ pub(crate) struct FolderSubscription {
 }
 
 impl Monitoring {
-    /// With `forward`, changes are noted there and [`Subscription::changed`] never returns.
+    /// With `forward`, changes are noted there and [`PathSubscription::changed`] never returns.
     pub(crate) fn subscribe(
         &self,
         path: &Path,
         forward: Option<&Arc<ChangedPaths>>,
         adviser: Option<Adviser>,
-    ) -> Subscription {
+    ) -> PathSubscription {
         let signal =
             Arc::new(ChangeSignal::new(forward.map(|changed| (changed.clone(), path.into()))));
-        self.monitor.send(Request::Join {
+        self.monitor.send(MonitorRequest::Join {
             signal: signal.clone(),
             path: path.to_owned(),
             file_events: self.file_events,
             interval: self.interval,
             adviser,
         });
-        Subscription { signal, monitor: self.monitor.clone(), targets: Vec::new() }
+        PathSubscription { signal, monitor: self.monitor.clone(), targets: Vec::new() }
     }
 
     pub(crate) fn subscribe_to_folders(
@@ -74,7 +74,7 @@ impl Monitoring {
         check: FolderCheck,
     ) -> FolderSubscription {
         let id = signal::new_id();
-        self.monitor.send(Request::JoinWithFolders {
+        self.monitor.send(MonitorRequest::JoinWithFolders {
             id,
             changed: changed.clone(),
             file_events: self.file_events,
@@ -85,7 +85,7 @@ impl Monitoring {
     }
 }
 
-impl Subscription {
+impl PathSubscription {
     /// Waits until something may have changed since this last returned. Cancel safe.
     pub(crate) async fn changed(&self) {
         self.signal.raised().await;
@@ -106,7 +106,7 @@ impl Subscription {
         if renew || targets != self.targets {
             self.targets.clone_from(&targets);
             if self.signal.replace_pending(Some(targets)).is_none() {
-                self.monitor.send(Request::Update(self.signal.id));
+                self.monitor.send(MonitorRequest::Update(self.signal.id));
             }
         }
     }
@@ -115,23 +115,23 @@ impl Subscription {
 impl FolderSubscription {
     /// Watches a folder's entries, afresh if it was watched. [`Hint::Watched`] follows.
     pub(crate) fn watch(&self, folder: PathBuf) {
-        self.monitor.send(Request::WatchFolder(self.id, folder));
+        self.monitor.send(MonitorRequest::WatchFolder(self.id, folder));
     }
 
     pub(crate) fn unwatch(&self, folder: PathBuf) {
-        self.monitor.send(Request::UnwatchFolder(self.id, folder));
+        self.monitor.send(MonitorRequest::UnwatchFolder(self.id, folder));
     }
 }
 
-impl Drop for Subscription {
+impl Drop for PathSubscription {
     fn drop(&mut self) {
-        self.monitor.send(Request::Leave(self.signal.id));
+        self.monitor.send(MonitorRequest::Leave(self.signal.id));
     }
 }
 
 impl Drop for FolderSubscription {
     fn drop(&mut self) {
-        self.monitor.send(Request::Leave(self.id));
+        self.monitor.send(MonitorRequest::Leave(self.id));
     }
 }
 

@@ -13,7 +13,7 @@ use super::watches::{FolderRoute, Watches};
 use super::{Adviser, ChangedPaths, FolderCheck, Hint, Target, lock};
 use crate::listing::Listing;
 
-pub(super) enum Request {
+pub(super) enum MonitorRequest {
     Join {
         signal: Arc<ChangeSignal>,
         path: PathBuf,
@@ -37,7 +37,7 @@ pub(super) enum Request {
 
 /// A handle on the thread, which ends with the last one. With no members, it sleeps without a timer.
 #[derive(Clone)]
-pub(crate) struct Monitor(Sender<Request>);
+pub(crate) struct Monitor(Sender<MonitorRequest>);
 
 impl Monitor {
     /// The one for all local files, started on first use.
@@ -57,7 +57,7 @@ impl Monitor {
         Ok(Self(sender))
     }
 
-    pub(super) fn send(&self, request: Request) {
+    pub(super) fn send(&self, request: MonitorRequest) {
         let _ = self.0.send(request);
     }
 }
@@ -90,7 +90,7 @@ struct GlobMember {
 }
 
 impl Members {
-    fn serve(mut self, requests: &Receiver<Request>) {
+    fn serve(mut self, requests: &Receiver<MonitorRequest>) {
         loop {
             let request = match self.rounds.values().min() {
                 Some(due) => requests.recv_timeout(due.saturating_duration_since(Instant::now())),
@@ -105,22 +105,22 @@ impl Members {
         }
     }
 
-    fn handle(&mut self, request: Request) {
+    fn handle(&mut self, request: MonitorRequest) {
         match request {
-            Request::Join { signal, path, file_events, interval, adviser } => {
+            MonitorRequest::Join { signal, path, file_events, interval, adviser } => {
                 self.schedule(interval);
                 let check = SlowCheck::new(path);
                 let targets = Vec::new();
                 let member = PathMember { signal, targets, file_events, interval, check, adviser };
                 self.paths.insert(member.signal.id, member);
             }
-            Request::JoinWithFolders { id, changed, file_events, interval, check } => {
+            MonitorRequest::JoinWithFolders { id, changed, file_events, interval, check } => {
                 self.schedule(interval);
                 let folders = HashMap::new();
                 self.globs
                     .insert(id, GlobMember { changed, folders, file_events, interval, check });
             }
-            Request::Update(id) => {
+            MonitorRequest::Update(id) => {
                 if let Some(member) = self.paths.get_mut(&id)
                     && let Some(targets) = member.signal.replace_pending(None)
                 {
@@ -129,18 +129,18 @@ impl Members {
                     member.signal.raise(false);
                 }
             }
-            Request::WatchFolder(id, folder) => {
+            MonitorRequest::WatchFolder(id, folder) => {
                 if let Some(member) = self.globs.get_mut(&id) {
                     member.unwatch(&folder, &mut self.watches);
                     member.watch(folder, &mut self.watches);
                 }
             }
-            Request::UnwatchFolder(id, folder) => {
+            MonitorRequest::UnwatchFolder(id, folder) => {
                 if let Some(member) = self.globs.get_mut(&id) {
                     member.unwatch(&folder, &mut self.watches);
                 }
             }
-            Request::Leave(id) => self.leave(id),
+            MonitorRequest::Leave(id) => self.leave(id),
         }
     }
 

@@ -11,10 +11,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 pub use self::options::{CommandOptions, Rerun, Streams};
-use self::run::{Progress, Run};
+use self::run::{CommandRun, RunProgress};
 use self::schedule::Schedule;
-use crate::event::Step;
-use crate::{Ending, Event, Exit, OpenError};
+use crate::event::BufferedEvent;
+use crate::{Ending, Exit, OpenError, SourceEvent};
 
 const STREAMS_PER_RUN: u64 = 2;
 
@@ -22,7 +22,7 @@ pub(crate) struct CommandSource {
     options: CommandOptions,
     schedule: Schedule,
     /// The latest run that started.
-    run: Run,
+    run: CommandRun,
     runs: u64,
     /// When the present run or pause began.
     since: Instant,
@@ -37,14 +37,14 @@ impl CommandSource {
         Ok(Self {
             schedule: Schedule::new(options.rerun),
             since: Instant::now(),
-            run: Run::start(&options, 0)?,
+            run: CommandRun::start(&options, 0)?,
             runs: 1,
             pause: None,
             options,
         })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         if let Some(pause) = self.pause {
             *buffer = Vec::new();
             self.run.gone().await;
@@ -54,11 +54,11 @@ impl CommandSource {
             }
         }
         match self.run.next(buffer).await {
-            Progress::Step(step) => step,
-            Progress::Over(Ok(exit)) => self.conclude(exit),
-            Progress::Over(Err(cause)) => {
-                Step::ended(Ending::Failed(format!("cannot learn how the command ended: {cause}")))
-            }
+            RunProgress::Event(step) => step,
+            RunProgress::Over(Ok(exit)) => self.conclude(exit),
+            RunProgress::Over(Err(cause)) => BufferedEvent::ended(Ending::Failed(format!(
+                "cannot learn how the command ended: {cause}"
+            ))),
         }
     }
 
@@ -77,17 +77,17 @@ impl CommandSource {
     fn run_again(&mut self) -> Result<(), OpenError> {
         self.pause = None;
         self.since = Instant::now();
-        self.run = Run::start(&self.options, self.runs * STREAMS_PER_RUN)?;
+        self.run = CommandRun::start(&self.options, self.runs * STREAMS_PER_RUN)?;
         self.runs += 1;
         Ok(())
     }
 
-    fn conclude(&mut self, exit: Exit) -> Step {
+    fn conclude(&mut self, exit: Exit) -> BufferedEvent {
         self.pause = self.schedule.pause_after(&exit, self.since.elapsed());
         self.since = Instant::now();
         match self.pause {
-            Some(next_in) => Step::Plain(Event::RunEnded { exit, next_in }),
-            None => Step::ended(Ending::Exited(exit)),
+            Some(next_in) => BufferedEvent::Plain(SourceEvent::RunEnded { exit, next_in }),
+            None => BufferedEvent::ended(Ending::Exited(exit)),
         }
     }
 }

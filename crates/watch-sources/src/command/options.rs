@@ -5,7 +5,6 @@ use std::time::Duration;
 
 /// A command for [`Source::command`](crate::Source::command).
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct CommandOptions {
     /// The program and its arguments. No shell is involved.
     pub argv: Vec<String>,
@@ -40,7 +39,6 @@ impl CommandOptions {
 
 /// Which of a command's outputs are heard. The other goes to `/dev/null`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Streams {
     /// Stdout and stderr, as two streams.
     #[default]
@@ -55,7 +53,6 @@ pub enum Streams {
 ///
 /// The backoff starts at 1 s and doubles up to 60 s. A run that lasted a minute resets it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Rerun {
     /// It runs once.
     #[default]

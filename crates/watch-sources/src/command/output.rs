@@ -7,23 +7,23 @@ use std::task::{Context, Poll, ready};
 use tokio::net::unix::pipe::Receiver;
 
 use crate::READ_BYTES;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::read_buffer::aligned_room;
 
 /// The most that a pipe can hold by default limits. Whatever comes beyond it was written after the
 /// run, by a process that might never stop.
 const LEFTOVER_BYTES: u64 = 1024 * 1024;
 
-pub(super) struct Output {
+pub(super) struct RunOutput {
     stream: u64,
     /// Stays open after its end: closing a terminal would hang up on the command.
     reader: Receiver,
     offset: u64,
-    state: State,
+    state: OutputState,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum OutputState {
     New,
     Open,
     /// The run is over: take what is there, up to this offset, and wait for nothing.
@@ -31,13 +31,13 @@ enum State {
     Closed,
 }
 
-impl Output {
+impl RunOutput {
     pub(super) fn new(stream: u64, reader: Receiver) -> Self {
-        Self { stream, reader, offset: 0, state: State::New }
+        Self { stream, reader, offset: 0, state: OutputState::New }
     }
 
     pub(super) fn is_closed(&self) -> bool {
-        self.state == State::Closed
+        self.state == OutputState::Closed
     }
 
     /// The next event, and pending for ever once closed. With `run_over`, it never waits for bytes.
@@ -46,22 +46,22 @@ impl Output {
         cx: &mut Context,
         buffer: &mut Vec<u8>,
         run_over: bool,
-    ) -> Poll<Step> {
-        if run_over && self.state == State::Open {
-            self.state = State::Draining(self.offset + LEFTOVER_BYTES);
+    ) -> Poll<BufferedEvent> {
+        if run_over && self.state == OutputState::Open {
+            self.state = OutputState::Draining(self.offset + LEFTOVER_BYTES);
         }
         let read = match self.state {
-            State::New => {
-                self.state = State::Open;
-                return Poll::Ready(Step::opened(self.stream));
+            OutputState::New => {
+                self.state = OutputState::Open;
+                return Poll::Ready(BufferedEvent::opened(self.stream));
             }
-            State::Open => ready!(self.poll_read(cx, buffer)),
+            OutputState::Open => ready!(self.poll_read(cx, buffer)),
             // Past the reactor, which may not have heard of the last bytes yet.
-            State::Draining(limit) if self.offset < limit => {
+            OutputState::Draining(limit) if self.offset < limit => {
                 read_into(buffer, |room| Ok(nix::unistd::read(&self.reader, room)?))
             }
-            State::Draining(_) => Ok(0..0),
-            State::Closed => return Poll::Pending,
+            OutputState::Draining(_) => Ok(0..0),
+            OutputState::Closed => return Poll::Pending,
         };
         // A terminal reports its end as an error.
         Poll::Ready(self.advance(read.unwrap_or_default()))
@@ -78,14 +78,14 @@ impl Output {
         }
     }
 
-    fn advance(&mut self, range: Range<usize>) -> Step {
+    fn advance(&mut self, range: Range<usize>) -> BufferedEvent {
         if range.is_empty() {
-            self.state = State::Closed;
-            return Step::closed(self.stream);
+            self.state = OutputState::Closed;
+            return BufferedEvent::closed(self.stream);
         }
         let offset = self.offset;
         self.offset += range.len() as u64;
-        Step::Bytes { stream: self.stream, offset, range }
+        BufferedEvent::Bytes { stream: self.stream, offset, range }
     }
 }
 

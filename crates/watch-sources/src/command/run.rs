@@ -9,21 +9,21 @@ use tokio::process::{Child, ChildStdin};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
-use super::output::Output;
+use super::output::RunOutput;
 use super::spawn::spawn;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::{CommandOptions, Exit, OpenError, ProcessGroup};
 
 /// How long a command's children get to finish after it, as the filter in `cmd > >(filter)` must.
 const AFTERMATH: Duration = Duration::from_millis(250);
 
-pub(super) struct Run {
+pub(super) struct CommandRun {
     /// Until the command exits.
     running: Option<(Child, ProcessGroup)>,
     exited: Option<Exited>,
     /// Ends what the command left behind, whether or not anybody asks for events.
     cleanup: Option<JoinHandle<()>>,
-    outputs: Vec<Output>,
+    outputs: Vec<RunOutput>,
     _stdin: Option<ChildStdin>,
 }
 
@@ -32,13 +32,13 @@ struct Exited {
     at: Instant,
 }
 
-pub(super) enum Progress {
-    Step(Step),
+pub(super) enum RunProgress {
+    Event(BufferedEvent),
     /// Every stream is closed. It comes once.
     Over(io::Result<Exit>),
 }
 
-impl Run {
+impl CommandRun {
     /// Starts a run whose streams are `first_stream` and, if there are two, the next id.
     pub(super) fn start(options: &CommandOptions, first_stream: u64) -> Result<Self, OpenError> {
         let spawned = spawn(options)?;
@@ -47,27 +47,27 @@ impl Run {
             running: Some((spawned.child, spawned.group)),
             exited: None,
             cleanup: None,
-            outputs: outputs.map(|(stream, reader)| Output::new(stream, reader)).collect(),
+            outputs: outputs.map(|(stream, reader)| RunOutput::new(stream, reader)).collect(),
             _stdin: spawned.stdin,
         })
     }
 
     /// Cancel safe.
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> Progress {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> RunProgress {
         if let Some((child, _)) = &mut self.running {
             tokio::select! {
                 biased;
                 status = child.wait() => self.clean_up_after(status.map(Exit::of)),
-                step = read(&mut self.outputs, buffer, false) => return Progress::Step(step),
+                step = read(&mut self.outputs, buffer, false) => return RunProgress::Event(step),
             }
         }
-        let all_closed = self.outputs.iter().all(Output::is_closed);
+        let all_closed = self.outputs.iter().all(RunOutput::is_closed);
         if let Some(exited) = self.exited.take_if(|_| all_closed) {
-            return Progress::Over(exited.exit);
+            return RunProgress::Over(exited.exit);
         }
         let deadline =
             self.exited.as_ref().map_or_else(Instant::now, |exited| exited.at + AFTERMATH);
-        Progress::Step(tokio::select! {
+        RunProgress::Event(tokio::select! {
             biased;
             () = sleep_until(deadline) => read(&mut self.outputs, buffer, true).await,
             step = read(&mut self.outputs, buffer, Instant::now() >= deadline) => step,
@@ -114,7 +114,7 @@ impl Run {
 }
 
 /// The next event of any output. They take turns, so that a flood on one cannot starve the other.
-async fn read(outputs: &mut [Output], buffer: &mut Vec<u8>, run_over: bool) -> Step {
+async fn read(outputs: &mut [RunOutput], buffer: &mut Vec<u8>, run_over: bool) -> BufferedEvent {
     poll_fn(|cx| {
         for index in 0..outputs.len() {
             if let Poll::Ready(step) = outputs[index].poll(cx, buffer, run_over) {

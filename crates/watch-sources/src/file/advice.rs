@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::handle::Status;
+use super::handle::FileStatus;
 use super::names::{precedes, same_shape};
 use crate::changes::Adviser;
 use crate::listing::Listing;
@@ -29,7 +29,7 @@ pub(super) fn date_adviser(path: &Path) -> Option<Adviser> {
     let date = date_in(&name)?;
     let mut dated =
         DatedFile { path: path.to_owned(), name, date, own: None, later: None, overtaken: false };
-    dated.own = Status::at(path).ok();
+    dated.own = FileStatus::at(path).ok();
     dated.later = dated.latest_sibling();
     Some(Box::new(move || dated.check()))
 }
@@ -39,15 +39,15 @@ struct DatedFile {
     name: String,
     date: Range<usize>,
     /// As of the last check.
-    own: Option<Status>,
-    later: Option<(String, Status)>,
+    own: Option<FileStatus>,
+    later: Option<(String, FileStatus)>,
     /// A later file has changed since the check before our own last did.
     overtaken: bool,
 }
 
 impl DatedFile {
     fn check(&mut self) -> Option<String> {
-        let (own, later) = (Status::at(&self.path).ok(), self.latest_sibling());
+        let (own, later) = (FileStatus::at(&self.path).ok(), self.latest_sibling());
         let is_quiet = own == self.own;
         self.overtaken = later != self.later || (self.overtaken && is_quiet);
         self.own = own;
@@ -65,7 +65,7 @@ impl DatedFile {
     }
 
     /// The file with a later date that was written last.
-    fn latest_sibling(&self) -> Option<(String, Status)> {
+    fn latest_sibling(&self) -> Option<(String, FileStatus)> {
         let (before, after) = (&self.name[..self.date.start], &self.name[self.date.end..]);
         let is_later = |name: &&str| {
             let date = name.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
@@ -78,8 +78,8 @@ impl DatedFile {
             listing.starting_with(before).iter().rev().filter_map(|entry| entry.name.to_str());
         let later =
             names.take_while(|name| *name > self.name.as_str()).filter(is_later).take(LATEST);
-        let described =
-            later.filter_map(|name| Some((name.to_owned(), Status::at(&folder.join(name)).ok()?)));
+        let described = later
+            .filter_map(|name| Some((name.to_owned(), FileStatus::at(&folder.join(name)).ok()?)));
         described.max_by_key(|(_, status)| status.modified)
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use flate2::bufread::MultiGzDecoder;
 
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES};
-use super::handle::{Handle, Status, Time};
+use super::handle::{FileStatus, Handle, Time};
 use super::names::Kinship;
 use super::opener::Opener;
 use super::siblings::{self, Sibling};
@@ -160,7 +160,7 @@ impl Archive {
         copy.set_modified(
             UNIX_EPOCH + Duration::from_nanos(self.handle.status.modified.cast_unsigned()),
         )?;
-        let status = Status::of(&copy.metadata()?);
+        let status = FileStatus::of(&copy.metadata()?);
         Ok(Handle { file: copy.into(), real: self.handle.real.clone(), status })
     }
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Fingerprint;
-use super::follower::Follower;
-use super::handle::Status;
+use super::follower::PathFollower;
+use super::handle::FileStatus;
 use super::rotation_history::RotationHistory;
-use super::stream::{Role, Stream};
+use super::stream::{FileStream, StreamRole};
 
 /// Where a file source stopped, for [`FileOptions::resume`](crate::FileOptions::resume).
 ///
@@ -25,7 +25,6 @@ pub struct Cursor {
 
 /// How far a caller has consumed a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Mark {
     /// Where the unfinished line starts. From here to `known`, bytes come back as history.
     pub line_start: u64,
@@ -55,7 +54,7 @@ pub(super) struct SavedStream {
 
 impl SavedStream {
     /// Whether this is the file, untouched since it was read to its end.
-    pub(super) fn is_through(&self, file: &Status) -> bool {
+    pub(super) fn is_through(&self, file: &FileStatus) -> bool {
         let then = &self.fingerprint.status;
         then.id() == file.id() && then.modified == file.modified && self.known == file.len
     }
@@ -86,14 +85,14 @@ impl CursorDraft {
     }
 }
 
-impl Follower {
+impl PathFollower {
     pub(super) fn draft(&self) -> CursorDraft {
-        let save = |(index, stream): (usize, &Stream)| SavedStream {
+        let save = |(index, stream): (usize, &FileStream)| SavedStream {
             real: stream.handle.real.clone(),
             fingerprint: stream.fingerprint(),
             line_start: stream.sample.offset - stream.unannounced().unwrap_or(0),
             known: stream.sample.offset,
-            current: stream.role == Role::Current,
+            current: stream.role == StreamRole::Current,
             awaits_writer: self.awaits_writer(index),
         };
         let cursor = Cursor {
@@ -101,7 +100,8 @@ impl Follower {
             rotations: self.rotations.clone(),
             loss: self.remarks.loss.clone(),
         };
-        let id_if_announced = |stream: &Stream| stream.unannounced().is_none().then_some(stream.id);
+        let id_if_announced =
+            |stream: &FileStream| stream.unannounced().is_none().then_some(stream.id);
         CursorDraft { cursor, announced: self.streams.iter().map(id_if_announced).collect() }
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::handle::{Handle, Status};
+use super::handle::{FileStatus, Handle};
 
 /// How much is compared at each of the two places.
 pub(super) const SAMPLE_BYTES: usize = 1024;
@@ -24,7 +24,7 @@ pub(super) struct Sample {
 /// A [`Sample`] fit for storing: it holds none of the file's text.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
-    pub status: Status,
+    pub status: FileStatus,
     pub offset: u64,
     head: Digest,
     tail: Digest,
@@ -71,7 +71,7 @@ impl Sample {
         self.tail.extend_from_slice(&before[before.len().saturating_sub(SAMPLE_BYTES)..]);
     }
 
-    pub(super) fn fingerprint(&self, status: Status) -> Fingerprint {
+    pub(super) fn fingerprint(&self, status: FileStatus) -> Fingerprint {
         let (head, tail) = (Digest::of(&self.head), Digest::of(&self.tail));
         Fingerprint { status, offset: self.offset, head, tail }
     }
@@ -84,7 +84,7 @@ impl Fingerprint {
     }
 
     /// Of a file that cannot be opened, as if it had been read to its end.
-    pub(super) fn without_content(status: Status) -> Self {
+    pub(super) fn without_content(status: FileStatus) -> Self {
         Self { status, offset: status.len, head: Digest::of(&[]), tail: Digest::of(&[]) }
     }
 

@@ -11,17 +11,17 @@ use tokio::time::Instant;
 
 use super::fingerprint::Fingerprint;
 use super::generations::{Departed, GenerationSearch};
-use super::glob::Peers;
 use super::handle::Handle;
 use super::holes;
 use super::opener::Opener;
+use super::peers::Peers;
 use super::remarks::Remarks;
 use super::rotation_history::RotationHistory;
 use super::route::Route;
-use super::stream::{Read, Role, Stream};
-use crate::changes::{Subscription, Target};
-use crate::event::Step;
-use crate::{Condition, Event, OpenError};
+use super::stream::{FileStream, ReadOutcome, StreamRole};
+use crate::changes::{PathSubscription, Target};
+use crate::event::BufferedEvent;
+use crate::{OpenError, SourceCondition, SourceEvent};
 
 /// How long a renamed or deleted file must be quiet before its writer is taken to have moved on.
 pub(super) const LINGER: Duration = Duration::from_secs(60);
@@ -33,12 +33,12 @@ const FILLING_INTERVAL: Duration = Duration::from_millis(4500);
 /// How many files stay open once they are read to their end.
 const MAX_OPEN: usize = 8;
 
-pub(super) struct Follower {
+pub(super) struct PathFollower {
     pub path: PathBuf,
     pub opener: Opener,
     pub rotations: RotationHistory,
     /// From the oldest. Only the last can be current.
-    pub streams: Vec<Stream>,
+    pub streams: Vec<FileStream>,
     pub remarks: Remarks,
     /// Streams that are gone and have yet to be announced as closed.
     pub closed: Vec<u64>,
@@ -50,11 +50,11 @@ pub(super) struct Follower {
     pub reshaped: bool,
     pub looked_at: Instant,
     /// The other followers of a watch of several files.
-    pub peers: Option<Peers>,
+    pub peers: Option<Box<dyn Peers>>,
     pub next_id: u64,
 }
 
-impl Follower {
+impl PathFollower {
     pub(super) fn new(path: PathBuf, opener: Opener) -> Self {
         Self {
             path,
@@ -78,18 +78,18 @@ impl Follower {
         let Some(live) = live else { return Ok(()) };
         let offset = if from_start { 0 } else { holes::end_of_text(&live)? };
         let line_start = live.line_start_before(offset)?;
-        self.add(live, Role::Current, line_start, offset)
+        self.add(live, StreamRole::Current, line_start, offset)
     }
 
     /// Adds a stream as the newest but for the current one.
     pub(super) fn add(
         &mut self,
         handle: Handle,
-        role: Role,
+        role: StreamRole,
         line_start: u64,
         offset: u64,
     ) -> io::Result<()> {
-        let stream = Stream::new(self.next_id, handle, role, line_start, offset)?;
+        let stream = FileStream::new(self.next_id, handle, role, line_start, offset)?;
         self.streams.reserve_exact(1);
         self.streams.insert(self.streams.len() - usize::from(self.current().is_some()), stream);
         self.next_id += 1;
@@ -97,8 +97,8 @@ impl Follower {
         Ok(())
     }
 
-    pub(super) fn current(&self) -> Option<&Stream> {
-        self.streams.last().filter(|stream| stream.role == Role::Current)
+    pub(super) fn current(&self) -> Option<&FileStream> {
+        self.streams.last().filter(|stream| stream.role == StreamRole::Current)
     }
 
     pub(super) fn search(&self) -> GenerationSearch<'_> {
@@ -106,31 +106,34 @@ impl Follower {
             opener: &self.opener,
             rotations: &self.rotations,
             streams: &self.streams,
-            peers: self.peers.as_ref(),
+            peers: self.peers.as_deref(),
         }
     }
 
     /// The next event of this pass, or `None` when it is time to wait and look again.
-    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<Step> {
+    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<BufferedEvent> {
         let mut index = 0;
         loop {
             if let Some(stream) = self.closed.pop() {
-                return Some(Step::closed(stream));
+                return Some(BufferedEvent::closed(stream));
             }
             if let Some(remark) = self.remarks.loss.take() {
-                return Some(Step::Plain(Event::Remark(remark)));
+                return Some(BufferedEvent::Plain(SourceEvent::Remark(remark)));
             }
-            let held_back = |stream: &&mut Stream| self.catching_up && stream.role == Role::Current;
+            let held_back =
+                |stream: &&mut FileStream| self.catching_up && stream.role == StreamRole::Current;
             let Some(stream) = self.streams.get_mut(index).filter(|stream| !held_back(stream))
             else {
                 let trouble = self.remarks.take_trouble(Some(self.looked_at));
-                return trouble.map(|cause| Step::Plain(Event::Remark(cause)));
+                return trouble.map(|cause| BufferedEvent::Plain(SourceEvent::Remark(cause)));
             };
             match stream.read(buffer) {
-                Ok(Read::Step(step)) => return Some(step),
-                Ok(Read::CaughtUp) if self.is_spent(index) => return Some(self.close(index)),
-                Ok(Read::CaughtUp) => index += 1,
-                Ok(Read::Rewritten) => {
+                Ok(ReadOutcome::Event(step)) => return Some(step),
+                Ok(ReadOutcome::CaughtUp) if self.is_spent(index) => {
+                    return Some(self.close(index));
+                }
+                Ok(ReadOutcome::CaughtUp) => index += 1,
+                Ok(ReadOutcome::Rewritten) => {
                     self.look_after_rewrite(index);
                     index = 0;
                 }
@@ -143,9 +146,9 @@ impl Follower {
     }
 
     /// The next event of a source that is ending and has had its last pass.
-    pub(super) fn wind_up(&mut self) -> Option<Step> {
+    pub(super) fn wind_up(&mut self) -> Option<BufferedEvent> {
         if let Some(cause) = self.remarks.take_trouble(None) {
-            return Some(Step::Plain(Event::Remark(cause)));
+            return Some(BufferedEvent::Plain(SourceEvent::Remark(cause)));
         }
         // The streams stay, so that a cursor taken now still follows them.
         let stream = self
@@ -153,7 +156,7 @@ impl Follower {
             .iter_mut()
             .find(|stream| stream.unannounced().is_none() && !stream.wound_up)?;
         stream.wound_up = true;
-        Some(Step::closed(stream.id))
+        Some(BufferedEvent::closed(stream.id))
     }
 
     /// When to look even if nothing changes.
@@ -164,13 +167,13 @@ impl Follower {
         expiries.chain(self.remarks.due()).chain(filling).filter(|at| *at > self.looked_at).min()
     }
 
-    pub(super) fn condition(&self) -> Condition {
+    pub(super) fn condition(&self) -> SourceCondition {
         if self.remarks.is_in_trouble() {
-            Condition::Unreadable
+            SourceCondition::Unreadable
         } else if self.current().is_none() && !self.catching_up {
-            Condition::Missing
+            SourceCondition::Missing
         } else {
-            Condition::Listening
+            SourceCondition::Listening
         }
     }
 
@@ -178,8 +181,8 @@ impl Follower {
     pub(super) fn awaits_writer(&self, index: usize) -> bool {
         let stream = &self.streams[index];
         let is_latest = self.streams[index + 1..].iter().all(|later| later.handle.status.len == 0);
-        stream.role == Role::Current
-            || (stream.role == Role::Renamed && stream.handle.status.linked && is_latest)
+        stream.role == StreamRole::Current
+            || (stream.role == StreamRole::Renamed && stream.handle.status.linked && is_latest)
     }
 
     fn expiry(&self, index: usize) -> Option<Instant> {
@@ -188,20 +191,20 @@ impl Follower {
 
     fn is_spent(&self, index: usize) -> bool {
         match self.streams[index].role {
-            Role::Current => false,
-            Role::Copy => true,
-            Role::Renamed => {
+            StreamRole::Current => false,
+            StreamRole::Copy => true,
+            StreamRole::Renamed => {
                 self.streams.len() - index > MAX_OPEN
                     || self.expiry(index).is_some_and(|at| at <= self.looked_at)
             }
         }
     }
 
-    pub(super) fn close(&mut self, index: usize) -> Step {
+    pub(super) fn close(&mut self, index: usize) -> BufferedEvent {
         let stream = self.streams.remove(index);
         self.record_read(stream.fingerprint());
         self.reshaped = true;
-        Step::closed(stream.id)
+        BufferedEvent::closed(stream.id)
     }
 
     /// Notes how far a file was read that is not kept open.
@@ -216,7 +219,7 @@ impl Follower {
         OpenError::Unreadable { path: self.path.clone(), cause }
     }
 
-    pub(super) fn update_watches(&mut self, subscription: &mut Subscription) {
+    pub(super) fn update_watches(&mut self, subscription: &mut PathSubscription) {
         let moved = subscription.take_moved();
         if std::mem::take(&mut self.reshaped) || moved || self.current().is_none() {
             subscription.watch(self.targets(), moved);
@@ -228,7 +231,11 @@ impl Follower {
     fn targets(&self) -> Vec<Target> {
         let route = Route::of(&self.path);
         let files = self.streams.iter().map(|stream| {
-            Target::file(&stream.handle.file, &stream.handle.real, stream.role != Role::Current)
+            Target::file(
+                &stream.handle.file,
+                &stream.handle.real,
+                stream.role != StreamRole::Current,
+            )
         });
         let mut targets: Vec<_> = files.chain(route.links.into_iter().map(Target::link)).collect();
         if self.current().is_none() {

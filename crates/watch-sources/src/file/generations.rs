@@ -1,13 +1,13 @@
 //! Finding what a rotation left beside the file: a copy of it, and generations that we never saw.
 
 use super::fingerprint::Fingerprint;
-use super::glob::Peers;
-use super::handle::{Handle, Status, Time};
-use super::names::{Family, Kinship, same_shape};
+use super::handle::{FileStatus, Handle, Time};
+use super::names::{Kinship, NameFamily, same_shape};
 use super::opener::Opener;
+use super::peers::Peers;
 use super::rotation_history::RotationHistory;
 use super::siblings::{self, Reach, Sibling};
-use super::stream::{Role, Stream};
+use super::stream::{FileStream, StreamRole};
 
 /// How many generations are opened at once.
 const BATCH: usize = 32;
@@ -15,8 +15,8 @@ const BATCH: usize = 32;
 pub(super) struct GenerationSearch<'a> {
     pub opener: &'a Opener,
     pub rotations: &'a RotationHistory,
-    pub streams: &'a [Stream],
-    pub peers: Option<&'a Peers>,
+    pub streams: &'a [FileStream],
+    pub peers: Option<&'a dyn Peers>,
 }
 
 /// What became of the content of a file that no longer holds it.
@@ -30,7 +30,7 @@ pub(super) enum Copy {
 /// The file that last stood at the path.
 #[derive(Clone, Copy)]
 pub(super) struct Departed {
-    pub status: Status,
+    pub status: FileStatus,
     /// Neither it nor a copy of it is in the folder.
     pub vanished: bool,
 }
@@ -38,7 +38,7 @@ pub(super) struct Departed {
 #[derive(Default)]
 pub(super) struct Generations {
     /// From the oldest.
-    pub unseen: Vec<(Handle, Role)>,
+    pub unseen: Vec<(Handle, StreamRole)>,
     /// More follow these.
     pub more: bool,
     /// The earliest last write of the files that are left for a later search.
@@ -70,7 +70,7 @@ impl GenerationSearch<'_> {
             found => found,
         };
         let place = &self.rotations.place;
-        siblings::examine_family(place, &Family::of(place), Reach::AnyRelative, search).0
+        siblings::examine_family(place, &NameFamily::of(place), Reach::AnyRelative, search).0
     }
 
     fn whole_copy(&self, siblings: &[Sibling], original: &Fingerprint) -> Copy {
@@ -96,7 +96,7 @@ impl GenerationSearch<'_> {
         departed: Option<Departed>,
     ) -> Generations {
         let place = &self.rotations.place;
-        let family = Family::moving_on(place, live.map_or(place, |live| &live.real));
+        let family = NameFamily::moving_on(place, live.map_or(place, |live| &live.real));
         let was_rotated = departed.is_some_and(|file| live.is_some() || !file.vanished);
         if !was_rotated && siblings::lately_had_none(place, &family) {
             return Generations { postponed: Some(self.rotations.since), ..Generations::default() };
@@ -140,9 +140,10 @@ impl GenerationSearch<'_> {
                 // The truncation is still to come, so the live file has all of this and more.
                 found.postpone(sibling);
             } else if !self.has_seen(&handle) && !self.is_backup(&handle) {
-                found
-                    .unseen
-                    .push((handle, if original.is_some() { Role::Copy } else { Role::Renamed }));
+                found.unseen.push((
+                    handle,
+                    if original.is_some() { StreamRole::Copy } else { StreamRole::Renamed },
+                ));
             }
         }
         found
@@ -150,7 +151,7 @@ impl GenerationSearch<'_> {
 
     /// The siblings that are named like generations and recent enough to be new, from the oldest.
     fn candidates<'s>(&self, siblings: &'s [Sibling]) -> Vec<&'s Sibling> {
-        let now_called = |stream: &Stream| {
+        let now_called = |stream: &FileStream| {
             siblings.iter().find(|s| s.status.is_same_file(&stream.handle.status))
         };
         let predecessor = self.streams.iter().rev().find_map(now_called).map(|s| s.name.as_str());
@@ -175,7 +176,7 @@ impl GenerationSearch<'_> {
         sibling.open(self.opener).filter(|handle| !self.has_seen(handle))
     }
 
-    fn is_open(&self, status: &Status) -> bool {
+    fn is_open(&self, status: &FileStatus) -> bool {
         self.streams.iter().any(|stream| stream.handle.status.is_same_file(status))
     }
 

@@ -17,11 +17,11 @@ pub(super) struct Handle {
     pub file: Arc<File>,
     /// Where it was when it was opened, without symlinks.
     pub real: PathBuf,
-    pub status: Status,
+    pub status: FileStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Status {
+pub(super) struct FileStatus {
     pub device: u64,
     pub inode: u64,
     /// Where the file system records it. It tells apart two files that had the same inode.
@@ -75,12 +75,12 @@ impl Handle {
         Ok(if ends_line { offset } else { 0 })
     }
 
-    pub(super) fn stat(&self) -> io::Result<Status> {
-        Ok(Status::of(&self.file.metadata()?))
+    pub(super) fn stat(&self) -> io::Result<FileStatus> {
+        Ok(FileStatus::of(&self.file.metadata()?))
     }
 }
 
-impl Status {
+impl FileStatus {
     pub(super) fn at(path: &Path) -> io::Result<Self> {
         Ok(Self::of(&fs::metadata(path)?))
     }

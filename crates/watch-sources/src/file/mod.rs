@@ -9,9 +9,11 @@ mod generations;
 mod glob;
 mod handle;
 mod holes;
+mod mounts;
 mod names;
 mod opener;
 mod options;
+mod peers;
 mod remarks;
 mod remote;
 mod resume;
@@ -30,12 +32,13 @@ use self::cursor::CursorDraft;
 pub use self::cursor::{Cursor, Mark};
 pub use self::glob::{GlobCursor, GlobCursorPart, GlobOptions};
 use self::glob::{GlobDraft, GlobSource};
+use self::mounts::RemoteMount;
+pub use self::mounts::is_on_remote_mount;
 pub use self::options::FileOptions;
-pub use self::remote::is_on_remote_mount;
-use self::remote::{RemoteMount, RemoteSource};
+use self::remote::RemoteSource;
 use self::single::SingleFile;
 use crate::changes::{Monitor, Monitoring};
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
 use crate::{Exit, OpenError};
 
@@ -53,7 +56,7 @@ pub(crate) enum Files {
 
 /// Where a source stands, before the caller's marks are applied.
 #[derive(Clone)]
-pub(crate) enum Draft {
+pub(crate) enum FilesDraft {
     Single(CursorDraft),
     Glob(GlobDraft),
 }
@@ -88,7 +91,7 @@ impl FileSource {
         })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         match self {
             Self::Single(file) => file.next(buffer).await,
             Self::Glob(glob) => glob.next(buffer).await,
@@ -113,10 +116,10 @@ impl FileSource {
     }
 
     /// `None` while a remote mount has yet to answer for the first time.
-    pub(crate) fn draft(&self) -> Option<Draft> {
+    pub(crate) fn draft(&self) -> Option<FilesDraft> {
         match self {
-            Self::Single(file) => Some(Draft::Single(file.draft())),
-            Self::Glob(glob) => Some(Draft::Glob(glob.draft())),
+            Self::Single(file) => Some(FilesDraft::Single(file.draft())),
+            Self::Glob(glob) => Some(FilesDraft::Glob(glob.draft())),
             Self::Remote(remote) => remote.draft(),
         }
     }

@@ -8,7 +8,7 @@ const ARCHIVE_ENDINGS: [&str; 8] = [".gz", ".xz", ".zst", ".bz2", ".lz4", ".lz",
 const DATE_DIGITS: usize = 6;
 
 /// The name of a followed file, such as `app.log`.
-pub(super) struct Family {
+pub(super) struct NameFamily {
     name: String,
     stem_len: usize,
     /// The name that a symlink has moved on to, if that is this one with a later date.
@@ -28,7 +28,7 @@ pub(super) enum Kinship {
     Loose,
 }
 
-impl Family {
+impl NameFamily {
     pub(super) fn of(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let stem_len = name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len());
@@ -92,7 +92,7 @@ pub(super) fn originals_of(name: &str) -> Vec<(String, Kinship)> {
         let extension = rest.rfind('.').filter(|dot| *dot > 0).map(|dot| &rest[dot..]);
         for extension in std::iter::once("").chain(extension) {
             let original = format!("{stem}{extension}");
-            if let Some(kinship) = Family::of(Path::new(&original)).kinship(name) {
+            if let Some(kinship) = NameFamily::of(Path::new(&original)).kinship(name) {
                 originals.push((original, kinship));
             }
         }
@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn tells_generations_from_neighbours() {
-        let family = Family::of(Path::new("/var/log/app.log"));
+        let family = NameFamily::of(Path::new("/var/log/app.log"));
         for (name, kinship) in [
             ("app.log.1", Some(Kinship::Suffixed)),
             ("app.log-20260101", Some(Kinship::Suffixed)),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use nix::fcntl::OFlag;
 
-use super::handle::{Handle, Status};
+use super::handle::{FileStatus, Handle};
 use super::route::Route;
 use crate::OpenError;
 use crate::changes::descriptor_path;
@@ -59,7 +59,7 @@ impl Opener {
             Some(link) => fs::read_link(link).is_ok_and(|real| self.allows(&real)),
             None => fs::canonicalize(&handle.real).is_ok_and(|real| {
                 self.allows(&real)
-                    && Status::at(&real).is_ok_and(|at| at.is_same_file(&handle.status))
+                    && FileStatus::at(&real).is_ok_and(|at| at.is_same_file(&handle.status))
             }),
         }
     }
@@ -78,7 +78,7 @@ fn open_regular(path: &Path, real: PathBuf) -> io::Result<Result<Handle, FileTyp
     if !metadata.is_file() {
         return Ok(Err(metadata.file_type()));
     }
-    Ok(Ok(Handle { file: file.into(), real, status: Status::of(&metadata) }))
+    Ok(Ok(Handle { file: file.into(), real, status: FileStatus::of(&metadata) }))
 }
 
 fn not_regular(path: &Path, kind: FileType) -> OpenError {

@@ -10,7 +10,6 @@ pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(4500);
 
 /// A file for [`Source::file`](crate::Source::file).
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FileOptions {
     /// The path to follow. It need not exist yet.
     pub path: PathBuf,

@@ -12,13 +12,13 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct Remarks {
     /// A loss that has yet to be told. Further ones until then are the same episode.
     pub loss: Option<String>,
-    trouble: Trouble,
+    trouble: ReadTrouble,
     /// Why a read failed in this pass. A look alone does not meet a bad block.
     read_failure: Option<String>,
 }
 
 #[derive(Default)]
-enum Trouble {
+enum ReadTrouble {
     #[default]
     None,
     Noticed {
@@ -52,9 +52,9 @@ impl Remarks {
     pub(super) fn set_trouble(&mut self, cause: Option<String>) {
         let cause = cause.or(self.read_failure.take());
         match (cause, &self.trouble) {
-            (None, _) => self.trouble = Trouble::None,
-            (Some(cause), Trouble::None) => {
-                self.trouble = Trouble::Noticed { cause, due: Instant::now() + PATIENCE };
+            (None, _) => self.trouble = ReadTrouble::None,
+            (Some(cause), ReadTrouble::None) => {
+                self.trouble = ReadTrouble::Noticed { cause, due: Instant::now() + PATIENCE };
             }
             (Some(_), _) => {}
         }
@@ -62,25 +62,25 @@ impl Remarks {
 
     /// Whether trouble that was told has not ended.
     pub(super) fn is_in_trouble(&self) -> bool {
-        matches!(self.trouble, Trouble::Told)
+        matches!(self.trouble, ReadTrouble::Told)
     }
 
     /// When to look whether the trouble has lasted.
     pub(super) fn due(&self) -> Option<Instant> {
         match self.trouble {
-            Trouble::Noticed { due, .. } => Some(due),
+            ReadTrouble::Noticed { due, .. } => Some(due),
             _ => None,
         }
     }
 
     /// The trouble, if it was still there at a look later than its patience; with `None`, anyway.
     pub(super) fn take_trouble(&mut self, looked_at: Option<Instant>) -> Option<String> {
-        let Trouble::Noticed { cause, due } = &mut self.trouble else { return None };
+        let ReadTrouble::Noticed { cause, due } = &mut self.trouble else { return None };
         if looked_at.is_some_and(|at| at < *due) {
             return None;
         }
         let cause = std::mem::take(cause);
-        self.trouble = Trouble::Told;
+        self.trouble = ReadTrouble::Told;
         Some(cause)
     }
 }

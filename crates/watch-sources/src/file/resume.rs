@@ -5,14 +5,14 @@ use std::io;
 use super::archives::{Archived, Archives};
 use super::cursor::{Cursor, SavedStream};
 use super::fingerprint::SAMPLE_BYTES;
-use super::follower::Follower;
+use super::follower::PathFollower;
 use super::generations::{Copy, Departed};
 use super::handle::{Handle, Time};
 use super::names::Kinship;
 use super::siblings::{self, Sibling};
-use super::stream::Role;
+use super::stream::StreamRole;
 
-impl Follower {
+impl PathFollower {
     /// Reopens the cursor's streams. The first look then finds what came after them, as it does live.
     pub(super) fn resume(&mut self, cursor: Cursor, live: Option<&Handle>) -> io::Result<()> {
         self.rotations = cursor.rotations;
@@ -22,7 +22,7 @@ impl Follower {
         let mut found = Vec::new();
         for saved in &cursor.streams {
             let file = self.find_plain(saved, live);
-            if matches!(file, Found::Nothing) {
+            if matches!(file, FoundStream::Nothing) {
                 gone.push(saved.fingerprint.status.modified);
             }
             found.push(file);
@@ -48,13 +48,13 @@ impl Follower {
         Ok(())
     }
 
-    fn find_plain(&self, saved: &SavedStream, live: Option<&Handle>) -> Found {
+    fn find_plain(&self, saved: &SavedStream, live: Option<&Handle>) -> FoundStream {
         let fingerprint = &saved.fingerprint;
         let is_it = |handle: &Handle| fingerprint.matches(handle);
         let renamed =
             || siblings::find_renamed(&saved.real, &fingerprint.status, &self.opener).filter(is_it);
         if let Some(original) = live.cloned().filter(is_it).or_else(renamed) {
-            return Found::Original(original);
+            return FoundStream::Original(original);
         }
         // A copy that is shorter than the saved head cannot be compared with it. If it was made
         // before the last write that we saw, it is the one that this truncation left.
@@ -66,14 +66,14 @@ impl Follower {
         };
         let starts_alike = |copy: &Handle| fingerprint.matches_head(copy) || is_early_copy(copy);
         match self.search().copy_of(fingerprint, starts_alike) {
-            Copy::Found(copy) => Found::Copy(copy),
-            Copy::AccountedFor => Found::AccountedFor,
-            Copy::Missing => Found::Nothing,
+            Copy::Found(copy) => FoundStream::Copy(copy),
+            Copy::AccountedFor => FoundStream::AccountedFor,
+            Copy::Missing => FoundStream::Nothing,
         }
     }
 
     /// From when on an archive would be a generation that was never read, if there can be one.
-    fn unseen_archives_since(&self, saved: &[SavedStream], found: &[Found]) -> Option<Time> {
+    fn unseen_archives_since(&self, saved: &[SavedStream], found: &[FoundStream]) -> Option<Time> {
         let Some((current, found)) = saved.last().filter(|last| last.current).zip(found.last())
         else {
             let read = saved.iter().map(|stream| stream.fingerprint.status.modified);
@@ -83,12 +83,12 @@ impl Follower {
         let then = current.fingerprint.status.modified;
         match found {
             // An empty file looks the same after it was filled, copied and truncated.
-            Found::Original(file)
+            FoundStream::Original(file)
                 if current.fingerprint.is_blank() && file.status.modified > then =>
             {
                 Some(then.saturating_add(1))
             }
-            Found::Nothing => Some(then.saturating_add(1)),
+            FoundStream::Nothing => Some(then.saturating_add(1)),
             _ => None,
         }
     }
@@ -96,20 +96,20 @@ impl Follower {
     fn reopen(
         &mut self,
         saved: &SavedStream,
-        found: Found,
+        found: FoundStream,
         archives: Option<&mut Archives>,
     ) -> io::Result<()> {
-        if saved.current && !matches!(found, Found::Original(_)) {
+        if saved.current && !matches!(found, FoundStream::Original(_)) {
             self.departed = Some(Departed { status: saved.fingerprint.status, vanished: false });
         }
         let (handle, role) = match found {
-            Found::Original(file) if saved.current => (file, Role::Current),
-            Found::Original(file) => (file, Role::Renamed),
-            Found::Copy(copy) if !self.holds(&copy) => (copy, Role::Copy),
-            Found::Copy(_) | Found::AccountedFor => return Ok(()),
-            Found::Nothing => {
+            FoundStream::Original(file) if saved.current => (file, StreamRole::Current),
+            FoundStream::Original(file) => (file, StreamRole::Renamed),
+            FoundStream::Copy(copy) if !self.holds(&copy) => (copy, StreamRole::Copy),
+            FoundStream::Copy(_) | FoundStream::AccountedFor => return Ok(()),
+            FoundStream::Nothing => {
                 match archives.and_then(|archives| self.find_archived(saved, archives)) {
-                    Some(copy) => (copy, Role::Copy),
+                    Some(copy) => (copy, StreamRole::Copy),
                     None => return Ok(()),
                 }
             }
@@ -147,7 +147,7 @@ impl Follower {
         known.extend(saved.iter().map(|stream| stream.fingerprint));
         while let Some(unpacked) = archives.take_unseen(since, &known) {
             match unpacked {
-                Ok(copy) => self.add(copy, Role::Copy, 0, 0)?,
+                Ok(copy) => self.add(copy, StreamRole::Copy, 0, 0)?,
                 Err(_) => self.remarks.lost_generation(&self.path),
             }
         }
@@ -174,7 +174,7 @@ impl Follower {
 }
 
 /// What there is of a saved stream among the files that are not compressed.
-enum Found {
+enum FoundStream {
     Original(Handle),
     Copy(Handle),
     /// A copy that was read before.

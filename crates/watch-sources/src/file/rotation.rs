@@ -5,13 +5,13 @@ use std::io;
 use tokio::time::Instant;
 
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
-use super::follower::Follower;
+use super::follower::PathFollower;
 use super::generations::{Copy, Departed};
-use super::handle::{Handle, Status};
-use super::stream::{Role, Stream};
+use super::handle::{FileStatus, Handle};
+use super::stream::{FileStream, StreamRole};
 use crate::OpenError;
 
-impl Follower {
+impl PathFollower {
     /// Begins a pass.
     pub(super) fn look(&mut self) {
         self.look_with(None);
@@ -30,8 +30,12 @@ impl Follower {
         let truncated = truncated.or(checked.truncated);
         let followed = self.follow_path(truncated);
         // From the newest, so that whatever was written before its bytes is in this pass too.
-        let measured =
-            self.streams.iter_mut().rev().map(Stream::measure).fold(checked.result, Result::and);
+        let measured = self
+            .streams
+            .iter_mut()
+            .rev()
+            .map(FileStream::measure)
+            .fold(checked.result, Result::and);
         let trouble = followed.and(measured.map_err(|cause| self.unreadable(cause))).err();
         self.remarks.set_trouble(trouble.map(|error| error.to_string()));
     }
@@ -61,7 +65,7 @@ impl Follower {
     fn recover(&mut self, index: usize) -> Option<Handle> {
         let mut stream = self.streams.remove(index);
         self.reshaped = true;
-        let (file, was_current) = (stream.handle.clone(), stream.role == Role::Current);
+        let (file, was_current) = (stream.handle.clone(), stream.role == StreamRole::Current);
         let copy =
             self.search().copy_of(&stream.fingerprint(), |copy| starts_alike(&stream.sample, copy));
         if was_current {
@@ -88,7 +92,7 @@ impl Follower {
     }
 
     /// Whether the stream goes on in the copy, which keeps a line whole that it was in the middle of.
-    fn move_to_copy(&mut self, stream: &mut Stream, copy: Handle) -> bool {
+    fn move_to_copy(&mut self, stream: &mut FileStream, copy: Handle) -> bool {
         if copy.status.len < stream.sample.offset {
             if let Ok(read) = Fingerprint::of(&copy) {
                 self.record_read(read);
@@ -98,7 +102,7 @@ impl Follower {
         let Ok(sample) = Sample::take(&copy, stream.sample.offset) else { return false };
         stream.handle = copy;
         stream.sample = sample;
-        stream.role = Role::Copy;
+        stream.role = StreamRole::Copy;
         true
     }
 
@@ -106,7 +110,7 @@ impl Follower {
     fn follow_path(&mut self, truncated: Option<Handle>) -> Result<(), OpenError> {
         let was_catching_up = std::mem::take(&mut self.catching_up);
         if let Some(current) = self.current()
-            && let Ok(at) = Status::at(&self.path)
+            && let Ok(at) = FileStatus::at(&self.path)
             && at.is_same_file(&current.handle.status)
         {
             let touched = at.len > 0 || at.modified != current.handle.status.modified;
@@ -125,12 +129,13 @@ impl Follower {
     }
 
     fn retire_current(&mut self) {
-        let Some(stream) = self.streams.last_mut().filter(|stream| stream.role == Role::Current)
+        let Some(stream) =
+            self.streams.last_mut().filter(|stream| stream.role == StreamRole::Current)
         else {
             return;
         };
         let status = stream.handle.stat().unwrap_or(stream.handle.status);
-        stream.role = Role::Renamed;
+        stream.role = StreamRole::Renamed;
         stream.active_at = self.looked_at;
         stream.handle.status.modified = status.modified;
         self.departed = Some(Departed { status, vanished: !status.linked });
@@ -147,9 +152,11 @@ impl Follower {
             && live.is_none_or(|live| !live.status.is_same_file(&file.status))
         {
             file.status = file.stat()?;
-            self.add(file, Role::Renamed, 0, 0)?;
-            let copies =
-                self.streams[older..].iter().take_while(|stream| stream.role == Role::Copy).count();
+            self.add(file, StreamRole::Renamed, 0, 0)?;
+            let copies = self.streams[older..]
+                .iter()
+                .take_while(|stream| stream.role == StreamRole::Copy)
+                .count();
             self.streams[older + copies..].rotate_right(1);
         }
         match live {
@@ -169,12 +176,12 @@ impl Follower {
             }
             Some(index) => {
                 let mut returned = self.streams.remove(index);
-                returned.role = Role::Current;
+                returned.role = StreamRole::Current;
                 self.streams.push(returned);
                 self.reshaped = true;
             }
             None if self.peers.as_ref().is_some_and(|peers| peers.keep_from_us(live)) => {}
-            None => self.add_unread(live.clone(), Role::Current)?,
+            None => self.add_unread(live.clone(), StreamRole::Current)?,
         }
         Ok(())
     }
@@ -198,13 +205,16 @@ impl Follower {
     }
 
     /// Adds a file from where we or a peer left it, and otherwise from its start.
-    fn add_unread(&mut self, handle: Handle, role: Role) -> io::Result<()> {
+    fn add_unread(&mut self, handle: Handle, role: StreamRole) -> io::Result<()> {
         if let Some(offset) = self.peers.as_ref().and_then(|peers| peers.offset_in(&handle)) {
             let line_start = handle.line_start_before(offset)?;
             return self.add(handle, role, line_start, offset);
         }
-        let offset =
-            if role == Role::Current { self.rotations.offset_in(&handle).unwrap_or(0) } else { 0 };
+        let offset = if role == StreamRole::Current {
+            self.rotations.offset_in(&handle).unwrap_or(0)
+        } else {
+            0
+        };
         self.add(handle, role, offset, offset)
     }
 

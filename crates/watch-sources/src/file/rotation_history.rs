@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Fingerprint;
-use super::handle::{Handle, Status, Time, time};
-use super::names::{Family, Kinship};
+use super::handle::{FileStatus, Handle, Time, time};
+use super::names::{Kinship, NameFamily};
 use super::opener::Opener;
 use super::siblings::{self, Sibling};
 
@@ -31,11 +31,11 @@ pub(super) struct RotationHistory {
     /// When the latest of the files that were read and closed was last written.
     #[serde(default)]
     pub newest_read: Time,
-    entries: Vec<Entry>,
+    entries: Vec<PastGeneration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Entry {
+struct PastGeneration {
     fingerprint: Fingerprint,
     /// False for a file that was there before us.
     followed: bool,
@@ -52,7 +52,7 @@ impl RotationHistory {
         let now = SystemTime::now();
         self.since =
             live.map_or(time(now - CLOCK_SLACK), |live| live.status.modified.min(time(now)));
-        let old = if siblings::lately_had_none(&place, &Family::of(&place)) {
+        let old = if siblings::lately_had_none(&place, &NameFamily::of(&place)) {
             Vec::new()
         } else {
             siblings::examine(&place, |siblings| self.recent_generations(siblings, opener)).0
@@ -60,7 +60,7 @@ impl RotationHistory {
         self.place = place;
         for fingerprint in old {
             if !self.entries.iter().any(|entry| entry.fingerprint == fingerprint) {
-                self.entries.insert(0, Entry { fingerprint, followed: false });
+                self.entries.insert(0, PastGeneration { fingerprint, followed: false });
             }
         }
     }
@@ -85,10 +85,11 @@ impl RotationHistory {
         self.newest_read = self.newest_read.max(fingerprint.status.modified);
         self.entries.retain(|entry| !entry.fingerprint.status.is_same_file(&fingerprint.status));
         if fingerprint.status.linked {
-            self.entries.push(Entry { fingerprint, followed: true });
+            self.entries.push(PastGeneration { fingerprint, followed: true });
         }
         let spare = self.entries.len().saturating_sub(REMEMBERED);
-        let is_implied = |entry: &mut Entry| entry.fingerprint.status.modified < self.since;
+        let is_implied =
+            |entry: &mut PastGeneration| entry.fingerprint.status.modified < self.since;
         self.entries.extract_if(..spare, is_implied).for_each(drop);
     }
 
@@ -97,7 +98,7 @@ impl RotationHistory {
     }
 
     /// Whether it is worth opening the file to ask [`lists`](Self::lists).
-    pub(super) fn may_list(&self, status: &Status) -> bool {
+    pub(super) fn may_list(&self, status: &FileStatus) -> bool {
         self.entries.iter().any(|entry| entry.fingerprint.status.may_be(status))
     }
 

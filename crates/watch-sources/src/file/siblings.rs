@@ -5,8 +5,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::handle::{Handle, Status};
-use super::names::{Family, Kinship, numbers, precedes};
+use super::handle::{FileStatus, Handle};
+use super::names::{Kinship, NameFamily, numbers, precedes};
 use super::opener::Opener;
 use crate::listing::{ListedName, Listing};
 
@@ -16,7 +16,7 @@ const ATTEMPTS: usize = 16;
 pub(super) struct Sibling {
     pub name: String,
     pub kinship: Kinship,
-    pub status: Status,
+    pub status: FileStatus,
     path: PathBuf,
     /// When it was last renamed or written.
     changed: (i64, i64),
@@ -30,7 +30,7 @@ pub(super) enum Reach {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Entry {
+struct ListedSibling {
     path: PathBuf,
     inode: u64,
 }
@@ -50,13 +50,13 @@ impl Sibling {
 /// Calls `examine` with the generations and archives of `place`, and again if any was renamed
 /// meanwhile, since it may then have been missed. Also returns whether they held still in the end.
 pub(super) fn examine<T>(place: &Path, examine: impl FnMut(&[Sibling]) -> T) -> (T, bool) {
-    examine_family(place, &Family::of(place), Reach::Generations, examine)
+    examine_family(place, &NameFamily::of(place), Reach::Generations, examine)
 }
 
 /// Like [`examine`], for other relatives too.
 pub(super) fn examine_family<T>(
     place: &Path,
-    family: &Family,
+    family: &NameFamily,
     reach: Reach,
     mut examine: impl FnMut(&[Sibling]) -> T,
 ) -> (T, bool) {
@@ -78,17 +78,18 @@ pub(super) fn examine_family<T>(
 
 /// Whether `place` is in a large folder that had no generation of it a moment ago. A busy folder
 /// of thousands cannot be listed afresh for each file that comes or goes.
-pub(super) fn lately_had_none(place: &Path, family: &Family) -> bool {
+pub(super) fn lately_had_none(place: &Path, family: &NameFamily) -> bool {
     let folder = folder_of(place);
     Listing::recent(folder)
         .is_some_and(|listing| relatives(folder, &listing, family, Reach::Generations).is_empty())
 }
 
 /// Opens the file in `place`'s folder that may be the one of `status`, whatever it is called now.
-pub(super) fn find_renamed(place: &Path, status: &Status, opener: &Opener) -> Option<Handle> {
-    let (folder, family) = (folder_of(place), Family::of(place));
-    let is_it =
-        |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|at| status.may_be(&Status::of(&at)));
+pub(super) fn find_renamed(place: &Path, status: &FileStatus, opener: &Opener) -> Option<Handle> {
+    let (folder, family) = (folder_of(place), NameFamily::of(place));
+    let is_it = |path: &PathBuf| {
+        fs::symlink_metadata(path).is_ok_and(|at| status.may_be(&FileStatus::of(&at)))
+    };
     let search = |_: &[Sibling]| {
         let listing = Listing::current(folder);
         // Some file systems list other inode numbers than `stat` gives.
@@ -126,22 +127,29 @@ fn folder_of(place: &Path) -> &Path {
     place.parent().unwrap_or(place)
 }
 
-fn relatives(folder: &Path, listing: &Listing, family: &Family, reach: Reach) -> HashSet<Entry> {
+fn relatives(
+    folder: &Path,
+    listing: &Listing,
+    family: &NameFamily,
+    reach: Reach,
+) -> HashSet<ListedSibling> {
     let is_relative = |entry: &&ListedName| match family.kinship(&entry.name.to_string_lossy()) {
         Some(Kinship::Loose) => reach == Reach::AnyRelative,
         kinship => kinship.is_some(),
     };
     let related = listing.starting_with(family.prefix()).iter().filter(is_relative);
-    related.map(|entry| Entry { path: folder.join(&*entry.name), inode: entry.inode }).collect()
+    related
+        .map(|entry| ListedSibling { path: folder.join(&*entry.name), inode: entry.inode })
+        .collect()
 }
 
-fn describe(entry: &Entry, family: &Family) -> Option<Sibling> {
+fn describe(entry: &ListedSibling, family: &NameFamily) -> Option<Sibling> {
     let metadata = fs::symlink_metadata(&entry.path).ok().filter(fs::Metadata::is_file)?;
     let name = entry.path.file_name()?.to_string_lossy().into_owned();
     Some(Sibling {
         kinship: family.kinship(&name)?,
         name,
-        status: Status::of(&metadata),
+        status: FileStatus::of(&metadata),
         path: entry.path.clone(),
         changed: (metadata.ctime(), metadata.ctime_nsec()),
     })

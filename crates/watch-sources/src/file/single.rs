@@ -1,30 +1,30 @@
-//! One path as a source. This module waits; the [`Follower`] does the rest without waiting.
+//! One path as a source. This module waits; the [`PathFollower`] does the rest without waiting.
 
 use tokio::time::{Instant, sleep_until};
 
 use super::FileOptions;
 use super::advice::{date_adviser, pattern_advice};
 use super::cursor::CursorDraft;
-use super::follower::Follower;
+use super::follower::PathFollower;
 use super::opener::Opener;
-use crate::changes::{Monitoring, Subscription};
-use crate::event::Step;
+use crate::changes::{Monitoring, PathSubscription};
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
-use crate::process::Process;
-use crate::{Ending, Event, OpenError};
+use crate::process::AwaitedProcess;
+use crate::{Ending, OpenError, SourceEvent};
 
 pub(crate) struct SingleFile {
-    follower: Follower,
-    changes: Subscription,
-    pub(super) process: Option<Process>,
-    phase: Phase,
+    follower: PathFollower,
+    changes: PathSubscription,
+    pub(super) process: Option<AwaitedProcess>,
+    phase: FollowPhase,
     health: HealthReporter,
     /// About the name, to be said first.
     advice: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Phase {
+pub(super) enum FollowPhase {
     Following,
     /// The process with this id has ended, and this pass reads what it wrote.
     LastPass(u32),
@@ -37,13 +37,13 @@ impl SingleFile {
         monitoring: &Monitoring,
         health: HealthReporter,
     ) -> Result<Self, OpenError> {
-        let process = options.until_exit_of.map(Process::find).transpose()?;
+        let process = options.until_exit_of.map(AwaitedProcess::find).transpose()?;
         let path = std::path::absolute(&options.path)
             .map_err(|cause| OpenError::Unreadable { path: options.path, cause })?;
         let opener = Opener::new(options.confine.as_deref());
         let live = opener.open(&path)?;
         let advice = if options.resume.is_none() { pattern_advice(&path) } else { None };
-        let mut follower = Follower::new(path.clone(), opener);
+        let mut follower = PathFollower::new(path.clone(), opener);
         match options.resume {
             Some(cursor) => follower.resume(cursor, live.as_ref()),
             None => follower.start(live, options.from_start),
@@ -53,19 +53,22 @@ impl SingleFile {
         follower.look();
         let changes = monitoring.subscribe(&path, None, date_adviser(&path));
         let mut source =
-            Self { follower, changes, process, phase: Phase::Following, health, advice };
+            Self { follower, changes, process, phase: FollowPhase::Following, health, advice };
         source.follower.update_watches(&mut source.changes);
         source.report_health();
         Ok(source)
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         loop {
             if let Some(advice) = self.advice.take() {
-                return Step::Plain(Event::Remark(advice));
+                return BufferedEvent::Plain(SourceEvent::Remark(advice));
             }
-            if let Phase::Closing(pid) = self.phase {
-                return self.follower.wind_up().unwrap_or(Step::ended(Ending::ProcessEnded(pid)));
+            if let FollowPhase::Closing(pid) = self.phase {
+                return self
+                    .follower
+                    .wind_up()
+                    .unwrap_or(BufferedEvent::ended(Ending::ProcessEnded(pid)));
             }
             let step = self.follower.step(buffer);
             self.report_health();
@@ -74,8 +77,8 @@ impl SingleFile {
             }
             match self.phase {
                 _ if self.follower.catching_up => tokio::task::yield_now().await,
-                Phase::LastPass(pid) => {
-                    self.phase = Phase::Closing(pid);
+                FollowPhase::LastPass(pid) => {
+                    self.phase = FollowPhase::Closing(pid);
                     continue;
                 }
                 _ => {
@@ -103,7 +106,7 @@ impl SingleFile {
         let ended = async { Some(self.process.as_mut()?.ended().await) };
         tokio::select! {
             biased;
-            Some(pid) = ended => self.phase = Phase::LastPass(pid),
+            Some(pid) = ended => self.phase = FollowPhase::LastPass(pid),
             () = self.changes.changed() => {}
             () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
         }

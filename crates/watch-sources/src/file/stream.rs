@@ -9,7 +9,7 @@ use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
 use super::handle::Handle;
 use super::holes;
 use crate::READ_BYTES;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::read_buffer::aligned_room;
 
 /// The most of an unfinished line that is handed over as history.
@@ -18,12 +18,12 @@ const HISTORY_BYTES: u64 = 1024 * 1024;
 /// Enough for any byte order mark.
 const HEAD_BYTES: usize = 3;
 
-pub(super) struct Stream {
+pub(super) struct FileStream {
     pub id: u64,
     /// Its `len` is how far to read before looking again.
     pub handle: Handle,
     pub sample: Sample,
-    pub role: Role,
+    pub role: StreamRole,
     /// When it last had bytes or lost its place at the path.
     pub active_at: Instant,
     /// Announced as closed because the source is ending.
@@ -35,7 +35,7 @@ pub(super) struct Stream {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum StreamRole {
     /// The path leads to it.
     Current,
     /// The path no longer does, but a writer may still have it open.
@@ -44,19 +44,19 @@ pub(super) enum Role {
     Copy,
 }
 
-pub(super) enum Read {
-    Step(Step),
+pub(super) enum ReadOutcome {
+    Event(BufferedEvent),
     CaughtUp,
     /// The file no longer holds what was read from it.
     Rewritten,
 }
 
-impl Stream {
+impl FileStream {
     /// Reads from `offset`, with the bytes from `line_start` up to there as history.
     pub(super) fn new(
         id: u64,
         handle: Handle,
-        role: Role,
+        role: StreamRole,
         line_start: u64,
         offset: u64,
     ) -> io::Result<Self> {
@@ -97,12 +97,12 @@ impl Stream {
         Ok(())
     }
 
-    pub(super) fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<Read> {
+    pub(super) fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<ReadOutcome> {
         if let Some(history) = self.history.take() {
-            return Ok(Read::Step(self.announce(&history, buffer)));
+            return Ok(ReadOutcome::Event(self.announce(&history, buffer)));
         }
         while !self.is_caught_up() {
-            let Some(place) = self.read_window(buffer)? else { return Ok(Read::Rewritten) };
+            let Some(place) = self.read_window(buffer)? else { return Ok(ReadOutcome::Rewritten) };
             let window = &buffer[place.clone()];
             let (offset, overlap) = (self.sample.offset, self.sample.tail.len());
             let fresh = &window[overlap..];
@@ -114,16 +114,16 @@ impl Stream {
             self.sample.advance(offset + len as u64, &window[..overlap + len]);
             let range = place.start + overlap..place.start + overlap + len;
             self.active_at = Instant::now();
-            return Ok(Read::Step(Step::Bytes { stream: self.id, offset, range }));
+            return Ok(ReadOutcome::Event(BufferedEvent::Bytes { stream: self.id, offset, range }));
         }
-        Ok(Read::CaughtUp)
+        Ok(ReadOutcome::CaughtUp)
     }
 
-    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> Step {
+    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> BufferedEvent {
         let offset = self.sample.offset;
         let head = if offset == 0 { 0 } else { self.sample.head.len().min(HEAD_BYTES) };
         *buffer = [&self.sample.head[..head], history].concat();
-        Step::Opened { stream: self.id, offset, head }
+        BufferedEvent::Opened { stream: self.id, offset, head }
     }
 
     /// Reads the tail again along with what follows it, so that one system call both gets new bytes

@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 
 use super::HttpOptions;
 use crate::OpenError;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
 
-pub(crate) enum HttpSource {}
+pub(crate) enum AbsentHttpSource {}
 
-impl HttpSource {
+impl AbsentHttpSource {
     pub(crate) fn open(_: &HttpOptions, _: HealthReporter) -> Result<Self, OpenError> {
         Err(OpenError::Http(
             "this build has no HTTP; turn on the `http` feature of watch-sources".into(),
@@ -20,7 +20,7 @@ impl HttpSource {
         match *self {}
     }
 
-    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> Step {
+    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> BufferedEvent {
         match *self {}
     }
 

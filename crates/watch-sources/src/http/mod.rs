@@ -7,6 +7,7 @@ mod options;
 mod server;
 
 #[cfg(not(feature = "http"))]
-use self::absent as server;
+pub(crate) use self::absent::AbsentHttpSource as HttpSource;
 pub use self::options::HttpOptions;
+#[cfg(feature = "http")]
 pub(crate) use self::server::HttpSource;

@@ -10,7 +10,6 @@ const MAX_SECRET_BYTES: usize = 4096;
 
 /// A port for [`Source::http`](crate::Source::http).
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct HttpOptions {
     /// Where to listen. With port 0 the system picks one; see [`Source::address`](crate::Source::address).
     pub address: SocketAddr,

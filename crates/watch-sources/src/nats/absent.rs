@@ -1,21 +1,19 @@
 //! What stands in for the client without the `nats` feature: nothing can be opened.
 
-use super::{NatsBroker, NatsCursor, NatsOptions};
+use super::{NatsCursor, NatsOptions};
 use crate::OpenError;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 
-fn refusal() -> OpenError {
-    OpenError::Nats("this build has no NATS; turn on the `nats` feature of watch-sources".into())
-}
+pub(crate) enum AbsentNatsSource {}
 
-pub(crate) enum NatsSource {}
-
-impl NatsSource {
+impl AbsentNatsSource {
     pub(crate) fn open(_: NatsOptions) -> Result<Self, OpenError> {
-        Err(refusal())
+        Err(OpenError::Nats(
+            "this build has no NATS; turn on the `nats` feature of watch-sources".into(),
+        ))
     }
 
-    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> Step {
+    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> BufferedEvent {
         match *self {}
     }
 
@@ -44,25 +42,4 @@ impl NatsSource {
     }
 
     pub(crate) async fn stop(self) {}
-}
-
-/// Publishes wakes to a subject. It needs the `nats` feature.
-#[derive(Debug)]
-pub struct NatsPublisher(std::convert::Infallible);
-
-impl NatsPublisher {
-    /// Always fails in this build.
-    pub fn new(_: NatsBroker, _: &str) -> Result<Self, OpenError> {
-        Err(refusal())
-    }
-
-    /// The largest message that the broker takes.
-    pub fn max_bytes(&self) -> usize {
-        match self.0 {}
-    }
-
-    /// Publishes one message.
-    pub async fn publish(&mut self, _: &str, _: &[u8]) -> Result<(), String> {
-        match self.0 {}
-    }
 }

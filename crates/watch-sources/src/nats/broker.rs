@@ -7,7 +7,6 @@ const SCHEMES: [&str; 2] = ["nats://", "tls://"];
 
 /// A NATS server or cluster, and the way into it.
 #[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct NatsBroker {
     /// `nats://host:4222` or `tls://host:4222`, or several with commas between them. `user:password@`
     /// or `token@` may stand before a host.
@@ -19,7 +18,7 @@ pub struct NatsBroker {
 }
 
 /// One address of a broker's URL, apart from its secret.
-pub(super) struct Server<'a> {
+pub(super) struct BrokerAddress<'a> {
     pub(super) address: String,
     #[cfg_attr(not(feature = "nats"), expect(dead_code))]
     pub(super) login: Option<&'a str>,
@@ -39,7 +38,7 @@ impl NatsBroker {
 
     /// A URL parser is no help here: it would take a password's `/` or `#` for the end of the host,
     /// and the rest would be shown.
-    pub(super) fn servers(&self) -> Vec<Server<'_>> {
+    pub(super) fn servers(&self) -> Vec<BrokerAddress<'_>> {
         let mut servers = Vec::new();
         for url in split_before_schemes(self.url.trim()) {
             let scheme_end = url.find("://").map(|at| at + "://".len());
@@ -50,7 +49,7 @@ impl NatsBroker {
                 None => (None, rest),
             };
             for host in hosts.split(',') {
-                servers.push(Server { address: format!("{scheme}{}", host.trim()), login });
+                servers.push(BrokerAddress { address: format!("{scheme}{}", host.trim()), login });
             }
         }
         servers

@@ -10,7 +10,7 @@ pub struct NatsCursor {
     pub(super) subject: String,
     /// The consumer that is this watch's own, unless it names a durable one.
     pub(super) consumer: String,
-    pub(super) place: Place,
+    pub(super) place: StreamPosition,
     /// Of a consumer that may be shared: messages that were read, and that the broker is not yet
     /// known to be done with. Each number is the distance from the one before, to keep them short.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -27,7 +27,7 @@ impl NatsCursor {
 /// A place in a stream. Times are the broker's, in nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Place {
+pub(super) struct StreamPosition {
     /// Tells the stream from a later one of its name. `None` until the broker has been reached.
     pub(super) stream_created: Option<i64>,
     /// The highest sequence number that was read or passed over.

@@ -12,9 +12,11 @@ mod cursor;
 mod options;
 
 #[cfg(not(feature = "nats"))]
-use self::absent as client;
+pub(crate) use self::absent::AbsentNatsSource as NatsSource;
 pub use self::broker::NatsBroker;
+#[cfg(feature = "nats")]
 pub use self::client::NatsPublisher;
+#[cfg(feature = "nats")]
 pub(crate) use self::client::NatsSource;
 pub use self::cursor::NatsCursor;
 pub use self::options::NatsOptions;

@@ -7,7 +7,6 @@ const MAX_NAME_BYTES: usize = 255;
 
 /// A subject for [`Source::nats`](crate::Source::nats).
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct NatsOptions {
     /// The broker.
     pub broker: NatsBroker,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use nats_rig::Server;
 use serde_json::Value;
-use watch_sources::{Event, NatsBroker, NatsCursor, NatsOptions, Source};
+use watch_sources::{NatsBroker, NatsCursor, NatsOptions, Source, SourceEvent};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -58,17 +58,17 @@ impl Reader {
             panic!("deaf after {:?}, remarks {:?}", self.lines.last(), self.remarks);
         };
         match event {
-            Event::Bytes { stream, bytes, .. } => {
+            SourceEvent::Bytes { stream, bytes, .. } => {
                 self.lines.extend(String::from_utf8_lossy(bytes).lines().map(String::from));
                 let origin = self.source.origin(stream).unwrap().to_owned();
                 self.origins.resize(self.lines.len(), origin);
             }
-            Event::Forwarded { origin, message } => {
+            SourceEvent::Forwarded { origin, message } => {
                 self.lines.push(format!("wake {}", String::from_utf8_lossy(&message)));
                 self.origins.push(origin);
             }
-            Event::Remark(remark) => self.remarks.push(remark),
-            Event::Ended(ending) => panic!("it ended: {ending:?}"),
+            SourceEvent::Remark(remark) => self.remarks.push(remark),
+            SourceEvent::Ended(ending) => panic!("it ended: {ending:?}"),
             _ => {}
         }
     }

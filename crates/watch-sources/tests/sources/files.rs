@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::time::Duration;
 
-use watch_sources::{Condition, Event, FileOptions, Source};
+use watch_sources::{FileOptions, Source, SourceCondition, SourceEvent};
 
 use crate::listener::follow;
 use crate::scratch::{LOG, Scratch, both_ways, numbered};
@@ -243,13 +243,13 @@ both_ways! {
     async fn health_tells_a_missing_file_from_a_quiet_one(scratch) {
         let mut heard = scratch.follow();
         let mut health = heard.source.health();
-        assert_eq!(health.borrow().condition, Condition::Missing);
+        assert_eq!(health.borrow().condition, SourceCondition::Missing);
         scratch.append(LOG, "here\n");
         heard.hears(&["here"]).await;
-        assert_eq!(health.borrow().condition, Condition::Listening);
+        assert_eq!(health.borrow().condition, SourceCondition::Listening);
         scratch.remove(LOG);
         tokio::select! {
-            _ = health.wait_for(|health| health.condition == Condition::Missing) => {}
+            _ = health.wait_for(|health| health.condition == SourceCondition::Missing) => {}
             () = heard.until(|_| false) => {}
         }
     }
@@ -382,7 +382,7 @@ async fn a_long_unfinished_line_gives_bounded_history_at_an_even_offset() {
     let scratch = Scratch::new(true);
     scratch.append(LOG, format!("\u{feff}{}", "x".repeat(2 << 20)));
     let mut source = Source::file(scratch.options(LOG)).unwrap();
-    let Event::Opened { offset, head, history, .. } = source.next().await else { panic!() };
+    let SourceEvent::Opened { offset, head, history, .. } = source.next().await else { panic!() };
     assert_eq!(
         (offset, head, history.len()),
         ((2 << 20) + 3, "\u{feff}".as_bytes(), (1 << 20) - 1)
@@ -398,9 +398,9 @@ async fn utf16_keeps_its_nuls_around_a_hole() {
         for start in [0, 1 << 20] {
             writer.write_all_at(text, start).unwrap();
         }
-        let Event::Opened { stream, .. } = source.next().await else { panic!() };
+        let SourceEvent::Opened { stream, .. } = source.next().await else { panic!() };
         for offset in [0, 1 << 20] {
-            assert_eq!(source.next().await, Event::Bytes { stream, offset, bytes: text });
+            assert_eq!(source.next().await, SourceEvent::Bytes { stream, offset, bytes: text });
         }
     }
 }

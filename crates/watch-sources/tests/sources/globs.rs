@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
-use watch_sources::{Condition, Ending, GlobCursor, GlobOptions, Source};
+use watch_sources::{Ending, GlobCursor, GlobOptions, Source, SourceCondition};
 
 use crate::listener::{Listener, follow_glob};
 use crate::scratch::{LOG, Scratch, both_ways};
@@ -30,7 +30,7 @@ fn resume(scratch: &Scratch, pattern: &str, cursor: GlobCursor) -> Listener {
 }
 
 /// Lets the source work until its health is as wanted, which no event need announce.
-async fn health_becomes(heard: &mut Listener, condition: Condition, files: usize) {
+async fn health_becomes(heard: &mut Listener, condition: SourceCondition, files: usize) {
     let mut health = heard.source.health();
     tokio::select! {
         _ = health.wait_for(|health| health.condition == condition && health.files == Some(files)) => {}
@@ -65,7 +65,7 @@ both_ways! {
 
     async fn the_folder_may_be_missing_and_may_be_replaced(scratch) {
         let mut heard = follow_glob(scratch.glob("a/b/*.log"));
-        assert_eq!(heard.source.health().borrow().condition, Condition::NoMatch);
+        assert_eq!(heard.source.health().borrow().condition, SourceCondition::NoMatch);
         for number in 0..20 {
             scratch.append(&format!("a/b/{number}.log"), "born\n");
             heard.hears(&[format!("{number}.log: born")]).await;
@@ -162,7 +162,7 @@ both_ways! {
         options.patterns.clear();
         options.paths = vec!["a/app.log".into(), "b/app.log".into(), "a/app.log".into()];
         let mut heard = follow_glob(options);
-        health_becomes(&mut heard, Condition::Missing, 2).await;
+        health_becomes(&mut heard, SourceCondition::Missing, 2).await;
         scratch.append("b/app.log", "one\n");
         scratch.rename("b/app.log", "b/app.log.1");
         scratch.append("b/app.log", "two\n");
@@ -170,7 +170,7 @@ both_ways! {
         scratch.append("a/other.log", "no\n");
         scratch.append("a/app.log", "three\n");
         heard.hears(&["a/app.log: three"]).await;
-        health_becomes(&mut heard, Condition::Listening, 2).await;
+        health_becomes(&mut heard, SourceCondition::Listening, 2).await;
     }
 
     async fn past_the_limit_it_says_so_once_and_hears_the_rest(scratch) {
@@ -186,7 +186,7 @@ both_ways! {
         heard.remarks_once("more than 2 files match").await;
         scratch.append("a.log", "two\n");
         heard.hears(&["a.log: two"]).await;
-        health_becomes(&mut heard, Condition::TooManyFiles, 2).await;
+        health_becomes(&mut heard, SourceCondition::TooManyFiles, 2).await;
     }
 
     async fn matches_outside_the_allowed_folders_are_said_and_not_read(scratch) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use watch_sources::{
-    Cursor, Ending, Event, Exit, FileOptions, GlobCursor, GlobOptions, Mark, Source,
+    Cursor, Ending, Exit, FileOptions, GlobCursor, GlobOptions, Mark, Source, SourceEvent,
 };
 
 /// Only a failing test waits this long.
@@ -57,14 +57,14 @@ impl Listener {
             panic!("deaf after {last:?}, remarks {:?}", self.remarks);
         };
         match event {
-            Event::Opened { stream, offset, history, .. } => {
+            SourceEvent::Opened { stream, offset, history, .. } => {
                 let unfinished = history.rsplit(|byte| *byte == b'\n').next().unwrap().to_vec();
                 let origin = self.source.origin(stream).map(str::to_owned);
                 assert!(
                     self.open.insert(stream, OpenStream { unfinished, origin, offset }).is_none()
                 );
             }
-            Event::Bytes { stream, offset, bytes } => {
+            SourceEvent::Bytes { stream, offset, bytes } => {
                 let open = self.open.get_mut(&stream).expect("bytes of a stream that is not open");
                 assert!(offset >= open.offset && !bytes.is_empty());
                 open.offset = offset + bytes.len() as u64;
@@ -75,19 +75,19 @@ impl Listener {
                     }
                 }
             }
-            Event::Closed { stream } => {
+            SourceEvent::Closed { stream } => {
                 let mut open = self.open.remove(&stream).expect("closed twice");
                 if !open.unfinished.is_empty() {
                     self.lines.push(open.take_line());
                 }
             }
-            Event::Parked { stream } => _ = self.open.remove(&stream).expect("parked twice"),
-            Event::Remark(remark) => self.remarks.push(remark),
-            Event::RunEnded { exit, next_in } => {
+            SourceEvent::Parked { stream } => _ = self.open.remove(&stream).expect("parked twice"),
+            SourceEvent::Remark(remark) => self.remarks.push(remark),
+            SourceEvent::RunEnded { exit, next_in } => {
                 assert!(self.open.is_empty());
                 self.runs.push((exit, next_in));
             }
-            Event::Ended(ending) => {
+            SourceEvent::Ended(ending) => {
                 assert!(self.open.is_empty());
                 self.ending = Some(ending);
             }

@@ -27,7 +27,7 @@ async fn a_zombie_has_ended_and_an_absent_process_is_refused() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_process_tells_how_it_ended_as_a_zombie_and_once_reaped() {
-    use watch_sources::{Event, Exit};
+    use watch_sources::{Exit, SourceEvent};
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
     let version: Vec<u32> = release.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
     let endings = [
@@ -42,7 +42,7 @@ async fn a_process_tells_how_it_ended_as_a_zombie_and_once_reaped() {
             if is_reaped {
                 child.wait().unwrap();
             }
-            assert_eq!(source.next().await, Event::Ended(Ending::ProcessEnded(child.id())));
+            assert_eq!(source.next().await, SourceEvent::Ended(Ending::ProcessEnded(child.id())));
             match source.process_exit() {
                 Some(told) => assert_eq!(told, &exit),
                 None => assert!(version < vec![6, 15], "{script}, reaped: {is_reaped}"),

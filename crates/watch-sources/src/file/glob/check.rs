@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::walk::{Found, Walker};
+use super::walk::{FoundPath, Walker};
 use crate::changes::{ChangedPaths, Hint};
 
 /// A larger glob sits out rounds, so that its idle cost stays that of this many paths.
@@ -14,13 +14,13 @@ const PATHS_PER_ROUND: usize = 10_000;
 
 pub(super) struct GlobCheck {
     walker: Arc<Walker>,
-    seen: HashMap<Box<Path>, Seen>,
+    seen: HashMap<Box<Path>, CheckedPath>,
     max_paths: usize,
     walks: u64,
     rounds_to_skip: usize,
 }
 
-struct Seen {
+struct CheckedPath {
     stamp: u64,
     walk: u64,
     /// A second change within one tick of the file system's clock can leave the stamp as it is.
@@ -30,11 +30,14 @@ struct Seen {
 impl GlobCheck {
     pub(super) fn new(
         walker: Arc<Walker>,
-        first_walk: &[(PathBuf, Found)],
+        first_walk: &[(PathBuf, FoundPath)],
         max_paths: usize,
     ) -> Self {
-        let note = |(path, found): &(PathBuf, Found)| {
-            (path.as_path().into(), Seen { stamp: stamp(found), walk: 0, just_changed: false })
+        let note = |(path, found): &(PathBuf, FoundPath)| {
+            (
+                path.as_path().into(),
+                CheckedPath { stamp: stamp(found), walk: 0, just_changed: false },
+            )
         };
         Self {
             walker,
@@ -59,10 +62,10 @@ impl GlobCheck {
                 if differs || seen.just_changed {
                     changed.add(path, Hint::Changed);
                 }
-                *seen = Seen { stamp, walk, just_changed: differs };
+                *seen = CheckedPath { stamp, walk, just_changed: differs };
             } else if self.seen.len() < self.max_paths {
                 changed.add(path, Hint::Changed);
-                self.seen.insert(path.into(), Seen { stamp, walk, just_changed: true });
+                self.seen.insert(path.into(), CheckedPath { stamp, walk, just_changed: true });
             }
             ControlFlow::Continue(())
         });
@@ -74,14 +77,14 @@ impl GlobCheck {
     }
 }
 
-fn stamp(found: &Found) -> u64 {
+fn stamp(found: &FoundPath) -> u64 {
     let mut hasher = DefaultHasher::new();
     match found {
-        Found::Match(file) | Found::Generation(file) => {
+        FoundPath::Match(file) | FoundPath::Generation(file) => {
             (file.id(), file.len, file.modified).hash(&mut hasher)
         }
-        Found::Folder(folder) => folder.id().hash(&mut hasher),
-        Found::Refused(cause) => cause.hash(&mut hasher),
+        FoundPath::Folder(folder) => folder.id().hash(&mut hasher),
+        FoundPath::Refused(cause) => cause.hash(&mut hasher),
     }
     hasher.finish()
 }

@@ -4,20 +4,21 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::cursor::{LeftFile, Part, Parts, key_of_file};
+use super::cursor::{CursorRecord, CursorRecords, LeftFile, key_of_file};
 use super::walk::Walker;
 use crate::changes::{ChangedPaths, Hint};
 use crate::file::fingerprint::Fingerprint;
 use crate::file::handle::{FileId, Handle};
+use crate::file::peers::Peers;
 
 /// Shared by the followers of one watch. They run on one thread, and never wait for the lock.
 #[derive(Clone, Default)]
-pub(super) struct Claims(Arc<Mutex<Table>>);
+pub(super) struct Claims(Arc<Mutex<ClaimTable>>);
 
 #[derive(Default)]
-pub(super) struct Table {
+pub(super) struct ClaimTable {
     held: HashMap<FileId, Holder>,
-    pub left: Parts,
+    pub left: CursorRecords,
     /// A file was left, or has lost a name, since the last sweep.
     pub needs_sweep: bool,
     /// The file that discovery has last compared with its originals.
@@ -31,7 +32,7 @@ struct Holder {
 }
 
 /// One follower's view of the others.
-pub(in crate::file) struct Peers {
+pub(super) struct GlobPeers {
     claims: Claims,
     own_path: Arc<Path>,
     walker: Arc<Walker>,
@@ -39,7 +40,7 @@ pub(in crate::file) struct Peers {
 }
 
 impl Claims {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Table> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, ClaimTable> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -48,8 +49,8 @@ impl Claims {
         path: &Arc<Path>,
         walker: &Arc<Walker>,
         changed: &Arc<ChangedPaths>,
-    ) -> Peers {
-        Peers {
+    ) -> GlobPeers {
+        GlobPeers {
             claims: self.clone(),
             own_path: path.clone(),
             walker: walker.clone(),
@@ -58,7 +59,7 @@ impl Claims {
     }
 }
 
-impl Table {
+impl ClaimTable {
     pub(super) fn holder(&self, id: FileId) -> Option<Arc<Path>> {
         self.held.get(&id).map(|holder| holder.path.clone())
     }
@@ -76,13 +77,13 @@ impl Table {
 
     pub(super) fn left_file(&self, id: FileId) -> Option<LeftFile> {
         match self.left.get(key_of_file(id)) {
-            Some(Part::Left(file)) => Some(*file),
+            Some(CursorRecord::Left(file)) => Some(*file),
             _ => None,
         }
     }
 
     pub(super) fn leave(&mut self, fingerprint: Fingerprint, is_copy: bool) {
-        self.left.insert(Part::Left(LeftFile { fingerprint, is_copy }));
+        self.left.insert(CursorRecord::Left(LeftFile { fingerprint, is_copy }));
         self.needs_sweep = true;
     }
 
@@ -91,22 +92,34 @@ impl Table {
     }
 }
 
-impl Peers {
-    /// Whether this file is not for us to read as a generation or a copy.
-    pub(in crate::file) fn have_seen(&self, handle: &Handle) -> bool {
+impl Peers for GlobPeers {
+    fn have_seen(&self, handle: &Handle) -> bool {
         self.is_held(handle)
             || self
                 .offset_in(handle)
                 .is_some_and(|offset| offset > 0 && offset >= handle.status.len)
     }
 
-    /// Whether this file is not for us to read although our path leads to it.
-    pub(in crate::file) fn keep_from_us(&self, handle: &Handle) -> bool {
+    fn keep_from_us(&self, handle: &Handle) -> bool {
         self.is_held(handle)
             || self.left_file(handle).is_some_and(|file| file.is_copy)
             || self.refer_to_discovery(handle)
     }
 
+    fn offset_in(&self, handle: &Handle) -> Option<u64> {
+        self.left_file(handle).filter(|file| !file.is_copy).map(|file| file.fingerprint.offset)
+    }
+
+    fn record_read(&self, fingerprint: Fingerprint) {
+        let mut table = self.claims.lock();
+        table.release(fingerprint.status.id(), &self.own_path);
+        if fingerprint.status.linked {
+            table.leave(fingerprint, false);
+        }
+    }
+}
+
+impl GlobPeers {
     /// Under a generation's name a new file may be a copy, and only discovery can tell. Returns
     /// whether it has yet to look, and has been asked to.
     fn refer_to_discovery(&self, handle: &Handle) -> bool {
@@ -116,19 +129,6 @@ impl Peers {
         }
         self.changed.add(&self.own_path, Hint::Changed);
         true
-    }
-
-    /// How far it was read before it was left.
-    pub(in crate::file) fn offset_in(&self, handle: &Handle) -> Option<u64> {
-        self.left_file(handle).filter(|file| !file.is_copy).map(|file| file.fingerprint.offset)
-    }
-
-    pub(in crate::file) fn record_read(&self, fingerprint: Fingerprint) {
-        let mut table = self.claims.lock();
-        table.release(fingerprint.status.id(), &self.own_path);
-        if fingerprint.status.linked {
-            table.leave(fingerprint, false);
-        }
     }
 
     fn left_file(&self, handle: &Handle) -> Option<LeftFile> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Condition;
+use crate::SourceCondition;
 use crate::file::options::CHECK_INTERVAL;
 
 /// Rotators create a file first and set its owner and mode after. That is not worth a wake.
@@ -16,7 +16,7 @@ const MAX_REFUSALS: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Complaints {
-    refusals: BTreeMap<PathBuf, Refusal>,
+    refusals: BTreeMap<PathBuf, UnreadablePath>,
     /// When to try those paths again. A change of permissions need not raise an event.
     retry_at: Option<Instant>,
     /// How many files were removed that may have held unread lines, and the first of them.
@@ -24,7 +24,7 @@ pub(super) struct Complaints {
     surplus: Surplus,
 }
 
-enum Refusal {
+enum UnreadablePath {
     Noticed { due: Instant },
     Lasting { cause: String },
     Told,
@@ -48,13 +48,14 @@ impl Complaints {
         let now = Instant::now();
         let has_room = self.refusals.len() < MAX_REFUSALS;
         let retry_at = match self.refusals.get_mut(path) {
-            Some(Refusal::Noticed { due }) if *due > now => *due,
-            Some(refusal @ Refusal::Noticed { .. }) => {
-                *refusal = Refusal::Lasting { cause };
+            Some(UnreadablePath::Noticed { due }) if *due > now => *due,
+            Some(refusal @ UnreadablePath::Noticed { .. }) => {
+                *refusal = UnreadablePath::Lasting { cause };
                 now + CHECK_INTERVAL
             }
             None if has_room => {
-                self.refusals.insert(path.to_owned(), Refusal::Noticed { due: now + PATIENCE });
+                self.refusals
+                    .insert(path.to_owned(), UnreadablePath::Noticed { due: now + PATIENCE });
                 now + PATIENCE
             }
             _ => now + CHECK_INTERVAL,
@@ -109,20 +110,21 @@ impl Complaints {
         }
         let mut causes = Vec::new();
         for refusal in self.refusals.values_mut() {
-            if let Refusal::Lasting { cause } = refusal {
+            if let UnreadablePath::Lasting { cause } = refusal {
                 causes.push(std::mem::take(cause));
-                *refusal = Refusal::Told;
+                *refusal = UnreadablePath::Told;
             }
         }
         Some(format!("{}{}", causes.first()?, and_more(causes.len())))
     }
 
-    pub(super) fn condition(&self) -> Option<Condition> {
+    pub(super) fn condition(&self) -> Option<SourceCondition> {
         if !matches!(self.surplus, Surplus::None) {
-            return Some(Condition::TooManyFiles);
+            return Some(SourceCondition::TooManyFiles);
         }
-        let is_lasting = |refusal: &Refusal| !matches!(refusal, Refusal::Noticed { .. });
-        self.refusals.values().any(is_lasting).then_some(Condition::Unreadable)
+        let is_lasting =
+            |refusal: &UnreadablePath| !matches!(refusal, UnreadablePath::Noticed { .. });
+        self.refusals.values().any(is_lasting).then_some(SourceCondition::Unreadable)
     }
 }
 

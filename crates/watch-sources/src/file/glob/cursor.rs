@@ -25,18 +25,18 @@ type Shard = BTreeMap<u64, Arc<GlobCursorPart>>;
 /// its parts apart and apply each one's [changes](Self::changes_since).
 #[derive(Clone, Debug, Default)]
 pub struct GlobCursor {
-    /// Any number of whole [`Parts`], and then one shard that may hold any key.
+    /// Any number of whole [`CursorRecords`], and then one shard that may hold any key.
     shards: Vec<Arc<Shard>>,
 }
 
 /// A piece of a [`GlobCursor`] that can be stored by itself, such as the place in one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct GlobCursorPart(pub(super) Part);
+pub struct GlobCursorPart(pub(super) CursorRecord);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Part {
+pub(super) enum CursorRecord {
     Followed(FollowedPath),
     Left(LeftFile),
     /// Of a path that is new to the watch, generations last written before this are not read.
@@ -63,7 +63,7 @@ pub(super) struct LeftFile {
 
 /// Parts by key.
 #[derive(Clone)]
-pub(super) struct Parts(Vec<Arc<Shard>>);
+pub(super) struct CursorRecords(Vec<Arc<Shard>>);
 
 /// A [`GlobCursor`] to whose open files the caller's marks have yet to be applied.
 #[derive(Clone)]
@@ -80,7 +80,7 @@ pub(super) fn key_of_file(id: FileId) -> u64 {
     xxh3_64(&id.to_bytes())
 }
 
-impl Part {
+impl CursorRecord {
     fn key(&self) -> u64 {
         match self {
             Self::Followed(followed) => key_of_path(&followed.path),
@@ -133,7 +133,7 @@ impl GlobCursor {
         changes
     }
 
-    pub(super) fn joining(tables: [&Parts; 2]) -> Self {
+    pub(super) fn joining(tables: [&CursorRecords; 2]) -> Self {
         Self { shards: tables.iter().flat_map(|parts| parts.0.iter().cloned()).collect() }
     }
 
@@ -168,7 +168,7 @@ impl GlobDraft {
 
     pub(crate) fn with_marks(mut self, mark: impl Fn(u64) -> Option<Mark>) -> GlobCursor {
         let parts = self.open.into_iter().map(|(path, draft, vacant_since)| {
-            GlobCursorPart(Part::Followed(FollowedPath {
+            GlobCursorPart(CursorRecord::Followed(FollowedPath {
                 path,
                 cursor: draft.with_marks(&mark),
                 vacant_since,
@@ -181,18 +181,18 @@ impl GlobDraft {
     }
 }
 
-impl Default for Parts {
+impl Default for CursorRecords {
     fn default() -> Self {
         Self(vec![Arc::default(); SHARDS])
     }
 }
 
-impl Parts {
-    pub(super) fn get(&self, key: u64) -> Option<&Part> {
+impl CursorRecords {
+    pub(super) fn get(&self, key: u64) -> Option<&CursorRecord> {
         self.0[key as usize % SHARDS].get(&key).map(|part| &part.0)
     }
 
-    pub(super) fn insert(&mut self, part: Part) {
+    pub(super) fn insert(&mut self, part: CursorRecord) {
         self.insert_shared(Arc::new(GlobCursorPart(part)));
     }
 
@@ -201,13 +201,13 @@ impl Parts {
         Arc::make_mut(&mut self.0[key as usize % SHARDS]).insert(key, part);
     }
 
-    pub(super) fn remove(&mut self, key: u64) -> Option<Part> {
+    pub(super) fn remove(&mut self, key: u64) -> Option<CursorRecord> {
         self.get(key)?;
         let part = Arc::make_mut(&mut self.0[key as usize % SHARDS]).remove(&key)?;
         Some(Arc::unwrap_or_clone(part).0)
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Part> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &CursorRecord> {
         self.0.iter().flat_map(|shard| shard.values()).map(|part| &part.0)
     }
 }

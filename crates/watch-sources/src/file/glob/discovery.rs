@@ -8,11 +8,11 @@ use std::sync::Arc;
 use super::GlobSource;
 use super::cursor::FollowedPath;
 use super::originals::Original;
-use super::walk::Found;
+use super::walk::FoundPath;
 use crate::changes::Hint;
 use crate::file::fingerprint::{Fingerprint, SAMPLE_BYTES};
-use crate::file::handle::{Handle, Status};
-use crate::file::names::{Family, Kinship};
+use crate::file::handle::{FileStatus, Handle};
+use crate::file::names::{Kinship, NameFamily};
 use crate::file::rotation_history::RotationHistory;
 use crate::file::route::Route;
 use crate::listing::Listing;
@@ -20,22 +20,22 @@ use crate::listing::Listing;
 impl GlobSource {
     pub(super) fn visit(&mut self, path: &Arc<Path>, hint: Hint) {
         let found = match self.walker.patterns.is_named(path) {
-            true => Status::at(path).ok().map(Found::Match),
+            true => FileStatus::at(path).ok().map(FoundPath::Match),
             false => self.walker.examine_path(path),
         };
         if self.other_names.remove(&**path).is_some() {
             self.followers.claims.lock().needs_sweep = true;
         }
-        if !matches!(found, Some(Found::Folder(_))) {
+        if !matches!(found, Some(FoundPath::Folder(_))) {
             self.leave_folder(path);
         }
         let mut refusal = None;
         let mut file = None;
         match found {
-            Some(Found::Folder(status)) => refusal = self.visit_folder(path, status, hint),
-            Some(Found::Generation(status)) => self.visit_generation(path, status),
-            Some(Found::Refused(cause)) => refusal = Some(cause),
-            Some(Found::Match(status)) => {
+            Some(FoundPath::Folder(status)) => refusal = self.visit_folder(path, status, hint),
+            Some(FoundPath::Generation(status)) => self.visit_generation(path, status),
+            Some(FoundPath::Refused(cause)) => refusal = Some(cause),
+            Some(FoundPath::Match(status)) => {
                 file = Some(status);
                 let is_unclaimed = self.is_unclaimed(path, status);
                 self.followers.claims.lock().last_examined = Some(status.id());
@@ -61,7 +61,7 @@ impl GlobSource {
     }
 
     /// Keeps what is known of a file from being swept while a matching name leads to it.
-    fn note_other_name(&mut self, path: &Path, status: Status) {
+    fn note_other_name(&mut self, path: &Path, status: FileStatus) {
         let claims = self.followers.claims.lock();
         let holder = claims.holder(status.id());
         if holder.is_some_and(|holder| *holder != *path) || claims.left_file(status.id()).is_some()
@@ -71,7 +71,7 @@ impl GlobSource {
     }
 
     /// Watches a folder that is new, and notes all that is in it. Returns why it cannot be listed.
-    fn visit_folder(&mut self, folder: &Path, status: Status, hint: Hint) -> Option<String> {
+    fn visit_folder(&mut self, folder: &Path, status: FileStatus, hint: Hint) -> Option<String> {
         match self.folders.get(folder) {
             Some(known) if *known != status.id() => self.leave_folder(folder),
             Some(_) if hint != Hint::Watched => return None,
@@ -82,11 +82,11 @@ impl GlobSource {
         let is_new = |folder: &Path| !self.folders.contains_key(folder);
         let _ = self.walker.walk::<()>(folder, &is_new, &mut |path, found| {
             match found {
-                Found::Folder(status) if is_new(path) => {
+                FoundPath::Folder(status) if is_new(path) => {
                     new_folders.push((path.to_owned(), status))
                 }
-                Found::Refused(cause) if path == folder => refusal = Some(cause),
-                Found::Match(status) if self.is_parked_at(path, status) => {}
+                FoundPath::Refused(cause) if path == folder => refusal = Some(cause),
+                FoundPath::Match(status) if self.is_parked_at(path, status) => {}
                 _ if path == folder => {}
                 _ => self.changed.add(path, Hint::Changed),
             }
@@ -98,7 +98,7 @@ impl GlobSource {
         refusal
     }
 
-    pub(super) fn watch_folder(&mut self, folder: PathBuf, status: Status) {
+    pub(super) fn watch_folder(&mut self, folder: PathBuf, status: FileStatus) {
         self.folders.insert(folder.clone(), status.id());
         self.subscription.watch(folder);
     }
@@ -124,7 +124,7 @@ impl GlobSource {
     }
 
     /// A file that does not match may still be a follower's, or be all that is left of a new one.
-    fn visit_generation(&mut self, path: &Path, status: Status) {
+    fn visit_generation(&mut self, path: &Path, status: FileStatus) {
         if self.is_held_elsewhere(path, status)
             || self.was_left_unchanged(status)
             || status.modified < self.unread_since()
@@ -147,7 +147,7 @@ impl GlobSource {
     }
 
     /// Whether the file at a matching path is one that nobody has, and no copy of another.
-    fn is_unclaimed(&mut self, path: &Path, status: Status) -> bool {
+    fn is_unclaimed(&mut self, path: &Path, status: FileStatus) -> bool {
         let holder = self.followers.claims.lock().holder(status.id());
         if holder.is_some_and(|holder| *holder == *path) {
             return false;
@@ -193,7 +193,7 @@ impl GlobSource {
     }
 
     /// Whether another path's follower has this file. If so, it is told of any change.
-    fn is_held_elsewhere(&mut self, path: &Path, status: Status) -> bool {
+    fn is_held_elsewhere(&mut self, path: &Path, status: FileStatus) -> bool {
         let Some(holder) = self.followers.claims.lock().holder(status.id()) else { return false };
         if self.followers.open_at(&holder).is_some() {
             self.followers.look_soon(&holder);
@@ -204,7 +204,7 @@ impl GlobSource {
     }
 
     /// Tells a parked follower where a file of its has gone. Returns whether it has to look.
-    pub(super) fn point_at(&mut self, holder: &Path, path: &Path, status: Status) -> bool {
+    pub(super) fn point_at(&mut self, holder: &Path, path: &Path, status: FileStatus) -> bool {
         let Some(parked) = self.followers.parked_at(holder) else { return false };
         let streams = &parked.cursor.streams;
         let Some(index) =
@@ -222,7 +222,7 @@ impl GlobSource {
         has_changed
     }
 
-    fn was_left_unchanged(&self, status: Status) -> bool {
+    fn was_left_unchanged(&self, status: FileStatus) -> bool {
         let left = self.followers.claims.lock().left_file(status.id());
         left.is_some_and(|left| {
             let then = left.fingerprint;
@@ -276,7 +276,7 @@ impl GlobSource {
     }
 
     /// Has a path's follower look, unless it is parked and nothing has changed.
-    fn refresh(&mut self, path: &Arc<Path>, file: Option<Status>, hint: Hint) {
+    fn refresh(&mut self, path: &Arc<Path>, file: Option<FileStatus>, hint: Hint) {
         let Some(parked) = self.followers.parked_at(path) else {
             return self.followers.look_soon(path);
         };
@@ -291,7 +291,7 @@ impl GlobSource {
     }
 
     /// Whether the path is parked with this very file, read to its end.
-    pub(super) fn is_parked_at(&self, path: &Path, status: Status) -> bool {
+    pub(super) fn is_parked_at(&self, path: &Path, status: FileStatus) -> bool {
         let Some(FollowedPath { cursor, .. }) = self.followers.parked_at(path) else {
             return false;
         };
@@ -329,7 +329,7 @@ impl GlobSource {
                 let inodes = listing.entries().iter().map(|entry| entry.inode).collect();
                 (folder.to_owned(), listing, inodes)
             });
-            let family = Family::of(&saved.real);
+            let family = NameFamily::of(&saved.real);
             let is_generation = |name: &std::ffi::OsStr| {
                 family
                     .kinship(&name.to_string_lossy())

@@ -9,15 +9,17 @@ use std::time::SystemTime;
 use tokio::time::Instant;
 
 use super::claims::Claims;
-use super::cursor::{FollowedPath, GlobCursor, GlobDraft, Part, Parts, key_of_path};
+use super::cursor::{
+    CursorRecord, CursorRecords, FollowedPath, GlobCursor, GlobDraft, key_of_path,
+};
 use super::walk::Walker;
-use crate::changes::{ChangedPaths, Hint, Monitoring, Subscription};
-use crate::event::Step;
+use crate::changes::{ChangedPaths, Hint, Monitoring, PathSubscription};
+use crate::event::BufferedEvent;
 use crate::file::advice::date_adviser;
-use crate::file::follower::{Follower, LINGER};
+use crate::file::follower::{LINGER, PathFollower};
 use crate::file::handle::{FileId, Handle};
-use crate::file::stream::Role;
-use crate::{Condition, Event, Mark};
+use crate::file::stream::StreamRole;
+use crate::{Mark, SourceCondition, SourceEvent};
 
 /// How many descriptors the files that match may hold while they are quiet.
 pub(super) const MAX_RESTING: usize = 128;
@@ -33,7 +35,7 @@ pub(super) struct Followers {
     /// Each followed path, with its follower's serial number if that is open.
     paths: BTreeMap<Arc<Path>, Option<u64>>,
     open: BTreeMap<u64, OpenFollower>,
-    pub parked: Parts,
+    pub parked: CursorRecords,
     /// Open followers that are in a pass, in the order of their turns.
     reading: VecDeque<u64>,
     /// The others that may be parked, from the longest quiet.
@@ -41,18 +43,18 @@ pub(super) struct Followers {
     /// When to give up on paths whose file has been renamed, and not replaced.
     vacancies: BTreeSet<(Instant, Arc<Path>, SystemTime)>,
     /// What has to be handed out before anything more is read.
-    pub steps: VecDeque<Step>,
+    pub steps: VecDeque<BufferedEvent>,
     next_serial: u64,
 }
 
 struct OpenFollower {
     path: Arc<Path>,
     origin: String,
-    follower: Follower,
+    follower: PathFollower,
     /// Given by name, and so never parked or forgotten.
     is_named: bool,
     held: Vec<FileId>,
-    subscription: Option<Subscription>,
+    subscription: Option<PathSubscription>,
     vacant_since: Option<SystemTime>,
     /// It is forgotten after this pass, unless that brings bytes.
     is_expiring: bool,
@@ -68,7 +70,7 @@ impl Followers {
             changed,
             paths: BTreeMap::new(),
             open: BTreeMap::new(),
-            parked: Parts::default(),
+            parked: CursorRecords::default(),
             reading: VecDeque::new(),
             resting: VecDeque::new(),
             vacancies: BTreeSet::new(),
@@ -95,12 +97,12 @@ impl Followers {
 
     pub(super) fn parked_at(&self, path: &Path) -> Option<&FollowedPath> {
         match self.parked.get(key_of_path(path)) {
-            Some(Part::Followed(followed)) => Some(followed),
+            Some(CursorRecord::Followed(followed)) => Some(followed),
             _ => None,
         }
     }
 
-    pub(super) fn open_at(&self, path: &Path) -> Option<&Follower> {
+    pub(super) fn open_at(&self, path: &Path) -> Option<&PathFollower> {
         Some(&self.open[&(*self.paths.get(path)?)?].follower)
     }
 
@@ -113,9 +115,9 @@ impl Followers {
     }
 
     /// A follower that knows its peers, and has no files yet.
-    pub(super) fn blank_follower(&mut self, path: &Arc<Path>) -> Follower {
-        let mut follower = Follower::new(path.to_path_buf(), self.walker.opener.clone());
-        follower.peers = Some(self.claims.peers_of(path, &self.walker, &self.changed));
+    pub(super) fn blank_follower(&mut self, path: &Arc<Path>) -> PathFollower {
+        let mut follower = PathFollower::new(path.to_path_buf(), self.walker.opener.clone());
+        follower.peers = Some(Box::new(self.claims.peers_of(path, &self.walker, &self.changed)));
         follower.next_id = self.next_serial << STREAM_BITS;
         self.next_serial += 1;
         follower
@@ -125,7 +127,7 @@ impl Followers {
     pub(super) fn add_open(
         &mut self,
         path: Arc<Path>,
-        follower: Follower,
+        follower: PathFollower,
         vacant_since: Option<SystemTime>,
     ) {
         let serial = follower.next_id >> STREAM_BITS;
@@ -147,7 +149,7 @@ impl Followers {
 
     pub(super) fn add_parked(&mut self, followed: FollowedPath) {
         self.note_parked(&followed);
-        self.parked.insert(Part::Followed(followed));
+        self.parked.insert(CursorRecord::Followed(followed));
     }
 
     /// Registers a path whose cursor is put into `parked`.
@@ -166,7 +168,9 @@ impl Followers {
 
     /// Stops following a parked path, and returns its cursor.
     pub(super) fn take_parked(&mut self, path: &Path) -> Option<FollowedPath> {
-        let Part::Followed(followed) = self.parked.remove(key_of_path(path))? else { return None };
+        let CursorRecord::Followed(followed) = self.parked.remove(key_of_path(path))? else {
+            return None;
+        };
         self.paths.remove(path);
         for stream in &followed.cursor.streams {
             self.claims.lock().release(stream.fingerprint.status.id(), path);
@@ -223,12 +227,12 @@ impl Followers {
     }
 
     /// Gives the next follower its turn. `None` if that had nothing to hand out.
-    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<Step> {
+    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<BufferedEvent> {
         let serial = self.reading.pop_front()?;
         let open = self.open.get_mut(&serial)?;
         let step = open.follower.step(buffer);
         open.update_claims(&self.claims);
-        if let Some(Step::Bytes { .. }) = step {
+        if let Some(BufferedEvent::Bytes { .. }) = step {
             open.vacant_since = None;
             open.is_expiring = false;
         }
@@ -285,7 +289,7 @@ impl Followers {
         }
         open.update_claims(&self.claims);
         let streams = &open.follower.streams;
-        if streams.last().is_none_or(|last| last.role != Role::Current) {
+        if streams.last().is_none_or(|last| last.role != StreamRole::Current) {
             // Another file may be at its path, or its folder may be gone.
             self.changed.add(&open.path, Hint::Changed);
         }
@@ -293,8 +297,11 @@ impl Followers {
             self.paths.remove(&open.path);
             return;
         }
-        self.steps
-            .extend(streams.iter().map(|stream| Step::Plain(Event::Parked { stream: stream.id })));
+        self.steps.extend(
+            streams
+                .iter()
+                .map(|stream| BufferedEvent::Plain(SourceEvent::Parked { stream: stream.id })),
+        );
         let mark = |id| {
             let sample = &streams.iter().find(|stream| stream.id == id)?.sample;
             (!sample.tail.ends_with(b"\n")).then(|| Mark::new(0, sample.offset))
@@ -333,7 +340,7 @@ impl Followers {
     pub(super) fn prepare_to_wait(&mut self, monitoring: &Monitoring) -> Option<Instant> {
         for open in self.open.values_mut() {
             let is_plain = matches!(&open.follower.streams[..],
-                [only] if only.role == Role::Current && *only.handle.real == *open.path);
+                [only] if only.role == StreamRole::Current && *only.handle.real == *open.path);
             if is_plain && !open.is_named {
                 open.subscription = None;
                 continue;
@@ -345,7 +352,9 @@ impl Followers {
             });
             open.follower.update_watches(subscription);
             self.steps.extend(
-                subscription.take_advice().map(|advice| Step::Plain(Event::Remark(advice))),
+                subscription
+                    .take_advice()
+                    .map(|advice| BufferedEvent::Plain(SourceEvent::Remark(advice))),
             );
         }
         let looks = self.open.values().filter_map(|open| open.follower.deadline());
@@ -362,12 +371,12 @@ impl Followers {
     }
 
     /// The worst that an open follower has to report.
-    pub(super) fn condition(&self) -> Condition {
-        let mut worst = Condition::Listening;
+    pub(super) fn condition(&self) -> SourceCondition {
+        let mut worst = SourceCondition::Listening;
         for open in self.open.values() {
             match open.follower.condition() {
-                Condition::Unreadable => return Condition::Unreadable,
-                Condition::Missing if open.is_named => worst = Condition::Missing,
+                SourceCondition::Unreadable => return SourceCondition::Unreadable,
+                SourceCondition::Missing if open.is_named => worst = SourceCondition::Missing,
                 _ => {}
             }
         }
@@ -381,7 +390,7 @@ impl Followers {
     }
 
     /// The next event of a source that is ending and has had its last pass.
-    pub(super) fn wind_up(&mut self) -> Option<Step> {
+    pub(super) fn wind_up(&mut self) -> Option<BufferedEvent> {
         self.open.values_mut().find_map(|open| open.follower.wind_up())
     }
 

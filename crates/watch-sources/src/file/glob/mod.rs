@@ -1,6 +1,6 @@
 //! Many files as one source: those that patterns match, and any that are named.
 //!
-//! Each path has a [`Follower`](super::follower::Follower), just as a single file has, so the same
+//! Each path has a [`PathFollower`](super::follower::PathFollower), just as a single file has, so the same
 //! guarantees hold. `discovery` decides which paths get one, `claims` keeps two from reading one
 //! file, and `followers` parks the quiet ones. This module waits, and shares out the turns.
 
@@ -24,23 +24,21 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use self::check::GlobCheck;
-pub(super) use self::claims::Peers;
 use self::complaints::Complaints;
+use self::cursor::CursorRecord;
 pub(crate) use self::cursor::GlobDraft;
-use self::cursor::Part;
 pub use self::cursor::{GlobCursor, GlobCursorPart};
 use self::followers::Followers;
 pub use self::options::GlobOptions;
-use self::patterns::Patterns;
-use self::walk::{Found, Walker};
+use self::walk::{FoundPath, Walker};
 use super::handle::{FileId, Time};
 use super::opener::Opener;
-use super::single::Phase;
+use super::single::FollowPhase;
 use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring};
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
-use crate::process::Process;
-use crate::{Condition, Ending, Event, OpenError};
+use crate::process::AwaitedProcess;
+use crate::{Ending, OpenError, SourceCondition, SourceEvent};
 
 /// How many turns without an event may pass before other tasks get theirs.
 const TURNS_PER_YIELD: u32 = 32;
@@ -72,8 +70,8 @@ pub(crate) struct GlobSource {
     is_resuming: bool,
     /// When the latest of that cursor's files was last written.
     newest_resumed: Time,
-    pub(super) process: Option<Process>,
-    phase: Phase,
+    pub(super) process: Option<AwaitedProcess>,
+    phase: FollowPhase,
     health: HealthReporter,
 }
 
@@ -83,11 +81,9 @@ impl GlobSource {
         monitoring: Monitoring,
         health: HealthReporter,
     ) -> Result<Self, OpenError> {
-        let process = options.until_exit_of.map(Process::find).transpose()?;
-        let walker = Arc::new(Walker::new(
-            Patterns::new(&options)?,
-            Opener::new(options.confine.as_deref()),
-        ));
+        let process = options.until_exit_of.map(AwaitedProcess::find).transpose()?;
+        let walker =
+            Arc::new(Walker::new(options.compile()?, Opener::new(options.confine.as_deref())));
         if let Some((outside, _)) =
             walker.patterns.roots().find(|(root, _)| !walker.opener.may_follow(root))
         {
@@ -120,7 +116,7 @@ impl GlobSource {
             is_resuming: false,
             newest_resumed: 0,
             process,
-            phase: Phase::Following,
+            phase: FollowPhase::Following,
             health,
         };
         match &options.resume {
@@ -128,7 +124,7 @@ impl GlobSource {
             None => source.start(&found, options.from_start)?,
         }
         for (path, found) in found {
-            if let Found::Folder(status) = found {
+            if let FoundPath::Folder(status) = found {
                 source.watch_folder(path, status);
             }
         }
@@ -136,14 +132,17 @@ impl GlobSource {
         Ok(source)
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         let mut turns = 0;
         loop {
             if let Some(step) = self.followers.steps.pop_front() {
                 return step;
             }
-            if let Phase::Closing(pid) = self.phase {
-                return self.followers.wind_up().unwrap_or(Step::ended(Ending::ProcessEnded(pid)));
+            if let FollowPhase::Closing(pid) = self.phase {
+                return self
+                    .followers
+                    .wind_up()
+                    .unwrap_or(BufferedEvent::ended(Ending::ProcessEnded(pid)));
             }
             let has_looked = self.followers.has_room_to_read() && self.look_at_next();
             if !has_looked && !self.followers.is_reading() {
@@ -183,7 +182,7 @@ impl GlobSource {
             self.settle_missing();
         } else if let Some(remark) = self.complaints.take_remark(self.max_files) {
             self.report_health();
-            self.followers.steps.push_back(Step::Plain(Event::Remark(remark)));
+            self.followers.steps.push_back(BufferedEvent::Plain(SourceEvent::Remark(remark)));
         } else if self.is_resuming && !self.followers.is_reading() {
             self.is_resuming = false;
             // A run may be too short for the sweeps that go by the clock.
@@ -199,7 +198,7 @@ impl GlobSource {
     fn look_at_everything(&mut self) {
         for (path, found) in self.walker.everything() {
             match found {
-                Found::Match(status) if self.is_parked_at(&path, status) => {}
+                FoundPath::Match(status) if self.is_parked_at(&path, status) => {}
                 _ => self.changed.add(&path, Hint::Changed),
             }
         }
@@ -233,8 +232,8 @@ impl GlobSource {
 
     /// Waits for a reason to look.
     async fn rest(&mut self) {
-        if let Phase::LastPass(pid) = self.phase {
-            self.phase = Phase::Closing(pid);
+        if let FollowPhase::LastPass(pid) = self.phase {
+            self.phase = FollowPhase::Closing(pid);
             return;
         }
         let missing_at = (!self.missing.is_empty()).then_some(self.settle_missing_at);
@@ -250,7 +249,7 @@ impl GlobSource {
         tokio::select! {
             biased;
             Some(pid) = ended => {
-                self.phase = Phase::LastPass(pid);
+                self.phase = FollowPhase::LastPass(pid);
                 self.changed.add_everything();
             }
             () = self.changed.added() => {}
@@ -267,7 +266,7 @@ impl GlobSource {
 
     fn unread_since(&self) -> Time {
         match self.followers.parked.get(0) {
-            Some(Part::UnreadSince(since)) => *since,
+            Some(CursorRecord::UnreadSince(since)) => *since,
             _ => 0,
         }
     }
@@ -277,7 +276,7 @@ impl GlobSource {
         let named: HashSet<_> = self.other_names.values().collect();
         let mut claims = self.followers.claims.lock();
         let left = claims.left.iter().filter_map(|part| match part {
-            Part::Left(file) if !named.contains(&file.fingerprint.status.id()) => {
+            CursorRecord::Left(file) if !named.contains(&file.fingerprint.status.id()) => {
                 Some(file.fingerprint.status)
             }
             _ => None,
@@ -295,14 +294,16 @@ impl GlobSource {
         if let Some(newest) = forgotten.iter().map(|file| file.modified.min(now) + 1).max()
             && newest > self.unread_since()
         {
-            self.followers.parked.insert(Part::UnreadSince(newest));
+            self.followers.parked.insert(CursorRecord::UnreadSince(newest));
         }
     }
 
     fn report_health(&self) {
         let condition =
             self.complaints.condition().unwrap_or_else(|| match self.followers.condition() {
-                Condition::Listening if !self.followers.has_files() => Condition::NoMatch,
+                SourceCondition::Listening if !self.followers.has_files() => {
+                    SourceCondition::NoMatch
+                }
                 condition => condition,
             });
         self.health.update(|health| {

@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::GlobCursor;
-use super::patterns::Patterns;
-use super::walk::{Found, Walker};
+use super::patterns::GlobPatterns;
+use super::walk::{FoundPath, Walker};
 use crate::OpenError;
+use crate::file::mounts::RemoteMount;
 use crate::file::opener::Opener;
 use crate::file::options::CHECK_INTERVAL;
-use crate::file::remote::RemoteMount;
 
 const MAX_FILES: usize = 100_000;
 
 /// Several files for [`Source::glob`](crate::Source::glob). Give `patterns`, `paths` or both.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct GlobOptions {
     /// What relative patterns and paths start from. Its own name is never taken for a pattern.
     pub folder: PathBuf,
@@ -60,19 +59,19 @@ impl GlobOptions {
 
     /// Refuses a malformed pattern, without looking at any file.
     pub fn check(&self) -> Result<(), OpenError> {
-        Patterns::new(self).map(drop)
+        self.compile().map(drop)
     }
 
     /// Whether a file at this absolute path would be followed.
     pub fn covers(&self, path: &Path) -> bool {
-        Patterns::new(self).is_ok_and(|patterns| patterns.matches(path) || patterns.is_named(path))
+        self.compile().is_ok_and(|patterns| patterns.matches(path) || patterns.is_named(path))
     }
 
     /// The first file there is now that a pattern matches and `is_wanted` accepts.
     pub fn find(&self, mut is_wanted: impl FnMut(&Path) -> bool) -> Option<PathBuf> {
-        let walker = Walker::new(Patterns::new(self).ok()?, Opener::new(self.confine.as_deref()));
+        let walker = Walker::new(self.compile().ok()?, Opener::new(self.confine.as_deref()));
         let found = walker.walk_all(&mut |path, found| match found {
-            Found::Match(_) if is_wanted(path) => ControlFlow::Break(path.to_owned()),
+            FoundPath::Match(_) if is_wanted(path) => ControlFlow::Break(path.to_owned()),
             _ => ControlFlow::Continue(()),
         });
         found.break_value()
@@ -83,8 +82,12 @@ impl GlobOptions {
         self.remote_mount().is_some()
     }
 
+    pub(super) fn compile(&self) -> Result<GlobPatterns, OpenError> {
+        GlobPatterns::new(&self.folder, &self.patterns, &self.paths)
+    }
+
     pub(in crate::file) fn remote_mount(&self) -> Option<RemoteMount> {
-        let patterns = Patterns::new(self).ok()?;
+        let patterns = self.compile().ok()?;
         let mut roots = patterns.roots();
         let under_root = roots.find_map(|(root, goes_deeper)| match goes_deeper {
             true => RemoteMount::on_the_way_to_or_below(root),
@@ -95,7 +98,7 @@ impl GlobOptions {
 
     /// The named files, and the folders in which the patterns start.
     pub(in crate::file) fn starting_points(&self) -> Vec<PathBuf> {
-        let Ok(patterns) = Patterns::new(self) else { return Vec::new() };
+        let Ok(patterns) = self.compile() else { return Vec::new() };
         patterns.roots().map(|(root, _)| root).chain(patterns.named()).map(Path::to_owned).collect()
     }
 }

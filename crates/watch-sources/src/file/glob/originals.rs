@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::patterns::Patterns;
+use super::patterns::GlobPatterns;
 use crate::file::advice::date_in;
 use crate::file::names::{Kinship, originals_of};
 
@@ -14,7 +14,7 @@ pub(super) struct Original {
     pub kinship: Kinship,
 }
 
-impl Patterns {
+impl GlobPatterns {
     /// The matching names of which `path` could be a generation or a copy.
     pub(super) fn originals(&self, path: &Path) -> Vec<Original> {
         let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return Vec::new() };

@@ -7,25 +7,24 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::GlobOptions;
 use crate::OpenError;
 use crate::file::names::{Kinship, is_compressed, originals_of};
 
-pub(super) struct Patterns {
-    patterns: Vec<Pattern>,
+pub(super) struct GlobPatterns {
+    patterns: Vec<GlobPattern>,
     named: BTreeSet<PathBuf>,
     /// The folder that holds them all, which an origin's name leaves out.
     common: PathBuf,
 }
 
-struct Pattern {
+struct GlobPattern {
     /// One for each name of an absolute path.
-    parts: Vec<Part>,
+    parts: Vec<PatternPart>,
     /// The folder before the first wildcard.
     root: PathBuf,
 }
 
-enum Part {
+enum PatternPart {
     Literal(OsString),
     Wildcard { matcher: GlobMatcher, takes_dot: bool },
     AnyFolders,
@@ -33,22 +32,27 @@ enum Part {
 
 /// A place within one pattern: the part that the next name has to match.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct PatternPosition {
     pattern: usize,
     part: usize,
 }
 
-impl Patterns {
-    pub(super) fn new(options: &GlobOptions) -> Result<Self, OpenError> {
-        let folder = std::path::absolute(Path::new(".").join(&options.folder))
-            .map_err(|cause| OpenError::Unreadable { path: options.folder.clone(), cause })?;
+impl GlobPatterns {
+    /// Relative `patterns` and `paths` start from `folder`.
+    pub(super) fn new(
+        folder: &Path,
+        patterns: &[String],
+        paths: &[PathBuf],
+    ) -> Result<Self, OpenError> {
+        let folder = std::path::absolute(Path::new(".").join(folder))
+            .map_err(|cause| OpenError::Unreadable { path: folder.to_owned(), cause })?;
         let parse = |text: &String| {
-            Pattern::parse(&folder, text)
+            GlobPattern::parse(&folder, text)
                 .map_err(|problem| OpenError::Glob { pattern: text.clone(), problem })
         };
-        let patterns = options.patterns.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+        let patterns = patterns.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let named: BTreeSet<PathBuf> =
-            options.paths.iter().map(|path| folder.join(path).components().collect()).collect();
+            paths.iter().map(|path| folder.join(path).components().collect()).collect();
         let roots = patterns.iter().map(|pattern| pattern.root.as_path());
         let common =
             roots.chain(named.iter().filter_map(|path| path.parent())).reduce(common_folder);
@@ -90,25 +94,26 @@ impl Patterns {
     }
 
     /// Where the patterns stand inside a folder. Empty if nothing in or below it can match.
-    pub(super) fn places_in(&self, folder: &Path) -> Vec<Place> {
-        let start = (0..self.patterns.len()).map(|pattern| Place { pattern, part: 0 }).collect();
-        folder.iter().fold(start, |places: Vec<Place>, name| self.enter(&places, name))
+    pub(super) fn places_in(&self, folder: &Path) -> Vec<PatternPosition> {
+        let start =
+            (0..self.patterns.len()).map(|pattern| PatternPosition { pattern, part: 0 }).collect();
+        folder.iter().fold(start, |places: Vec<PatternPosition>, name| self.enter(&places, name))
     }
 
     /// From the places in a folder to those in its subfolder `name`.
-    pub(super) fn enter(&self, places: &[Place], name: &OsStr) -> Vec<Place> {
+    pub(super) fn enter(&self, places: &[PatternPosition], name: &OsStr) -> Vec<PatternPosition> {
         let mut inside = Vec::new();
         for &place in places {
             let parts = &self.patterns[place.pattern].parts;
             if place.part + 1 == parts.len() || !parts[place.part].takes(name) {
                 continue;
             }
-            let stays = matches!(parts[place.part], Part::AnyFolders);
+            let stays = matches!(parts[place.part], PatternPart::AnyFolders);
             let part = if stays { place.part } else { place.part + 1 };
-            inside.push(Place { part, ..place });
+            inside.push(PatternPosition { part, ..place });
             // `**` may stand for no folder at all.
-            if matches!(parts[part], Part::AnyFolders) {
-                inside.push(Place { part: part + 1, ..place });
+            if matches!(parts[part], PatternPart::AnyFolders) {
+                inside.push(PatternPosition { part: part + 1, ..place });
             }
         }
         inside.sort_unstable();
@@ -117,14 +122,15 @@ impl Patterns {
     }
 
     /// Whether a symlink to a folder may be entered from here. Before any `**`, no loop can go on.
-    pub(super) fn follows_links(&self, place: &Place) -> bool {
+    pub(super) fn follows_links(&self, place: &PatternPosition) -> bool {
         let so_far = &self.patterns[place.pattern].parts[..=place.part];
-        !so_far.iter().any(|part| matches!(part, Part::AnyFolders))
+        !so_far.iter().any(|part| matches!(part, PatternPart::AnyFolders))
     }
 
     /// Whether a file of this name matches.
-    pub(super) fn ends_at(&self, places: &[Place], name: &OsStr) -> bool {
-        let ends = |place: &Place| match &self.patterns[place.pattern].parts[place.part..] {
+    pub(super) fn ends_at(&self, places: &[PatternPosition], name: &OsStr) -> bool {
+        let ends = |place: &PatternPosition| match &self.patterns[place.pattern].parts[place.part..]
+        {
             [last] => last.takes(name),
             _ => false,
         };
@@ -132,7 +138,7 @@ impl Patterns {
     }
 
     /// Whether a rotator would give this name to a file that matches.
-    pub(super) fn is_generation(&self, places: &[Place], name: &OsStr) -> bool {
+    pub(super) fn is_generation(&self, places: &[PatternPosition], name: &OsStr) -> bool {
         let Some(name) = name.to_str().filter(|name| name.contains(|c: char| c.is_ascii_digit()))
         else {
             return false;
@@ -144,22 +150,24 @@ impl Patterns {
     }
 
     /// The only folders that matter from here, if the patterns merely pass through by name.
-    pub(super) fn passes_through(&self, places: &[Place]) -> Option<BTreeSet<&OsStr>> {
-        let name = |place: &Place| match &self.patterns[place.pattern].parts[place.part..] {
-            [Part::Literal(name), _, ..] => Some(name.as_os_str()),
+    pub(super) fn passes_through(&self, places: &[PatternPosition]) -> Option<BTreeSet<&OsStr>> {
+        let name = |place: &PatternPosition| match &self.patterns[place.pattern].parts[place.part..]
+        {
+            [PatternPart::Literal(name), _, ..] => Some(name.as_os_str()),
             _ => None,
         };
         places.iter().map(name).collect()
     }
 }
 
-impl Pattern {
+impl GlobPattern {
     fn parse(folder: &Path, text: &str) -> Result<Self, String> {
         if text.is_empty() || text.ends_with('/') {
             return Err("it names no files; end it in a name such as *.log".into());
         }
         let mut root = if text.starts_with('/') { PathBuf::new() } else { folder.to_owned() };
-        let mut parts: Vec<_> = root.iter().map(|name| Part::Literal(name.to_owned())).collect();
+        let mut parts: Vec<_> =
+            root.iter().map(|name| PatternPart::Literal(name.to_owned())).collect();
         let mut has_wildcard = false;
         for component in Path::new(text).components() {
             let name = component.as_os_str().to_string_lossy();
@@ -168,18 +176,21 @@ impl Pattern {
                 Component::ParentDir if has_wildcard => {
                     return Err("`..` follows a wildcard; leave it out".into());
                 }
-                _ => Part::parse(&name)?,
+                _ => PatternPart::parse(&name)?,
             };
-            has_wildcard |= !matches!(part, Part::Literal(_));
+            has_wildcard |= !matches!(part, PatternPart::Literal(_));
             if !has_wildcard {
                 root.push(component);
             }
-            if !matches!((parts.last(), &part), (Some(Part::AnyFolders), Part::AnyFolders)) {
+            if !matches!(
+                (parts.last(), &part),
+                (Some(PatternPart::AnyFolders), PatternPart::AnyFolders)
+            ) {
                 parts.push(part);
             }
         }
-        if matches!(parts.last(), Some(Part::AnyFolders)) {
-            parts.push(Part::parse("*")?);
+        if matches!(parts.last(), Some(PatternPart::AnyFolders)) {
+            parts.push(PatternPart::parse("*")?);
         }
         if !has_wildcard {
             root.pop();
@@ -188,7 +199,7 @@ impl Pattern {
     }
 }
 
-impl Part {
+impl PatternPart {
     fn parse(name: &str) -> Result<Self, String> {
         if name == "**" {
             return Ok(Self::AnyFolders);
@@ -222,11 +233,12 @@ fn common_folder<'a>(a: &'a Path, b: &'a Path) -> &'a Path {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::GlobOptions;
 
-    fn patterns(texts: &[&str]) -> Result<Patterns, OpenError> {
+    fn patterns(texts: &[&str]) -> Result<GlobPatterns, OpenError> {
         let mut options = GlobOptions::new("/srv/[x]");
         options.patterns = texts.iter().map(|text| text.to_string()).collect();
-        Patterns::new(&options)
+        options.compile()
     }
 
     #[test]

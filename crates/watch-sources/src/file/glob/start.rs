@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::cursor::{FollowedPath, GlobCursor, Part};
+use super::cursor::{CursorRecord, FollowedPath, GlobCursor};
 use super::followers::MAX_RESTING;
-use super::walk::Found;
+use super::walk::FoundPath;
 use super::{GlobSource, SWEEP_INTERVAL};
 use crate::changes::Hint;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::file::advice::pattern_advice;
 use crate::file::cursor::SavedStream;
 use crate::file::fingerprint::Fingerprint;
-use crate::file::handle::{Handle, Status, Time, time};
+use crate::file::handle::{FileStatus, Handle, Time, time};
 use crate::file::names::Kinship;
 use crate::file::rotation_history::CLOCK_SLACK;
-use crate::{Event, OpenError};
+use crate::{OpenError, SourceEvent};
 
 /// A file that was removed while we were down is remarked on if it had been written within this
 /// long of the newest one. Older files go by routine.
@@ -28,28 +28,29 @@ impl GlobSource {
     /// Follows what is there from its end.
     pub(super) fn start(
         &mut self,
-        found: &[(PathBuf, Found)],
+        found: &[(PathBuf, FoundPath)],
         from_start: bool,
     ) -> Result<(), OpenError> {
         let unread_since = time(SystemTime::now() - CLOCK_SLACK);
-        self.followers.parked.insert(Part::UnreadSince(unread_since));
+        self.followers.parked.insert(CursorRecord::UnreadSince(unread_since));
         for path in self.walker.clone().patterns.named() {
             let live = self.walker.opener.open(path)?;
-            self.followers
-                .steps
-                .extend(pattern_advice(path).map(|advice| Step::Plain(Event::Remark(advice))));
+            self.followers.steps.extend(
+                pattern_advice(path)
+                    .map(|advice| BufferedEvent::Plain(SourceEvent::Remark(advice))),
+            );
             self.start_at(path.into(), live, from_start, true)?;
         }
         let mut matches = Vec::new();
         for (path, found) in found {
             match found {
-                Found::Match(status) if !self.followers.follows(path) => {
+                FoundPath::Match(status) if !self.followers.follows(path) => {
                     matches.push((path, *status))
                 }
-                Found::Generation(status) if status.modified >= unread_since => {
+                FoundPath::Generation(status) if status.modified >= unread_since => {
                     self.write_off(path, *status)
                 }
-                Found::Refused(_) => self.changed.add(path, Hint::Changed),
+                FoundPath::Refused(_) => self.changed.add(path, Hint::Changed),
                 _ => {}
             }
         }
@@ -66,7 +67,7 @@ impl GlobSource {
             let is_held = self.followers.claims.lock().holder(status.id()).is_some();
             if is_held || is_generation {
                 if !is_held && from_start {
-                    let unread = Fingerprint::without_content(Status { len: 0, ..*status });
+                    let unread = Fingerprint::without_content(FileStatus { len: 0, ..*status });
                     self.followers.claims.lock().leave(unread, false);
                 } else if !is_held {
                     self.write_off(path, *status);
@@ -81,7 +82,7 @@ impl GlobSource {
         Ok(())
     }
 
-    fn start_match(&mut self, path: &Path, status: Status, from_start: bool) {
+    fn start_match(&mut self, path: &Path, status: FileStatus, from_start: bool) {
         let stays_open = self.followers.len() < MAX_RESTING;
         let started = self
             .walker
@@ -117,7 +118,7 @@ impl GlobSource {
     }
 
     /// Takes a file for read to its end, without following its name.
-    pub(super) fn write_off(&mut self, path: &Path, status: Status) {
+    pub(super) fn write_off(&mut self, path: &Path, status: FileStatus) {
         let file = self.walker.opener.open(path).ok().flatten();
         let fingerprint = file.and_then(|file| Fingerprint::of(&file).ok());
         self.followers
@@ -130,13 +131,13 @@ impl GlobSource {
     pub(super) fn resume(
         &mut self,
         cursor: &GlobCursor,
-        found: &[(PathBuf, Found)],
+        found: &[(PathBuf, FoundPath)],
     ) -> Result<(), OpenError> {
         self.is_resuming = true;
         let last_sweep = time(SystemTime::now() - SWEEP_INTERVAL);
         for part in cursor.parts() {
             match &part.0 {
-                Part::Followed(followed) => {
+                CursorRecord::Followed(followed) => {
                     let patterns = &self.walker.patterns;
                     if !patterns.matches(&followed.path) && !patterns.is_named(&followed.path) {
                         continue;
@@ -150,18 +151,18 @@ impl GlobSource {
                         .map(|saved| saved.fingerprint.status.modified);
                     self.newest_resumed = written.fold(self.newest_resumed, Time::max);
                 }
-                Part::Left(left) => {
+                CursorRecord::Left(left) => {
                     self.followers.claims.lock().leave(left.fingerprint, left.is_copy);
                     if left.fingerprint.status.modified < last_sweep {
                         self.unnamed.insert(left.fingerprint.status.id());
                     }
                 }
-                Part::UnreadSince(_) => self.followers.parked.insert_shared(part.clone()),
+                CursorRecord::UnreadSince(_) => self.followers.parked.insert_shared(part.clone()),
             }
         }
         let mut unchanged = HashSet::new();
         for (path, found) in found {
-            if let Found::Match(status) | Found::Generation(status) = found {
+            if let FoundPath::Match(status) | FoundPath::Generation(status) = found {
                 if self.is_parked_at(path, *status) {
                     unchanged.insert(path.as_path());
                     continue;
@@ -183,7 +184,7 @@ impl GlobSource {
         let followed = self.followers.paths_within(Path::new("/")).map(|path| &**path);
         let others = found
             .iter()
-            .filter(|(_, found)| !matches!(found, Found::Folder(_)))
+            .filter(|(_, found)| !matches!(found, FoundPath::Folder(_)))
             .map(|(path, _)| path.as_path());
         for path in followed.chain(others).filter(|path| !unchanged.contains(path)) {
             self.changed.add(path, Hint::Changed);
@@ -204,7 +205,7 @@ impl GlobSource {
             .parked
             .iter()
             .filter_map(|part| match part {
-                Part::Followed(followed) => Some((
+                CursorRecord::Followed(followed) => Some((
                     Reverse(followed.cursor.streams.last()?.fingerprint.status.modified),
                     followed.path.clone(),
                 )),

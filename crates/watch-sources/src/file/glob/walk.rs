@@ -6,33 +6,33 @@ use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::patterns::{Patterns, Place};
+use super::patterns::{GlobPatterns, PatternPosition};
 use crate::OpenError;
-use crate::file::handle::Status;
+use crate::file::handle::FileStatus;
 use crate::file::opener::Opener;
 
 pub(super) struct Walker {
-    pub patterns: Patterns,
+    pub patterns: GlobPatterns,
     pub opener: Opener,
 }
 
 /// What is at a path that matters.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Found {
+pub(super) enum FoundPath {
     /// A regular file that matches.
-    Match(Status),
+    Match(FileStatus),
     /// A regular file that does not match, and is named like a generation of one that would.
-    Generation(Status),
+    Generation(FileStatus),
     /// A folder in which a match, or the way to one, may appear.
-    Folder(Status),
+    Folder(FileStatus),
     /// Something that may not be looked at, for this cause.
     Refused(String),
 }
 
-pub(super) type Visitor<'a, T> = dyn FnMut(&Path, Found) -> ControlFlow<T> + 'a;
+pub(super) type Visitor<'a, T> = dyn FnMut(&Path, FoundPath) -> ControlFlow<T> + 'a;
 
 impl Walker {
-    pub(super) fn new(patterns: Patterns, opener: Opener) -> Self {
+    pub(super) fn new(patterns: GlobPatterns, opener: Opener) -> Self {
         Self { patterns, opener }
     }
 
@@ -52,7 +52,7 @@ impl Walker {
             let mut meet = |name: &OsStr, visit: &mut Visitor<T>| {
                 let path = folder.join(name);
                 match self.examine(&path, &places, name) {
-                    Some(Found::Folder(_)) if descends(&path) => {
+                    Some(FoundPath::Folder(_)) if descends(&path) => {
                         waiting.push((path, self.patterns.enter(&places, name)))
                     }
                     Some(found) => visit(&path, found)?,
@@ -60,41 +60,41 @@ impl Walker {
                 }
                 ControlFlow::Continue(true)
             };
-            let Ok(status) = Status::at(&folder) else { continue };
+            let Ok(status) = FileStatus::at(&folder) else { continue };
             if let Some(names) = self.patterns.passes_through(&places) {
                 let mut awaits_one = false;
                 for name in names {
                     awaits_one |= !meet(name, visit)?;
                 }
                 if awaits_one {
-                    visit(&folder, Found::Folder(status))?;
+                    visit(&folder, FoundPath::Folder(status))?;
                 }
                 continue;
             }
             match self.list(&folder) {
                 Ok(entries) => {
-                    visit(&folder, Found::Folder(status))?;
+                    visit(&folder, FoundPath::Folder(status))?;
                     for entry in entries.flatten() {
                         meet(&entry.file_name(), visit)?;
                     }
                 }
                 Err(OpenError::Unreadable { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
                 }
-                Err(refusal) => visit(&folder, Found::Refused(refusal.to_string()))?,
+                Err(refusal) => visit(&folder, FoundPath::Refused(refusal.to_string()))?,
             }
         }
         ControlFlow::Continue(())
     }
 
     /// What a walk would find at one path, except that a folder is not looked into.
-    pub(super) fn examine_path(&self, path: &Path) -> Option<Found> {
+    pub(super) fn examine_path(&self, path: &Path) -> Option<FoundPath> {
         match path.parent().zip(path.iter().next_back()) {
             Some((folder, name)) => self.examine(path, &self.patterns.places_in(folder), name),
-            None => Status::at(path).ok().map(Found::Folder),
+            None => FileStatus::at(path).ok().map(FoundPath::Folder),
         }
     }
 
-    fn examine(&self, path: &Path, places: &[Place], name: &OsStr) -> Option<Found> {
+    fn examine(&self, path: &Path, places: &[PatternPosition], name: &OsStr) -> Option<FoundPath> {
         let matches = self.patterns.ends_at(places, name);
         let may_be_entered = !self.patterns.enter(places, name).is_empty();
         let is_generation = || self.patterns.is_generation(places, name);
@@ -104,7 +104,7 @@ impl Walker {
         let mut metadata = match fs::symlink_metadata(path) {
             Ok(metadata) => metadata,
             Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
-                return Some(Found::Refused(
+                return Some(FoundPath::Refused(
                     OpenError::Unreadable { path: path.to_owned(), cause }.to_string(),
                 ));
             }
@@ -114,11 +114,11 @@ impl Walker {
         if is_link {
             // Before the link is followed, so that a refusal tells nothing about what lies outside.
             if matches && !self.opener.may_follow(path) {
-                return Some(Found::Refused(OpenError::Outside(path.to_owned()).to_string()));
+                return Some(FoundPath::Refused(OpenError::Outside(path.to_owned()).to_string()));
             }
             metadata = fs::metadata(path).ok()?;
         }
-        let status = Status::of(&metadata);
+        let status = FileStatus::of(&metadata);
         if metadata.is_dir() {
             let places: Vec<_> = places
                 .iter()
@@ -126,14 +126,14 @@ impl Walker {
                 .filter(|place| !is_link || self.patterns.follows_links(place))
                 .collect();
             return (!self.patterns.enter(&places, name).is_empty())
-                .then_some(Found::Folder(status));
+                .then_some(FoundPath::Folder(status));
         }
         if !metadata.is_file() {
             None
         } else if matches {
-            Some(Found::Match(status))
+            Some(FoundPath::Match(status))
         } else {
-            (!is_link && is_generation()).then_some(Found::Generation(status))
+            (!is_link && is_generation()).then_some(FoundPath::Generation(status))
         }
     }
 
@@ -146,7 +146,7 @@ impl Walker {
     }
 
     /// Everything there is now.
-    pub(super) fn everything(&self) -> Vec<(std::path::PathBuf, Found)> {
+    pub(super) fn everything(&self) -> Vec<(std::path::PathBuf, FoundPath)> {
         let mut all = Vec::new();
         let _ = self.walk_all::<()>(&mut |path, found| {
             all.push((path.to_owned(), found));

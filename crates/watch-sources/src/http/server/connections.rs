@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
@@ -12,8 +12,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{oneshot, watch};
 use tokio::task::{AbortHandle, Id, JoinSet};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
+use super::idle::IdleSince;
 use super::request::Reception;
 
 pub(super) const MAX_CONNECTIONS: usize = 64;
@@ -25,27 +26,10 @@ const GRACE: Duration = Duration::from_millis(250);
 /// How long to wait when no connection can make room, or the process has no descriptor left.
 const PAUSE: Duration = Duration::from_millis(25);
 
-/// Since when a connection has had no request under way that showed the secret.
-pub(super) struct Standing(Mutex<Option<Instant>>);
-
-impl Standing {
-    pub(super) fn set_busy(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-
-    pub(super) fn set_idle(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now);
-    }
-
-    fn idle_since(&self) -> Option<Instant> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Default)]
 struct Connections {
     tasks: JoinSet<()>,
-    open: HashMap<Id, (AbortHandle, Arc<Standing>)>,
+    open: HashMap<Id, (AbortHandle, Arc<IdleSince>)>,
 }
 
 /// Serves until `stopped` ends, and then until the requests under way are answered.
@@ -65,14 +49,14 @@ pub(super) async fn serve(
             while !connections.make_room() {
                 sleep(PAUSE).await;
             }
-            let standing = Arc::new(Standing(Mutex::new(Some(Instant::now()))));
+            let idle = Arc::new(IdleSince::now());
             let task = connections.tasks.spawn(converse(
                 socket,
                 reception.clone(),
-                standing.clone(),
+                idle.clone(),
                 closing.clone(),
             ));
-            connections.open.insert(task.id(), (task, standing));
+            connections.open.insert(task.id(), (task, idle));
         }
     };
     tokio::select! {
@@ -92,8 +76,7 @@ impl Connections {
         if self.open.len() < MAX_CONNECTIONS {
             return true;
         }
-        let idle =
-            self.open.iter().filter_map(|(id, (_, standing))| Some((standing.idle_since()?, *id)));
+        let idle = self.open.iter().filter_map(|(id, (_, idle))| Some((idle.get()?, *id)));
         let oldest =
             idle.min_by_key(|(since, _)| *since).filter(|(since, _)| since.elapsed() >= GRACE);
         let Some((task, _)) = oldest.and_then(|(_, id)| self.open.remove(&id)) else {
@@ -107,12 +90,12 @@ impl Connections {
 async fn converse(
     socket: TcpStream,
     reception: Arc<Reception>,
-    standing: Arc<Standing>,
+    idle: Arc<IdleSince>,
     mut closing: watch::Receiver<()>,
 ) {
     let service = service_fn(|request| {
-        let (reception, standing) = (&reception, &standing);
-        async move { Ok::<_, Infallible>(reception.answer(request, standing).await) }
+        let (reception, idle) = (&reception, &idle);
+        async move { Ok::<_, Infallible>(reception.answer(request, idle).await) }
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

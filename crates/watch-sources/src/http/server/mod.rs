@@ -2,6 +2,7 @@
 
 mod body;
 mod connections;
+mod idle;
 mod request;
 mod secret;
 
@@ -19,7 +20,7 @@ use tokio::task::JoinHandle;
 use self::request::{Post, Reception};
 use self::secret::Secret;
 use super::HttpOptions;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
 use crate::{Ending, OpenError};
 
@@ -79,27 +80,27 @@ impl HttpSource {
     }
 
     /// `position` is that of the event that this returns.
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> Step {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> BufferedEvent {
         let stream = self.next_stream;
         if let Some(post) = self.current.as_mut().filter(|post| !post.body.is_empty()) {
             *buffer = std::mem::take(&mut post.body);
-            return Step::Bytes { stream, offset: 0, range: 0..buffer.len() };
+            return BufferedEvent::Bytes { stream, offset: 0, range: 0..buffer.len() };
         }
         *buffer = Vec::new();
         if let Some(post) = self.current.take() {
             self.unconfirmed.retain(|(_, kept)| !kept.is_closed());
             self.unconfirmed.push_back((position, post.kept));
             self.next_stream += 1;
-            return Step::closed(stream);
+            return BufferedEvent::closed(stream);
         }
         while let Some(post) = self.posts.recv().await {
             // Otherwise its sender has been told to try again, or has left.
             if !post.kept.is_closed() {
                 self.current = Some(post);
-                return Step::opened(stream);
+                return BufferedEvent::opened(stream);
             }
         }
-        Step::ended(Ending::Failed("the server has stopped".into()))
+        BufferedEvent::ended(Ending::Failed("the server has stopped".into()))
     }
 
     pub(crate) fn confirm(&mut self, position: u64) {

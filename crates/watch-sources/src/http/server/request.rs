@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::body::as_lines;
-use super::connections::Standing;
+use super::idle::IdleSince;
 use super::secret::{Proof, Secret};
 use crate::health::HealthReporter;
 
@@ -41,7 +41,7 @@ pub(super) struct Post {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Refusal {
+enum PostRefusal {
     Unauthorized,
     NotPost,
     Compressed,
@@ -55,10 +55,10 @@ impl Reception {
     pub(super) async fn answer(
         &self,
         mut request: Request<Incoming>,
-        standing: &Standing,
+        idle: &IdleSince,
     ) -> Response<String> {
-        let outcome = self.keep(&mut request, standing).await;
-        standing.set_idle();
+        let outcome = self.keep(&mut request, idle).await;
+        idle.set_idle();
         let Err(refusal) = outcome else { return response(StatusCode::ACCEPTED, "kept") };
         self.count_refusal();
         // One that waits to be asked for its body has sent none.
@@ -75,48 +75,48 @@ impl Reception {
     async fn keep(
         &self,
         request: &mut Request<Incoming>,
-        standing: &Standing,
-    ) -> Result<(), Refusal> {
-        let proof = self.secret.proof_in(request.headers()).ok_or(Refusal::Unauthorized)?;
+        idle: &IdleSince,
+    ) -> Result<(), PostRefusal> {
+        let proof = self.secret.proof_in(request.headers()).ok_or(PostRefusal::Unauthorized)?;
         if matches!(proof, Proof::Token) {
-            standing.set_busy();
+            idle.set_busy();
         }
         if request.method() != Method::POST {
-            return Err(Refusal::NotPost);
+            return Err(PostRefusal::NotPost);
         }
         if request.headers().get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
-            return Err(Refusal::Compressed);
+            return Err(PostRefusal::Compressed);
         }
         let body = timeout(BODY_TIMEOUT, read(request.body_mut()))
             .await
-            .map_err(|_| Refusal::TooSlow)??;
+            .map_err(|_| PostRefusal::TooSlow)??;
         if !self.secret.accepts(&proof, &body) {
-            return Err(Refusal::Unauthorized);
+            return Err(PostRefusal::Unauthorized);
         }
         if !self.is_accepting.load(Ordering::Relaxed) {
-            return Err(Refusal::NotKept);
+            return Err(PostRefusal::NotKept);
         }
-        standing.set_busy();
+        idle.set_busy();
         let (kept, is_kept) = oneshot::channel();
         let post = Post { body: as_lines(&body), kept };
         drop(body);
         let handed_over = async { self.posts.send(post).await.is_ok() && is_kept.await.is_ok() };
         match timeout(KEEP_TIMEOUT, handed_over).await {
             Ok(true) => Ok(()),
-            _ => Err(Refusal::NotKept),
+            _ => Err(PostRefusal::NotKept),
         }
     }
 }
 
-async fn read(body: &mut Incoming) -> Result<Vec<u8>, Refusal> {
+async fn read(body: &mut Incoming) -> Result<Vec<u8>, PostRefusal> {
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return Err(Refusal::TooLarge);
+        return Err(PostRefusal::TooLarge);
     }
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
-        let Ok(data) = frame.map_err(|_| Refusal::Broken)?.into_data() else { continue };
+        let Ok(data) = frame.map_err(|_| PostRefusal::Broken)?.into_data() else { continue };
         if bytes.len() + data.len() > MAX_BODY_BYTES {
-            return Err(Refusal::TooLarge);
+            return Err(PostRefusal::TooLarge);
         }
         bytes.extend_from_slice(&data);
     }
@@ -132,7 +132,7 @@ async fn discard(body: &mut Incoming) {
     }
 }
 
-impl Refusal {
+impl PostRefusal {
     fn response(self) -> Response<String> {
         let (status, text) = match self {
             Self::Unauthorized => (

@@ -19,7 +19,7 @@ const LONGEST_RECONNECT_DELAY: Duration = Duration::from_secs(2);
 const MAX_CREDENTIALS_BYTES: u64 = 64 * 1024;
 
 /// Why the broker cannot be used.
-pub(super) enum Fault {
+pub(super) enum BrokerFault {
     /// It may well pass by itself.
     Away(String),
     /// Somebody has to mend it. The text names the cause and the fix.
@@ -28,16 +28,16 @@ pub(super) enum Fault {
 
 /// A connection that comes back by itself, to any server of its cluster.
 #[derive(Clone, Debug)]
-pub(super) struct Connection {
+pub(super) struct BrokerConnection {
     pub(super) client: Client,
     pub(super) jetstream: jetstream::Context,
     /// What last went wrong since it was made. It changes on each loss of the connection too.
     pub(super) trouble: watch::Receiver<Option<String>>,
 }
 
-impl Connection {
-    pub(super) async fn open(broker: &NatsBroker) -> Result<Self, Fault> {
-        let (servers, options) = prepare(broker).map_err(Fault::Refused)?;
+impl BrokerConnection {
+    pub(super) async fn open(broker: &NatsBroker) -> Result<Self, BrokerFault> {
+        let (servers, options) = prepare(broker).map_err(BrokerFault::Refused)?;
         let (report, trouble) = watch::channel(None);
         let options = options.event_callback(move |event| {
             match event {
@@ -59,7 +59,7 @@ impl Connection {
         let url = broker.public_url();
         let client = options.connect(servers).await.map_err(|error| match error.kind() {
             ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
-                Fault::Refused(format!(
+                BrokerFault::Refused(format!(
                     "{url} refuses the login ({}); give `nats_creds` a file with credentials, a \
                      token or user:password",
                     error.kind()
@@ -68,12 +68,12 @@ impl Connection {
             _ if error.kind() == ConnectErrorKind::Tls
                 || error.to_string().contains("certificate") =>
             {
-                Fault::Refused(format!(
+                BrokerFault::Refused(format!(
                     "no TLS with {url} ({error}); if its authority is your own, name its file in \
                      `nats_ca`"
                 ))
             }
-            _ => Fault::Away(error.to_string()),
+            _ => BrokerFault::Away(error.to_string()),
         })?;
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(REQUEST_TIMEOUT);
@@ -81,7 +81,7 @@ impl Connection {
     }
 
     /// Ask before each request: the client would keep it, and send it when it is out of date.
-    pub(super) fn require_connected(&self) -> Result<(), Fault> {
+    pub(super) fn require_connected(&self) -> Result<(), BrokerFault> {
         match self.client.connection_state() {
             State::Connected => Ok(()),
             _ => Err(self.away("the connection was lost")),
@@ -94,8 +94,8 @@ impl Connection {
     }
 
     /// A request that the broker forbids only times out, and the reason comes apart from it.
-    pub(super) fn away(&self, cause: impl ToString) -> Fault {
-        Fault::Away(match self.trouble.borrow().as_deref() {
+    pub(super) fn away(&self, cause: impl ToString) -> BrokerFault {
+        BrokerFault::Away(match self.trouble.borrow().as_deref() {
             Some(trouble) => format!("{}; {trouble}", cause.to_string()),
             None => cause.to_string(),
         })

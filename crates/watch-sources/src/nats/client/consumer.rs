@@ -9,8 +9,8 @@ use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{ConsumerError, ConsumerErrorKind, RetentionPolicy, Stream};
 use serde::{Deserialize, Serialize};
 
-use super::connection::{Connection, Fault, no_stream};
-use super::tracker::{Reading, Start, StreamState, nanoseconds};
+use super::connection::{BrokerConnection, BrokerFault, no_stream};
+use super::tracker::{ReadingMode, Start, StreamState, nanoseconds};
 use crate::NatsOptions;
 
 /// How long a shared message waits for a reader that has died.
@@ -24,11 +24,11 @@ const LASTING_FOR: Duration = Duration::from_secs(7 * 86_400);
 const PASSING_FOR: Duration = Duration::from_secs(300);
 
 pub(super) async fn find_stream(
-    connection: &Connection,
+    connection: &BrokerConnection,
     options: &NatsOptions,
-) -> Result<Stream, Fault> {
+) -> Result<Stream, BrokerFault> {
     #[derive(Serialize)]
-    struct Query<'a> {
+    struct StreamQuery<'a> {
         subject: &'a str,
     }
     #[derive(Deserialize)]
@@ -36,7 +36,7 @@ pub(super) async fn find_stream(
         streams: Option<Vec<String>>,
     }
     let subject = &options.subject;
-    let names = match connection.jetstream.request("STREAM.NAMES", &Query { subject }).await {
+    let names = match connection.jetstream.request("STREAM.NAMES", &StreamQuery { subject }).await {
         Ok(Response::Ok(Names { streams })) => streams.unwrap_or_default(),
         Ok(Response::Err { error }) => return Err(connection.away(error)),
         Err(error)
@@ -44,18 +44,18 @@ pub(super) async fn find_stream(
                 && !connection.client.server_info().jetstream =>
         {
             let url = options.broker.public_url();
-            return Err(Fault::Refused(format!(
+            return Err(BrokerFault::Refused(format!(
                 "{url} has no JetStream; start it as nats-server --jetstream"
             )));
         }
         Err(error) => return Err(connection.away(error)),
     };
     match names.as_slice() {
-        [] => Err(Fault::Refused(no_stream(&options.broker, subject))),
+        [] => Err(BrokerFault::Refused(no_stream(&options.broker, subject))),
         [name] => {
             connection.jetstream.get_stream(name).await.map_err(|error| connection.away(error))
         }
-        _ => Err(Fault::Refused(format!(
+        _ => Err(BrokerFault::Refused(format!(
             "the subject {subject} spans the streams {}; arm a watch for each",
             names.join(", ")
         ))),
@@ -91,14 +91,14 @@ fn covers(wide: &str, narrow: &str) -> bool {
 
 /// The broker's side of one source.
 pub(super) struct Consumers<'a> {
-    pub(super) connection: &'a Connection,
+    pub(super) connection: &'a BrokerConnection,
     pub(super) stream: &'a Stream,
     pub(super) options: &'a NatsOptions,
     pub(super) name: &'a str,
 }
 
 impl Consumers<'_> {
-    pub(super) async fn find(&self) -> Result<Option<PullConsumer>, Fault> {
+    pub(super) async fn find(&self) -> Result<Option<PullConsumer>, BrokerFault> {
         let stream = &self.stream.cached_info().config.name;
         match self.connection.jetstream.get_consumer_from_stream(self.name, stream).await {
             Ok(consumer) => Ok(Some(consumer)),
@@ -108,7 +108,7 @@ impl Consumers<'_> {
     }
 
     /// Refuses a consumer that somebody made for another purpose.
-    pub(super) fn check_shared(&self, consumer: &PullConsumer) -> Result<(), Fault> {
+    pub(super) fn check_shared(&self, consumer: &PullConsumer) -> Result<(), BrokerFault> {
         let config = &consumer.cached_info().config;
         let (name, subject) = (self.name, &self.options.subject);
         let is_whole_stream = || state_of(self.stream, subject).is_all_ours;
@@ -117,13 +117,13 @@ impl Consumers<'_> {
         if has_subject && config.ack_policy == AckPolicy::Explicit {
             return Ok(());
         }
-        Err(Fault::Refused(format!(
+        Err(BrokerFault::Refused(format!(
             "the consumer {name} exists, and does not read {subject} with explicit \
              acknowledgements; give `durable` another name"
         )))
     }
 
-    pub(super) async fn delete(&self) -> Result<(), Fault> {
+    pub(super) async fn delete(&self) -> Result<(), BrokerFault> {
         match self.stream.delete_consumer(self.name).await {
             Err(error) if !is_missing(&error) => Err(self.fault(&error)),
             _ => Ok(()),
@@ -132,12 +132,12 @@ impl Consumers<'_> {
 
     pub(super) async fn create(
         &self,
-        reading: Reading,
+        reading: ReadingMode,
         start: Start,
-    ) -> Result<PullConsumer, Fault> {
+    ) -> Result<PullConsumer, BrokerFault> {
         let (ack_policy, ack_wait) = match reading {
-            Reading::InOrder => (AckPolicy::All, ORDERED_ACK_WAIT),
-            Reading::Shared => (AckPolicy::Explicit, SHARED_ACK_WAIT),
+            ReadingMode::InOrder => (AckPolicy::All, ORDERED_ACK_WAIT),
+            ReadingMode::Shared => (AckPolicy::Explicit, SHARED_ACK_WAIT),
         };
         let inactive_threshold = match self.options {
             NatsOptions { durable: Some(_), .. } => Duration::ZERO,
@@ -173,7 +173,7 @@ impl Consumers<'_> {
         }
     }
 
-    fn fault(&self, error: &ConsumerError) -> Fault {
+    fn fault(&self, error: &ConsumerError) -> BrokerFault {
         let is_refusal = match error.kind() {
             ConsumerErrorKind::JetStream(error) => error.code() == 400,
             kind => kind == ConsumerErrorKind::InvalidConsumerType,
@@ -181,7 +181,7 @@ impl Consumers<'_> {
         if !is_refusal {
             return self.connection.away(error);
         }
-        Fault::Refused(format!(
+        BrokerFault::Refused(format!(
             "the broker refuses the consumer {} ({error}); check the stream's limits, or name a \
              pull consumer in `durable`",
             self.name

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::connection::Fault;
+use super::connection::BrokerFault;
 
 /// A shorter outage loses nothing and delays little, so it is not worth a wake.
 const AWAY_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Contact {
+pub(super) enum BrokerContact {
     NotYet,
     Good,
     FailingSince(Instant),
@@ -16,21 +16,26 @@ pub(super) enum Contact {
     SaidRefused,
 }
 
-impl Contact {
+impl BrokerContact {
     /// The remark to make, if any. A refusal follows even an outage, since somebody must act on it.
-    pub(super) fn handle_fault(&mut self, fault: Fault, url: &str, now: Instant) -> Option<String> {
+    pub(super) fn handle_fault(
+        &mut self,
+        fault: BrokerFault,
+        url: &str,
+        now: Instant,
+    ) -> Option<String> {
         match (*self, fault) {
             (Self::Good, _) => {
                 *self = Self::FailingSince(now);
                 None
             }
             (Self::FailingSince(since), _) if now < since + AWAY_AFTER => None,
-            (Self::SaidRefused, _) | (Self::SaidAway, Fault::Away(_)) => None,
-            (_, Fault::Refused(refusal)) => {
+            (Self::SaidRefused, _) | (Self::SaidAway, BrokerFault::Away(_)) => None,
+            (_, BrokerFault::Refused(refusal)) => {
                 *self = Self::SaidRefused;
                 Some(refusal)
             }
-            (_, Fault::Away(cause)) => {
+            (_, BrokerFault::Away(cause)) => {
                 *self = Self::SaidAway;
                 Some(format!("the broker {url} is away ({cause}); still trying"))
             }
@@ -52,11 +57,11 @@ mod tests {
     #[test]
     fn a_blip_is_not_said_and_an_outage_is_said_once() {
         let start = Instant::now();
-        let fail = |contact: &mut Contact, seconds| {
+        let fail = |contact: &mut BrokerContact, seconds| {
             let now = start + Duration::from_secs(seconds);
-            contact.handle_fault(Fault::Away("lost".into()), "hub", now)
+            contact.handle_fault(BrokerFault::Away("lost".into()), "hub", now)
         };
-        let mut contact = Contact::Good;
+        let mut contact = BrokerContact::Good;
         assert_eq!([0, 1].map(|second| fail(&mut contact, second)), [None, None]);
         assert_eq!(contact.handle_answer("hub"), None);
 

@@ -19,13 +19,13 @@ use tokio::sync::{mpsc, watch};
 
 pub(super) use self::connection::check;
 pub use self::publisher::NatsPublisher;
-use self::reader::{Channels, Item, Message};
+use self::reader::{Channels, Item, SubjectMessage};
 use self::subjects::OpenSubjects;
 use self::tracker::Unsettled;
-use super::cursor::Place;
+use super::cursor::StreamPosition;
 use super::{NatsCursor, NatsOptions};
-use crate::event::Step;
-use crate::{Ending, Event, OpenError};
+use crate::event::BufferedEvent;
+use crate::{Ending, OpenError, SourceEvent};
 
 /// Marks a message as another daemon's wake. It is a header so that no line of a log can set it.
 const WAKE_HEADER: &str = "Watch-Wake";
@@ -51,7 +51,7 @@ struct HandedOut {
     position: u64,
     stream: u64,
     offset: u64,
-    place_before: Place,
+    place_before: StreamPosition,
     may_come_again: Option<u64>,
 }
 
@@ -87,7 +87,7 @@ impl NatsSource {
     }
 
     /// `position` is the one that the step will have.
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> Step {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> BufferedEvent {
         loop {
             if let Some(Item::Message(message)) = self.items.front()
                 && !message.is_wake
@@ -97,20 +97,29 @@ impl NatsSource {
             }
             match self.items.pop_front() {
                 Some(Item::Message(message)) => return self.hand_out(message, buffer, position),
-                Some(Item::Remark(remark)) => return Step::Plain(Event::Remark(remark)),
+                Some(Item::Remark(remark)) => {
+                    return BufferedEvent::Plain(SourceEvent::Remark(remark));
+                }
                 Some(Item::CutOff(is_cut_off)) => self.is_cut_off = is_cut_off,
                 Some(Item::Reached(place)) => self.cursor.place = place,
                 Some(Item::Settled(through)) => self.unsettled.forget(through),
                 None => match self.batches.recv().await {
                     Some(batch) => self.items = batch.into(),
-                    None => return Step::ended(Ending::Failed("the NATS client ended".into())),
+                    None => {
+                        return BufferedEvent::ended(Ending::Failed("the NATS client ended".into()));
+                    }
                 },
             }
         }
     }
 
     /// One message is one event, so that a watch that ends confirms none that it did not hear.
-    fn hand_out(&mut self, message: Message, buffer: &mut Vec<u8>, position: u64) -> Step {
+    fn hand_out(
+        &mut self,
+        message: SubjectMessage,
+        buffer: &mut Vec<u8>,
+        position: u64,
+    ) -> BufferedEvent {
         let place_before = std::mem::replace(&mut self.cursor.place, message.place);
         if let Some(sequence) = message.may_come_again {
             self.unsettled.insert(sequence);
@@ -118,7 +127,10 @@ impl NatsSource {
         self.unconfirmed.push_back(position);
         if message.is_wake {
             let origin = message.subject.to_string();
-            return Step::Plain(Event::Forwarded { origin, message: message.payload });
+            return BufferedEvent::Plain(SourceEvent::Forwarded {
+                origin,
+                message: message.payload,
+            });
         }
         *buffer = message.payload;
         if !buffer.ends_with(b"\n") {
@@ -127,7 +139,7 @@ impl NatsSource {
         let (stream, offset) = self.subjects.extend_current(buffer.len());
         let may_come_again = message.may_come_again;
         self.last = Some(HandedOut { position, stream, offset, place_before, may_come_again });
-        Step::Bytes { stream, offset, range: 0..buffer.len() }
+        BufferedEvent::Bytes { stream, offset, range: 0..buffer.len() }
     }
 
     pub(crate) fn put_back(&mut self, consumed: impl Fn(u64) -> Option<u64>) {

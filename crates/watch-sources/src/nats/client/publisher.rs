@@ -4,7 +4,7 @@ use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::message::PublishMessage;
 
 use super::WAKE_HEADER;
-use super::connection::{self, Connection, Fault};
+use super::connection::{self, BrokerConnection, BrokerFault};
 use crate::nats::options::check_subject;
 use crate::{NatsBroker, OpenError};
 
@@ -14,12 +14,12 @@ const USUAL_MAX_PAYLOAD: usize = 1 << 20;
 const HEADER_BYTES: usize = 256;
 
 /// Publishes wakes to a subject, where a [`Source`](crate::Source) takes them as
-/// [`Event::Forwarded`](crate::Event::Forwarded).
+/// [`SourceEvent::Forwarded`](crate::SourceEvent::Forwarded).
 #[derive(Debug)]
 pub struct NatsPublisher {
     broker: NatsBroker,
     subject: String,
-    connection: Option<Connection>,
+    connection: Option<BrokerConnection>,
 }
 
 impl NatsPublisher {
@@ -45,17 +45,17 @@ impl NatsPublisher {
     /// message whose `id` it has seen lately, so a retry is no duplicate. An error holds no secret.
     pub async fn publish(&mut self, id: &str, message: &[u8]) -> Result<(), String> {
         self.try_publish(id, message).await.map_err(|fault| match fault {
-            Fault::Away(cause) => {
+            BrokerFault::Away(cause) => {
                 format!("the broker {} is away ({cause})", self.broker.public_url())
             }
-            Fault::Refused(refusal) => refusal,
+            BrokerFault::Refused(refusal) => refusal,
         })
     }
 
-    async fn try_publish(&mut self, id: &str, message: &[u8]) -> Result<(), Fault> {
+    async fn try_publish(&mut self, id: &str, message: &[u8]) -> Result<(), BrokerFault> {
         let connection = match &self.connection {
             Some(connection) => connection,
-            None => self.connection.insert(Connection::open(&self.broker).await?),
+            None => self.connection.insert(BrokerConnection::open(&self.broker).await?),
         };
         connection.require_connected()?;
         let message = PublishMessage::build()
@@ -66,10 +66,10 @@ impl NatsPublisher {
             async { connection.jetstream.send_publish(self.subject.clone(), message).await?.await };
         stored.await.map(drop).map_err(|error| match error.kind() {
             PublishErrorKind::StreamNotFound => {
-                Fault::Refused(connection::no_stream(&self.broker, &self.subject))
+                BrokerFault::Refused(connection::no_stream(&self.broker, &self.subject))
             }
             PublishErrorKind::TimedOut | PublishErrorKind::BrokenPipe => connection.away(error),
-            _ => Fault::Refused(format!(
+            _ => BrokerFault::Refused(format!(
                 "the broker refuses the message ({error}); check its limits"
             )),
         })

@@ -13,12 +13,12 @@ use tokio::time::{sleep, timeout};
 
 use super::WAKE_HEADER;
 use super::acks::Acks;
-use super::connection::{Connection, Fault};
+use super::connection::{BrokerConnection, BrokerFault};
 use super::consumer::{self, Consumers};
-use super::contact::Contact;
-use super::session::{Answer, Session};
-use super::tracker::{Arrival, Numbers, Reading, Start, Tracker, nanoseconds};
-use crate::nats::cursor::Place;
+use super::contact::BrokerContact;
+use super::session::{PullAnswer, PullSession};
+use super::tracker::{MessageArrival, MessageNumbers, ReadingMode, Start, Tracker, nanoseconds};
+use crate::nats::cursor::StreamPosition;
 use crate::{NatsCursor, NatsOptions};
 
 /// How often a busy shared consumer is asked what it is done with.
@@ -30,21 +30,21 @@ const GOODBYE_WITHIN: Duration = Duration::from_secs(1);
 
 /// What the reader has for the source, in order.
 pub(super) enum Item {
-    Message(Message),
+    Message(SubjectMessage),
     Remark(String),
     CutOff(bool),
     /// The cursor moves without a message.
-    Reached(Place),
+    Reached(StreamPosition),
     /// The broker will not send a message up to this number again.
     Settled(u64),
 }
 
-pub(super) struct Message {
+pub(super) struct SubjectMessage {
     pub(super) subject: Subject,
     pub(super) payload: Vec<u8>,
     pub(super) is_wake: bool,
     /// The cursor after it.
-    pub(super) place: Place,
+    pub(super) place: StreamPosition,
     /// Its number, if the cursor's place is not enough to know it again.
     pub(super) may_come_again: Option<u64>,
 }
@@ -53,16 +53,16 @@ pub(super) struct Channels {
     pub(super) batches: mpsc::Sender<Vec<Item>>,
     pub(super) confirmations: watch::Receiver<u64>,
     /// Somebody waits for the first attempt: its place, or its refusal.
-    pub(super) arming: Option<SyncSender<Result<Place, String>>>,
+    pub(super) arming: Option<SyncSender<Result<StreamPosition, String>>>,
 }
 
-struct Reader {
+struct SubjectReader {
     options: NatsOptions,
     consumer_name: String,
     channels: Channels,
     tracker: Tracker,
     acks: Rc<Acks>,
-    contact: Contact,
+    contact: BrokerContact,
     has_said_forbidden: bool,
     batch: Vec<Item>,
     /// In order, acknowledging a batch's last message covers the rest.
@@ -81,7 +81,7 @@ pub(super) fn spawn(
     channels: Channels,
 ) -> std::io::Result<()> {
     let read = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-        Ok(runtime) => runtime.block_on(Reader::new(options, &cursor, channels).run()),
+        Ok(runtime) => runtime.block_on(SubjectReader::new(options, &cursor, channels).run()),
         Err(cause) => {
             if let Some(arming) = channels.arming {
                 let _ = arming.send(Err(format!("cannot start listening: {cause}")));
@@ -91,7 +91,7 @@ pub(super) fn spawn(
     std::thread::Builder::new().name("watch-nats".into()).spawn(read).map(drop)
 }
 
-impl Reader {
+impl SubjectReader {
     fn new(options: NatsOptions, cursor: &NatsCursor, channels: Channels) -> Self {
         Self {
             consumer_name: options.durable.clone().unwrap_or(cursor.consumer.clone()),
@@ -99,7 +99,7 @@ impl Reader {
             channels,
             tracker: Tracker::new(cursor),
             acks: Rc::default(),
-            contact: Contact::NotYet,
+            contact: BrokerContact::NotYet,
             has_said_forbidden: false,
             batch: Vec::new(),
             last_reply: None,
@@ -126,9 +126,9 @@ impl Reader {
         let _ = timeout(GOODBYE_WITHIN, self.say_goodbye(&connection, session)).await;
     }
 
-    async fn connect(&mut self) -> Connection {
+    async fn connect(&mut self) -> BrokerConnection {
         loop {
-            match Connection::open(&self.options.broker).await {
+            match BrokerConnection::open(&self.options.broker).await {
                 Ok(connection) => return connection,
                 Err(fault) => self.handle_fault(fault).await,
             }
@@ -136,7 +136,7 @@ impl Reader {
     }
 
     /// The caller keeps the `open` session, to close it when this is cancelled.
-    async fn read(&mut self, connection: &Connection, open: &mut Option<Session>) {
+    async fn read(&mut self, connection: &BrokerConnection, open: &mut Option<PullSession>) {
         loop {
             let outcome = match self.attach(connection).await {
                 Ok(session) => self.read_session(connection, open.insert(session)).await,
@@ -150,13 +150,13 @@ impl Reader {
         }
     }
 
-    async fn say_goodbye(&self, connection: &Connection, session: Option<Session>) {
+    async fn say_goodbye(&self, connection: &BrokerConnection, session: Option<PullSession>) {
         if connection.require_connected().is_err() {
             return;
         }
         let confirmed = *self.channels.confirmations.borrow();
         self.acks.send_due(&connection.client, confirmed).await;
-        if let Some(session) = session.filter(|session| session.reading == Reading::Shared) {
+        if let Some(session) = session.filter(|session| session.reading == ReadingMode::Shared) {
             for reply in session.close().await {
                 self.acks.owe(u64::MAX, reply);
             }
@@ -172,12 +172,13 @@ impl Reader {
     }
 
     /// Says once that the broker cannot be used, and waits before the next attempt.
-    async fn handle_fault(&mut self, fault: Fault) {
+    async fn handle_fault(&mut self, fault: BrokerFault) {
         self.tracker.is_caught_up = false;
-        if let (Some(arming), Fault::Refused(refusal)) = (self.channels.arming.take(), &fault) {
+        if let (Some(arming), BrokerFault::Refused(refusal)) = (self.channels.arming.take(), &fault)
+        {
             let _ = arming.send(Err(refusal.clone()));
         }
-        if matches!(self.contact, Contact::NotYet | Contact::Good) {
+        if matches!(self.contact, BrokerContact::NotYet | BrokerContact::Good) {
             self.batch.push(Item::CutOff(true));
         }
         let url = self.options.broker.public_url();
@@ -188,9 +189,9 @@ impl Reader {
     }
 
     /// Reading goes on while acknowledging is forbidden, until the broker holds everything back.
-    fn mention_forbidden(&mut self, connection: &Connection) {
+    fn mention_forbidden(&mut self, connection: &BrokerConnection) {
         if let Some(forbidden) = connection.forbidden()
-            && self.contact == Contact::Good
+            && self.contact == BrokerContact::Good
             && !self.has_said_forbidden
         {
             self.has_said_forbidden = true;
@@ -199,7 +200,7 @@ impl Reader {
     }
 
     fn handle_answer(&mut self) {
-        if self.contact != Contact::Good {
+        if self.contact != BrokerContact::Good {
             self.batch.push(Item::CutOff(false));
             let remark = self.contact.handle_answer(&self.options.broker.public_url());
             self.batch.extend(remark.map(Item::Remark));
@@ -207,13 +208,13 @@ impl Reader {
     }
 
     /// Finds or makes the consumer, and accounts for what happened while we were not reading.
-    async fn attach(&mut self, connection: &Connection) -> Result<Session, Fault> {
+    async fn attach(&mut self, connection: &BrokerConnection) -> Result<PullSession, BrokerFault> {
         connection.require_connected()?;
         let stream = consumer::find_stream(connection, &self.options).await?;
         let state = consumer::state_of(&stream, &self.options.subject);
         // Where acknowledgements remove messages, so would replacing the consumer.
         let is_own = self.options.durable.is_none() && state.keeps_what_was_read;
-        let reading = if is_own { Reading::InOrder } else { Reading::Shared };
+        let reading = if is_own { ReadingMode::InOrder } else { ReadingMode::Shared };
         let start = match self.tracker.start(&state) {
             // The broker's clock need not agree with ours.
             Start::AfterTime(_) if self.channels.arming.is_some() => Start::New,
@@ -249,23 +250,23 @@ impl Reader {
         self.batch.extend(self.tracker.take_loss(&state).map(Item::Remark));
         self.batch.push(Item::Reached(self.tracker.place));
         self.handle_floor(info.ack_floor.stream_sequence);
-        self.acks.renew_every((reading == Reading::Shared).then_some(info.config.ack_wait / 3));
+        self.acks.renew_every((reading == ReadingMode::Shared).then_some(info.config.ack_wait / 3));
         self.attached = Some((stream, nanoseconds(info.created)));
-        Session::open(connection, consumer, reading).await
+        PullSession::open(connection, consumer, reading).await
     }
 
     /// The consumer, and whether it was made just now.
     async fn open_consumer(
         &self,
-        connection: &Connection,
+        connection: &BrokerConnection,
         stream: &Stream,
-        reading: Reading,
+        reading: ReadingMode,
         start: Start,
-    ) -> Result<(PullConsumer, bool), Fault> {
+    ) -> Result<(PullConsumer, bool), BrokerFault> {
         let consumers =
             Consumers { connection, stream, options: &self.options, name: &self.consumer_name };
         if let Some(consumer) = consumers.find().await? {
-            if reading == Reading::Shared {
+            if reading == ReadingMode::Shared {
                 consumers.check_shared(&consumer)?;
                 return Ok((consumer, false));
             }
@@ -286,9 +287,9 @@ impl Reader {
     /// Pulls until it is time to look at the stream again.
     async fn read_session(
         &mut self,
-        connection: &Connection,
-        session: &mut Session,
-    ) -> Result<(), Fault> {
+        connection: &BrokerConnection,
+        session: &mut PullSession,
+    ) -> Result<(), BrokerFault> {
         let mut settled_at = Instant::now();
         loop {
             self.send_batch().await;
@@ -313,29 +314,29 @@ impl Reader {
 
     fn take_arrived(
         &mut self,
-        connection: &Connection,
-        session: &mut Session,
-        first: Answer,
-    ) -> Result<ControlFlow<()>, Fault> {
+        connection: &BrokerConnection,
+        session: &mut PullSession,
+        first: PullAnswer,
+    ) -> Result<ControlFlow<()>, BrokerFault> {
         let mut next = Some(first);
         while let Some(answer) = next {
             match answer {
-                Answer::Message(message) => {
-                    if self.take(session.reading, *message) == Arrival::OutOfOrder {
+                PullAnswer::Message(message) => {
+                    if self.take(session.reading, *message) == MessageArrival::OutOfOrder {
                         return Err(connection.away("messages went astray"));
                     }
                 }
-                Answer::Alive => {}
-                Answer::Expired => return Ok(ControlFlow::Break(())),
+                PullAnswer::Alive => {}
+                PullAnswer::Expired => return Ok(ControlFlow::Break(())),
             }
             next = session.next_arrived().transpose()?;
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    fn take(&mut self, reading: Reading, message: jetstream::Message) -> Arrival {
-        let Ok(info) = message.info() else { return Arrival::OutOfOrder };
-        let numbers = Numbers {
+    fn take(&mut self, reading: ReadingMode, message: jetstream::Message) -> MessageArrival {
+        let Ok(info) = message.info() else { return MessageArrival::OutOfOrder };
+        let numbers = MessageNumbers {
             sequence: info.stream_sequence,
             delivery: info.consumer_sequence,
             time: nanoseconds(info.published),
@@ -343,19 +344,21 @@ impl Reader {
         };
         let arrival = self.tracker.take(reading, numbers);
         let message = message.message;
-        if arrival == Arrival::New {
+        if arrival == MessageArrival::New {
             self.given += 1;
-            self.batch.push(Item::Message(Message {
+            self.batch.push(Item::Message(SubjectMessage {
                 is_wake: message.headers.is_some_and(|headers| headers.get(WAKE_HEADER).is_some()),
                 subject: message.subject,
                 payload: message.payload.into(),
                 place: self.tracker.place,
-                may_come_again: (reading == Reading::Shared).then_some(numbers.sequence),
+                may_come_again: (reading == ReadingMode::Shared).then_some(numbers.sequence),
             }));
         }
         match (reading, message.reply) {
-            (Reading::Shared, Some(reply)) => self.acks.owe(self.given, reply),
-            (Reading::InOrder, reply) if arrival != Arrival::OutOfOrder => self.last_reply = reply,
+            (ReadingMode::Shared, Some(reply)) => self.acks.owe(self.given, reply),
+            (ReadingMode::InOrder, reply) if arrival != MessageArrival::OutOfOrder => {
+                self.last_reply = reply
+            }
             _ => {}
         }
         arrival

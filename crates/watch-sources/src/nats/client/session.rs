@@ -9,8 +9,8 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::task::unconstrained;
 use tokio::time::sleep;
 
-use super::connection::{Connection, Fault};
-use super::tracker::Reading;
+use super::connection::{BrokerConnection, BrokerFault};
+use super::tracker::ReadingMode;
 
 /// What one pull asks for. A paused watch holds four at the most.
 const MESSAGES_IN_ORDER: usize = 2048;
@@ -23,7 +23,7 @@ const EXPIRES: Duration = Duration::from_secs(60);
 const HEARTBEAT: Duration = Duration::from_secs(4);
 const NO_HEARTBEAT: Duration = Duration::from_secs(6);
 
-pub(super) enum Answer {
+pub(super) enum PullAnswer {
     Message(Box<jetstream::Message>),
     /// The consumer is there, and has nothing to say.
     Alive,
@@ -31,10 +31,10 @@ pub(super) enum Answer {
     Expired,
 }
 
-pub(super) struct Session {
-    connection: Connection,
+pub(super) struct PullSession {
+    connection: BrokerConnection,
     pub(super) consumer: PullConsumer,
-    pub(super) reading: Reading,
+    pub(super) reading: ReadingMode,
     /// Its own, so that nothing that an earlier session asked for arrives here.
     inbox: Subject,
     answers: Subscriber,
@@ -43,12 +43,12 @@ pub(super) struct Session {
     awaited: usize,
 }
 
-impl Session {
+impl PullSession {
     pub(super) async fn open(
-        connection: &Connection,
+        connection: &BrokerConnection,
         consumer: PullConsumer,
-        reading: Reading,
-    ) -> Result<Self, Fault> {
+        reading: ReadingMode,
+    ) -> Result<Self, BrokerFault> {
         let mut connection = connection.clone();
         connection.trouble.mark_unchanged();
         let inbox = Subject::from(connection.client.new_inbox());
@@ -58,7 +58,7 @@ impl Session {
     }
 
     /// Waits for an answer, after pulling if no pull is open.
-    pub(super) async fn next(&mut self) -> Result<Answer, Fault> {
+    pub(super) async fn next(&mut self) -> Result<PullAnswer, BrokerFault> {
         if self.awaited == 0 {
             self.pull().await?;
         }
@@ -71,7 +71,7 @@ impl Session {
     }
 
     /// An answer that is here already.
-    pub(super) fn next_arrived(&mut self) -> Option<Result<Answer, Fault>> {
+    pub(super) fn next_arrived(&mut self) -> Option<Result<PullAnswer, BrokerFault>> {
         let message = unconstrained(self.answers.next()).now_or_never()??;
         Some(self.interpret(message))
     }
@@ -90,26 +90,26 @@ impl Session {
         replies
     }
 
-    fn interpret(&mut self, message: Message) -> Result<Answer, Fault> {
+    fn interpret(&mut self, message: Message) -> Result<PullAnswer, BrokerFault> {
         let description = message.description.as_deref().unwrap_or("no consumer answers");
         match message.status {
             None | Some(StatusCode::OK) => {
                 self.awaited = self.awaited.saturating_sub(1);
                 let context = self.connection.jetstream.clone();
-                return Ok(Answer::Message(Box::new(jetstream::Message { message, context })));
+                return Ok(PullAnswer::Message(Box::new(jetstream::Message { message, context })));
             }
             Some(StatusCode::IDLE_HEARTBEAT) => {}
-            Some(StatusCode::TIMEOUT) if self.pulls > 1 => return Ok(Answer::Expired),
+            Some(StatusCode::TIMEOUT) if self.pulls > 1 => return Ok(PullAnswer::Expired),
             Some(StatusCode::TIMEOUT) => self.awaited = 0,
             Some(_) if description == "Message Size Exceeds MaxBytes" => self.awaited = 0,
             Some(_) if description == "Batch Completed" => {}
             Some(_) => return Err(self.connection.away(description)),
         }
-        Ok(Answer::Alive)
+        Ok(PullAnswer::Alive)
     }
 
     /// Keeps within the limits of a consumer that somebody else made.
-    async fn pull(&mut self) -> Result<(), Fault> {
+    async fn pull(&mut self) -> Result<(), BrokerFault> {
         let Self { connection, consumer, .. } = &*self;
         let config = &consumer.cached_info().config;
         let within = |wanted: usize, limit: i64| match usize::try_from(limit) {
@@ -117,8 +117,8 @@ impl Session {
             _ => wanted,
         };
         let messages = match self.reading {
-            Reading::InOrder => MESSAGES_IN_ORDER,
-            Reading::Shared => MESSAGES_SHARED,
+            ReadingMode::InOrder => MESSAGES_IN_ORDER,
+            ReadingMode::Shared => MESSAGES_SHARED,
         };
         let mut expires = if self.pulls == 0 { FIRST_EXPIRES } else { EXPIRES };
         if !config.max_expires.is_zero() {

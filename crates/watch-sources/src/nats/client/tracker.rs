@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use async_nats::datetime::{self, DateTime};
 
-use crate::nats::cursor::Place;
+use crate::nats::cursor::StreamPosition;
 use crate::{NatsCursor, NatsOptions};
 
 /// Twice what the broker lets a consumer leave unacknowledged.
@@ -13,7 +13,7 @@ const MAX_UNSETTLED: usize = 200_000;
 
 /// How a consumer is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reading {
+pub(super) enum ReadingMode {
     /// By this watch alone. After any break it is made anew at the cursor, so order holds.
     InOrder,
     /// Perhaps by others too. What a reader leaves unacknowledged comes again, out of order.
@@ -43,7 +43,7 @@ pub(super) struct StreamState {
 
 /// The numbers that come with a message.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Numbers {
+pub(super) struct MessageNumbers {
     pub(super) sequence: u64,
     pub(super) delivery: u64,
     pub(super) time: i64,
@@ -52,7 +52,7 @@ pub(super) struct Numbers {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arrival {
+pub(super) enum MessageArrival {
     New,
     Again,
     /// Messages before this one went astray, and must be read first.
@@ -68,13 +68,13 @@ pub(super) fn first_cursor(options: &NatsOptions) -> NatsCursor {
     NatsCursor {
         subject: options.subject.clone(),
         consumer: format!("watch-{:016x}", fastrand::u64(..)),
-        place: Place { time, ..Place::default() },
+        place: StreamPosition { time, ..StreamPosition::default() },
         unsettled: Vec::new(),
     }
 }
 
 pub(super) struct Tracker {
-    pub(super) place: Place,
+    pub(super) place: StreamPosition,
     pub(super) unsettled: Unsettled,
     /// Nothing was waiting, and we have been asking since. What is skipped then was never ours.
     pub(super) is_caught_up: bool,
@@ -124,7 +124,7 @@ impl Tracker {
         {
             self.skipped.push(read + 1..=stream.first - 1);
         }
-        self.place = Place {
+        self.place = StreamPosition {
             stream_created: Some(stream.created),
             sequence: sequence.max(stream.first.saturating_sub(1)),
             delivery,
@@ -132,12 +132,12 @@ impl Tracker {
         };
     }
 
-    pub(super) fn take(&mut self, reading: Reading, message: Numbers) -> Arrival {
+    pub(super) fn take(&mut self, reading: ReadingMode, message: MessageNumbers) -> MessageArrival {
         let follows = message.delivery == self.place.delivery + 1;
         let is_new = match reading {
-            Reading::InOrder if !follows => return Arrival::OutOfOrder,
-            Reading::InOrder => message.sequence > self.place.sequence,
-            Reading::Shared => self.unsettled.insert(message.sequence),
+            ReadingMode::InOrder if !follows => return MessageArrival::OutOfOrder,
+            ReadingMode::InOrder => message.sequence > self.place.sequence,
+            ReadingMode::Shared => self.unsettled.insert(message.sequence),
         };
         if follows && !self.is_caught_up && message.sequence > self.place.sequence + 1 {
             self.skipped.push(self.place.sequence + 1..=message.sequence - 1);
@@ -149,7 +149,7 @@ impl Tracker {
         self.place.sequence = self.place.sequence.max(message.sequence);
         self.place.time = self.place.time.max(message.time);
         self.is_caught_up = message.waiting == 0;
-        if is_new { Arrival::New } else { Arrival::Again }
+        if is_new { MessageArrival::New } else { MessageArrival::Again }
     }
 
     pub(super) fn has_skipped(&self) -> bool {
@@ -243,28 +243,31 @@ mod tests {
         tracker
     }
 
-    fn message(sequence: u64, delivery: u64, waiting: u64) -> Numbers {
-        Numbers { sequence, delivery, time: 7, waiting }
+    fn message(sequence: u64, delivery: u64, waiting: u64) -> MessageNumbers {
+        MessageNumbers { sequence, delivery, time: 7, waiting }
     }
 
     #[test]
     fn in_order_nothing_is_taken_past_a_message_that_went_astray() {
         let mut tracker = attached();
-        assert_eq!(tracker.take(Reading::InOrder, message(1, 1, 9)), Arrival::New);
-        assert_eq!(tracker.take(Reading::InOrder, message(1, 2, 9)), Arrival::Again);
-        assert_eq!(tracker.take(Reading::InOrder, message(3, 4, 9)), Arrival::OutOfOrder);
+        assert_eq!(tracker.take(ReadingMode::InOrder, message(1, 1, 9)), MessageArrival::New);
+        assert_eq!(tracker.take(ReadingMode::InOrder, message(1, 2, 9)), MessageArrival::Again);
+        assert_eq!(
+            tracker.take(ReadingMode::InOrder, message(3, 4, 9)),
+            MessageArrival::OutOfOrder
+        );
         assert_eq!(tracker.start(&WHOLE), Start::AfterSequence(1));
     }
 
     #[test]
     fn a_shared_message_is_known_again_after_a_restart_and_an_older_one_is_still_new() {
         let mut tracker = attached();
-        tracker.take(Reading::Shared, message(5, 5, 9));
-        tracker.take(Reading::Shared, message(9, 9, 9));
+        tracker.take(ReadingMode::Shared, message(5, 5, 9));
+        tracker.take(ReadingMode::Shared, message(9, 9, 9));
         let unsettled = tracker.unsettled.to_distances();
         let mut tracker = Tracker::new(&NatsCursor { unsettled, ..NatsCursor::default() });
-        assert_eq!(tracker.take(Reading::Shared, message(9, 20, 0)), Arrival::Again);
-        assert_eq!(tracker.take(Reading::Shared, message(7, 21, 0)), Arrival::New);
+        assert_eq!(tracker.take(ReadingMode::Shared, message(9, 20, 0)), MessageArrival::Again);
+        assert_eq!(tracker.take(ReadingMode::Shared, message(7, 21, 0)), MessageArrival::New);
         assert_eq!(tracker.take_loss(&WHOLE), None);
     }
 
@@ -272,8 +275,8 @@ mod tests {
     fn a_gap_among_other_subjects_is_loss_only_if_it_is_gone_and_we_were_behind() {
         let loss = |waiting, stream: StreamState| {
             let mut tracker = attached();
-            tracker.take(Reading::InOrder, message(1, 1, waiting));
-            tracker.take(Reading::InOrder, message(50, 2, 0));
+            tracker.take(ReadingMode::InOrder, message(1, 1, waiting));
+            tracker.take(ReadingMode::InOrder, message(50, 2, 0));
             tracker.take_loss(&stream).unwrap_or_default()
         };
         assert!(loss(3, WHOLE).starts_with("48 message(s) were lost"));
@@ -285,7 +288,7 @@ mod tests {
     #[test]
     fn a_stream_that_numbers_afresh_is_resumed_by_time() {
         let mut tracker = attached();
-        tracker.take(Reading::InOrder, message(1, 1, 0));
+        tracker.take(ReadingMode::InOrder, message(1, 1, 0));
         assert_eq!(tracker.start(&StreamState { created: 2, ..WHOLE }), Start::AfterTime(7));
         assert_eq!(tracker.start(&StreamState { last: 0, ..WHOLE }), Start::AfterTime(7));
     }

@@ -18,7 +18,7 @@ const TABLE_KEPT_FOR: Duration = Duration::from_millis(100);
 
 /// Where such a file system is mounted.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::file) struct RemoteMount(pub PathBuf);
+pub(super) struct RemoteMount(pub PathBuf);
 
 /// Whether merely asking about `path` could hang, as on NFS or FUSE. Finding that out cannot.
 /// Known on Linux only.
@@ -27,11 +27,11 @@ pub fn is_on_remote_mount(path: &Path) -> bool {
 }
 
 impl RemoteMount {
-    pub(in crate::file) fn on_the_way_to(path: &Path) -> Option<Self> {
+    pub(super) fn on_the_way_to(path: &Path) -> Option<Self> {
         Self::find(path, false)
     }
 
-    pub(in crate::file) fn on_the_way_to_or_below(folder: &Path) -> Option<Self> {
+    pub(super) fn on_the_way_to_or_below(folder: &Path) -> Option<Self> {
         Self::find(folder, true)
     }
 

@@ -2,8 +2,6 @@
 //! holds up nothing else, and can be reported. Local files are spared the two context switches
 //! that this costs for each block.
 
-mod mounts;
-
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
@@ -15,16 +13,15 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout_at};
 
-pub(super) use self::mounts::RemoteMount;
-pub use self::mounts::is_on_remote_mount;
 use super::cursor::CursorDraft;
 use super::glob::GlobDraft;
+use super::mounts::RemoteMount;
 use super::options::CHECK_INTERVAL;
-use super::{Draft, FileSource, Files};
+use super::{FileSource, Files, FilesDraft};
 use crate::changes::Monitor;
-use crate::event::Step;
+use crate::event::BufferedEvent;
 use crate::health::HealthReporter;
-use crate::{Condition, Ending, Event, Exit, OpenError};
+use crate::{Ending, Exit, OpenError, SourceCondition, SourceEvent};
 
 /// How long arming waits to learn whether it must refuse.
 const OPEN_PATIENCE: Duration = Duration::from_secs(1);
@@ -33,34 +30,34 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct RemoteSource {
     mount: PathBuf,
-    messages: mpsc::Receiver<Message>,
+    messages: mpsc::Receiver<RemoteAnswer>,
     /// As of the last message.
-    draft: Option<Draft>,
+    draft: Option<FilesDraft>,
     /// Of the stream that was opened last.
     origin: Option<(u64, String)>,
     pub(super) process_exit: Option<Exit>,
     health: HealthReporter,
     /// The longest that a mount in good health sends nothing.
     max_gap: Duration,
-    contact: Contact,
+    contact: MountContact,
 }
 
 #[derive(Clone, Copy)]
-enum Contact {
+enum MountContact {
     Answered,
     AwaitedSince(Instant),
     /// With the condition that it had before.
-    Stuck(Condition),
+    Stuck(SourceCondition),
 }
 
 #[derive(Default)]
-struct Message {
+struct RemoteAnswer {
     process_exit: Option<Exit>,
     /// `None` only says that the mount still answers.
-    step: Option<Step>,
+    step: Option<BufferedEvent>,
     buffer: Vec<u8>,
     origin: Option<(u64, String)>,
-    draft: Option<Draft>,
+    draft: Option<FilesDraft>,
 }
 
 /// Lasts as long as the process, and sleeps while it has no source.
@@ -81,10 +78,10 @@ impl RemoteSource {
         let thread = MountThread::of(mount).map_err(OpenError::System)?;
         let resumed = match &files {
             Files::Single(options) => {
-                options.resume.clone().map(CursorDraft::untouched).map(Draft::Single)
+                options.resume.clone().map(CursorDraft::untouched).map(FilesDraft::Single)
             }
             Files::Glob(options) => {
-                options.resume.clone().map(GlobDraft::untouched).map(Draft::Glob)
+                options.resume.clone().map(GlobDraft::untouched).map(FilesDraft::Glob)
             }
         };
         let interval = files.check_interval().min(CHECK_INTERVAL);
@@ -103,27 +100,27 @@ impl RemoteSource {
             process_exit: None,
             health,
             max_gap,
-            contact: Contact::Answered,
+            contact: MountContact::Answered,
         })
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> Step {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
         loop {
             let message = match self.contact {
-                Contact::Answered => {
-                    self.contact = Contact::AwaitedSince(Instant::now());
+                MountContact::Answered => {
+                    self.contact = MountContact::AwaitedSince(Instant::now());
                     continue;
                 }
-                Contact::AwaitedSince(since) => {
+                MountContact::AwaitedSince(since) => {
                     match timeout_at(since + self.max_gap, self.messages.recv()).await {
                         Ok(message) => message,
                         Err(_) => return self.report_stuck(),
                     }
                 }
-                Contact::Stuck(before) => {
+                MountContact::Stuck(before) => {
                     let message = self.messages.recv().await;
                     self.health.update(|health| {
-                        if health.condition == Condition::Stuck {
+                        if health.condition == SourceCondition::Stuck {
                             health.condition = before;
                         }
                     });
@@ -131,11 +128,11 @@ impl RemoteSource {
                 }
             };
             let Some(message) = message else {
-                return Step::ended(Ending::Failed(
+                return BufferedEvent::ended(Ending::Failed(
                     "the thread that reads the mount has ended".into(),
                 ));
             };
-            self.contact = Contact::Answered;
+            self.contact = MountContact::Answered;
             self.draft = message.draft.or(self.draft.take());
             self.origin = message.origin.or(self.origin.take());
             self.process_exit = message.process_exit;
@@ -150,16 +147,16 @@ impl RemoteSource {
         self.origin.as_ref().filter(|(id, _)| *id == stream).map(|(_, origin)| origin.as_str())
     }
 
-    pub(super) fn draft(&self) -> Option<Draft> {
+    pub(super) fn draft(&self) -> Option<FilesDraft> {
         self.draft.clone()
     }
 
-    fn report_stuck(&mut self) -> Step {
+    fn report_stuck(&mut self) -> BufferedEvent {
         self.health.update(|health| {
-            self.contact = Contact::Stuck(health.condition);
-            health.condition = Condition::Stuck;
+            self.contact = MountContact::Stuck(health.condition);
+            health.condition = SourceCondition::Stuck;
         });
-        Step::Plain(Event::Remark(format!(
+        BufferedEvent::Plain(SourceEvent::Remark(format!(
             "the file system at {} does not answer; nothing is heard until it does",
             self.mount.display()
         )))
@@ -195,8 +192,8 @@ impl MountThread {
         files: Files,
         health: HealthReporter,
         interval: Duration,
-        opened: std::sync::mpsc::SyncSender<Result<Option<Draft>, OpenError>>,
-        messages: mpsc::Sender<Message>,
+        opened: std::sync::mpsc::SyncSender<Result<Option<FilesDraft>, OpenError>>,
+        messages: mpsc::Sender<RemoteAnswer>,
     ) {
         let probed = match &files {
             Files::Single(options) => vec![options.path.clone()],
@@ -207,9 +204,9 @@ impl MountThread {
         let mut source = match source {
             Ok(source) => source,
             Err(refusal) => {
-                let step = Some(Step::ended(Ending::Failed(refusal.to_string())));
+                let step = Some(BufferedEvent::ended(Ending::Failed(refusal.to_string())));
                 let _ = opened.send(Err(refusal));
-                let _ = messages.send(Message { step, ..Message::default() }).await;
+                let _ = messages.send(RemoteAnswer { step, ..RemoteAnswer::default() }).await;
                 return;
             }
         };
@@ -227,13 +224,13 @@ impl MountThread {
                 }
             };
             let origin = match step {
-                Some(Step::Opened { stream, .. }) => {
+                Some(BufferedEvent::Opened { stream, .. }) => {
                     source.origin(stream).map(|name| (stream, name.to_owned()))
                 }
                 _ => None,
             };
-            let has_ended = matches!(step, Some(Step::Plain(Event::Ended(_))));
-            room.send(Message {
+            let has_ended = matches!(step, Some(BufferedEvent::Plain(SourceEvent::Ended(_))));
+            room.send(RemoteAnswer {
                 step,
                 buffer,
                 origin,
@@ -266,9 +263,12 @@ mod tests {
         let mut buffer = Vec::new();
 
         tokio::time::pause();
-        let Step::Plain(Event::Remark(remark)) = source.next(&mut buffer).await else { panic!() };
+        let BufferedEvent::Plain(SourceEvent::Remark(remark)) = source.next(&mut buffer).await
+        else {
+            panic!()
+        };
         assert!(remark.contains("does not answer"));
-        assert_eq!(health.subscribe().borrow().condition, Condition::Stuck);
+        assert_eq!(health.subscribe().borrow().condition, SourceCondition::Stuck);
         assert!(
             tokio::time::timeout(Duration::from_secs(3600), source.next(&mut buffer))
                 .await
@@ -278,9 +278,9 @@ mod tests {
 
         std::fs::write(&log, "meanwhile\n").unwrap();
         drop(release);
-        assert!(matches!(source.next(&mut buffer).await, Step::Opened { .. }));
-        let Step::Bytes { range, .. } = source.next(&mut buffer).await else { panic!() };
+        assert!(matches!(source.next(&mut buffer).await, BufferedEvent::Opened { .. }));
+        let BufferedEvent::Bytes { range, .. } = source.next(&mut buffer).await else { panic!() };
         assert_eq!(&buffer[range], b"meanwhile\n");
-        assert_eq!(health.subscribe().borrow().condition, Condition::Listening);
+        assert_eq!(health.subscribe().borrow().condition, SourceCondition::Listening);
     }
 }
