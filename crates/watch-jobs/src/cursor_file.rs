@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use watch_inbox::Remembered;
-use watch_sources::NatsCursor;
+use watch_sources::{NatsCursor, SourceCursor};
 
 use crate::{Progress, Refusal, Request, Store};
 
@@ -77,7 +77,12 @@ impl CursorFile {
             }
             let content =
                 Content::<Progress, Box<Remembered>>::deserialize(json).map_err(damaged)?;
-            let subject = content.progress.nats.as_ref().map(NatsCursor::subject);
+            let subject = content
+                .progress
+                .cursor
+                .as_ref()
+                .and_then(SourceCursor::nats)
+                .map(NatsCursor::subject);
             if let Some(other) = subject.filter(|_| subject != request.spec.subject.as_deref()) {
                 return Err(refuse(format!("belongs to {other}; give each source its own")));
             }

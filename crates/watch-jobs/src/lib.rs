@@ -45,7 +45,7 @@ pub use local::{Health, JobView, LocalRegistry, Output, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
-    CommandLine, Limits, NatsUrl, Overflow, Patterns, Rate, Refusal, Restart, Span, Stream,
+    CommandLine, Limits, NatsUrl, Overflow, Paths, Patterns, Rate, Refusal, Restart, Span, Stream,
     WatchSpec, resolve_path,
 };
 pub use stderr_tail::StderrTail;

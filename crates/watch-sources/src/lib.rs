@@ -33,6 +33,7 @@
 
 mod changes;
 mod command;
+mod cursor;
 mod error;
 mod event;
 #[cfg(target_os = "linux")]
@@ -49,6 +50,7 @@ mod source;
 mod stdin;
 
 pub use command::{CommandOptions, Rerun, Streams};
+pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
 pub use event::{Ending, Exit, SourceEvent};
 pub use file::{

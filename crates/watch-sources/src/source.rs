@@ -10,12 +10,12 @@ use crate::event::BufferedEvent;
 use crate::file::{FileSource, Files, FilesDraft};
 use crate::health::HealthReporter;
 use crate::http::HttpSource;
-use crate::nats::{NatsCursor, NatsOptions, NatsSource};
+use crate::nats::{NatsOptions, NatsSource};
 use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
-    CommandOptions, Cursor, Ending, FileOptions, GlobCursor, GlobOptions, HttpOptions, Mark,
-    OpenError, SourceEvent, SourceHealth,
+    CommandOptions, Ending, FileOptions, GlobOptions, HttpOptions, Mark, OpenError, SourceCursor,
+    SourceEvent, SourceHealth,
 };
 
 /// A file, a command, stdin or a process, as a sequence of [`SourceEvent`]s.
@@ -205,15 +205,6 @@ impl Source {
         matches!(&self.kind, SourceKind::Nats(nats) if nats.is_cut_off())
     }
 
-    /// Where a later source should [resume](NatsOptions::resume): after every event that was handed
-    /// out. `None` unless this is a subject.
-    pub fn nats_cursor(&self) -> Option<NatsCursor> {
-        match &self.kind {
-            SourceKind::Nats(nats) => Some(nats.cursor()),
-            _ => None,
-        }
-    }
-
     /// After [`Ending::ProcessEnded`], how the process ended. `None` if the system does not tell.
     pub fn process_exit(&self) -> Option<&crate::Exit> {
         match &self.kind {
@@ -236,28 +227,17 @@ impl Source {
         matches!(&self.kind, SourceKind::Command(command) if command.is_stderr(stream))
     }
 
-    /// Where a later source should [resume](FileOptions::resume); `None` unless this is a file.
+    /// Where a later source should resume. `None` unless this is a file, several files or a subject.
     ///
-    /// `mark` says how far the caller has consumed each open stream, or `None` for everything that
-    /// it was handed. A closed stream counts as consumed. This does no IO.
-    pub fn cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<Cursor> {
-        match self.draft()? {
-            FilesDraft::Single(draft) => Some(draft.with_marks(mark)),
-            FilesDraft::Glob(_) => None,
-        }
-    }
-
-    /// As [`cursor`](Self::cursor), for a source of several files to [resume](GlobOptions::resume).
-    pub fn glob_cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<GlobCursor> {
-        match self.draft()? {
-            FilesDraft::Glob(draft) => Some(draft.with_marks(mark)),
-            FilesDraft::Single(_) => None,
-        }
-    }
-
-    fn draft(&self) -> Option<FilesDraft> {
+    /// `mark` says how far the caller has consumed each open file, or `None` for everything that it
+    /// was handed. A closed stream counts as consumed. This does no IO.
+    pub fn cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<SourceCursor> {
         match &self.kind {
-            SourceKind::File(file) => file.draft(),
+            SourceKind::File(file) => Some(match file.draft()? {
+                FilesDraft::Single(draft) => SourceCursor::File(draft.with_marks(mark)),
+                FilesDraft::Glob(draft) => SourceCursor::Glob(draft.with_marks(mark)),
+            }),
+            SourceKind::Nats(nats) => Some(SourceCursor::Nats(nats.cursor())),
             _ => None,
         }
     }

@@ -189,10 +189,11 @@ pub(super) fn spec(mut arguments: serde_json::Map<String, Value>) -> Result<Watc
     }
     let mut spec =
         WatchSpec::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
-    spec.file = path
-        .map(PathBuf::deserialize)
-        .transpose()
-        .map_err(|error| format!("bad `path`: {error}"))?;
+    if let Some(path) = path {
+        spec.file
+            .0
+            .push(PathBuf::deserialize(path).map_err(|error| format!("bad `path`: {error}"))?);
+    }
     spec.ready_port = spec.ready_port.filter(|&port| port != 0);
     check_source(source.as_ref(), spec.command.is_some(), names_files)?;
     Ok(spec)

@@ -155,7 +155,7 @@ fn standing(watch: &Node) -> Result<Standing, Fault> {
     }
     let mut spec = WatchSpec::deserialize(keys).map_err(|error| (watch.line, error.to_string()))?;
     if !matches!(
-        (source.as_str(), &spec.command, &spec.file),
+        (source.as_str(), &spec.command, spec.file.0.first()),
         ("command", Some(_), _) | ("file", _, Some(_))
     ) {
         let line = watch.get("source").map_or(watch.line, |source| source.line);

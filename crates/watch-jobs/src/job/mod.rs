@@ -408,9 +408,7 @@ impl Job {
         };
         let progress = self.save_every.map(|_| Progress {
             cursor: self.source.cursor(mark),
-            glob: self.source.glob_cursor(mark),
             unsent: self.unsent_posts(),
-            nats: self.source.nats_cursor(),
             heartbeats: self.listener.heartbeats(),
             seen: self.listener.seen().cloned(),
             failing: self.failing.clone(),

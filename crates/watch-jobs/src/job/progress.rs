@@ -5,20 +5,17 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use watch_core::{Notice, Seen};
-use watch_sources::{Cursor, GlobCursor, NatsCursor};
+use watch_sources::{GlobCursor, SourceCursor};
 
 /// All that a watch needs to go on after a restart without missing or repeating a line. Store it
 /// in a format that has a version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
-    pub(crate) cursor: Option<Cursor>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) glob: Option<GlobCursor>,
+    #[serde(flatten, with = "watch_sources::stored_cursor")]
+    pub(crate) cursor: Option<SourceCursor>,
     /// What was heard in requests that have been answered, and is in no notice yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unsent: Option<Notice>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) nats: Option<NatsCursor>,
     /// The daemons that have promised a heartbeat, each with its milliseconds.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) heartbeats: BTreeMap<String, u64>,
@@ -56,7 +53,7 @@ impl Progress {
             // A watch that has these has no other part.
             return vec![ProgressPart::Heartbeats];
         }
-        let [earlier, later] = [before, now].map(|progress| progress?.glob.as_ref());
+        let [earlier, later] = [before, now].map(|progress| progress?.cursor.as_ref()?.glob());
         if earlier.is_some() || later.is_some() {
             let no_files = GlobCursor::default();
             let changes = later.unwrap_or(&no_files).changes_since(earlier.unwrap_or(&no_files));
@@ -71,10 +68,11 @@ impl Progress {
 
     pub(crate) fn without_parts(&self) -> Self {
         Self {
-            cursor: self.cursor.clone(),
-            glob: self.glob.as_ref().map(|_| GlobCursor::default()),
+            cursor: match &self.cursor {
+                Some(SourceCursor::Glob(_)) => Some(SourceCursor::Glob(GlobCursor::default())),
+                whole => whole.clone(),
+            },
             unsent: self.unsent.clone(),
-            nats: self.nats.clone(),
             heartbeats: BTreeMap::new(),
             seen: self.seen.as_ref().map(Seen::without_parts),
             failing: self.failing.clone(),
@@ -88,7 +86,9 @@ impl Progress {
         match part {
             ProgressPart::Heartbeats if self.heartbeats.is_empty() => None,
             ProgressPart::Heartbeats => Some(serde_json::to_string(&self.heartbeats)),
-            ProgressPart::Glob(key) => Some(serde_json::to_string(self.glob.as_ref()?.part(key)?)),
+            ProgressPart::Glob(key) => {
+                Some(serde_json::to_string(self.cursor.as_ref()?.glob()?.part(key)?))
+            }
             ProgressPart::Seen(part) => {
                 Some(serde_json::to_string(&self.seen.as_ref()?.part(part)?))
             }
@@ -100,7 +100,10 @@ impl Progress {
             (ProgressPart::Seen(_), Some(seen)) => seen.add_part(serde_json::from_str(json)?),
             (ProgressPart::Seen(_), None) => {}
             (ProgressPart::Glob(_), _) => {
-                self.glob.get_or_insert_default().add_part(serde_json::from_str(json)?)
+                let no_files = || SourceCursor::Glob(GlobCursor::default());
+                if let SourceCursor::Glob(glob) = self.cursor.get_or_insert_with(no_files) {
+                    glob.add_part(serde_json::from_str(json)?);
+                }
             }
             (ProgressPart::Heartbeats, _) => self.heartbeats = serde_json::from_str(json)?,
         }

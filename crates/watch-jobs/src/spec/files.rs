@@ -3,58 +3,58 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use watch_sources::{FileOptions, GlobOptions, is_on_remote_mount, pattern_advice};
+use watch_sources::{FileOptions, GlobOptions, SourceCursor, is_on_remote_mount, pattern_advice};
 
 use super::plan::SourcePlan;
 use super::{Refusal, WatchSpec};
 use crate::Request;
 
+/// The files that a watch names.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+#[serde(from = "Option<PathOrList>", into = "PathOrList")]
+pub struct Paths(pub Vec<PathBuf>);
+
 /// How the key `file` is written: one path, or a list.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
 #[serde(untagged, expecting = "expected a path or a list of paths")]
-pub(super) enum Paths {
-    One(PathBuf),
-    Several(Vec<PathBuf>),
+enum PathOrList {
+    Path(PathBuf),
+    List(Vec<PathBuf>),
 }
 
-impl Paths {
-    pub(super) fn of(spec: &WatchSpec) -> Option<Self> {
-        let paths: Vec<_> = spec.files().map(Path::to_owned).collect();
-        match &paths[..] {
-            [] => None,
-            [one] => Some(Self::One(one.clone())),
-            _ => Some(Self::Several(paths)),
+impl From<Option<PathOrList>> for Paths {
+    fn from(written: Option<PathOrList>) -> Self {
+        match written {
+            None => Self::default(),
+            Some(PathOrList::Path(path)) => Self(vec![path]),
+            Some(PathOrList::List(paths)) => Self(paths),
         }
     }
+}
 
-    pub(super) fn into_list(self) -> Vec<PathBuf> {
-        match self {
-            Self::One(path) => vec![path],
-            Self::Several(paths) => paths,
+impl From<Paths> for PathOrList {
+    fn from(Paths(paths): Paths) -> Self {
+        match <[_; 1]>::try_from(paths) {
+            Ok([path]) => Self::Path(path),
+            Err(paths) => Self::List(paths),
         }
     }
 }
 
 impl WatchSpec {
-    /// Every file that it names.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.file.iter().chain(&self.more_files).map(PathBuf::as_path)
-    }
-
-    pub(super) fn set_files(&mut self, paths: Vec<PathBuf>) {
-        let mut paths = paths.into_iter();
-        self.file = paths.next();
-        self.more_files = paths.collect();
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        self.file.0.iter().map(PathBuf::as_path)
     }
 
     /// Whether its source is files, named or matched.
     pub fn follows_files(&self) -> bool {
-        self.file.is_some() || self.follows_several_files()
+        !self.file.0.is_empty() || !self.glob.0.is_empty()
     }
 
     pub(crate) fn follows_several_files(&self) -> bool {
-        !self.more_files.is_empty() || !self.glob.0.is_empty()
+        self.file.0.len() > 1 || !self.glob.0.is_empty()
     }
 }
 
@@ -65,13 +65,13 @@ pub(super) fn source(request: &Request) -> Result<Option<SourcePlan>, Refusal> {
     }
     if let Some(mut options) = request.glob_options() {
         options.check().map_err(Refusal::new)?;
-        options.resume = request.resume.as_ref().and_then(|progress| progress.glob.clone());
+        options.resume = request.cursor().and_then(SourceCursor::glob).cloned();
         return Ok(Some(SourcePlan::Glob(Box::new(options))));
     }
     let Some(path) = request.file() else { return Ok(None) };
     let mut options = FileOptions::new(path);
     options.from_start = spec.from_start;
-    options.resume = request.resume.as_ref().and_then(|progress| progress.cursor.clone());
+    options.resume = request.cursor().and_then(SourceCursor::file).cloned();
     options.until_exit_of = spec.pid;
     options.confine.clone_from(&request.allow_files);
     Ok(Some(SourcePlan::File(options)))
@@ -84,9 +84,14 @@ pub(super) fn target(spec: &WatchSpec) -> String {
 }
 
 impl Request {
+    /// Where in its source it resumes.
+    pub(super) fn cursor(&self) -> Option<&SourceCursor> {
+        self.resume.as_ref()?.cursor.as_ref()
+    }
+
     /// The file to follow, if the source is a single one.
     pub fn file(&self) -> Option<PathBuf> {
-        let file = self.spec.file.as_deref().filter(|_| !self.spec.follows_several_files())?;
+        let file = self.spec.files().next().filter(|_| !self.spec.follows_several_files())?;
         Some(self.resolve(file))
     }
 

@@ -1,13 +1,12 @@
 //! How each type of option is given on a command line.
 
 use std::error::Error;
-use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::{Overflow, Patterns, Stream};
+use super::{Overflow, Paths, Patterns, Stream};
 
 pub(super) const SOURCE: &str = "Source";
 pub(super) const HEARING: &str = "What is heard";
@@ -15,6 +14,9 @@ pub(super) const NEWS: &str = "What is worth a wake";
 pub(super) const ENDING: &str = "When it ends";
 pub(super) const BATCHING: &str = "Batching";
 pub(super) const DELIVERY: &str = "Delivery";
+
+pub(super) const FILE_HELP: &str =
+    "Follow this file from its current end; it need not exist yet (repeatable)";
 
 /// The type of an option.
 pub(super) trait FlagValue: Sized {
@@ -56,23 +58,23 @@ impl<T: Parsed> FlagValue for Option<T> {
     }
 }
 
-impl<T: Parsed> FlagValue for Vec<T> {
+impl FlagValue for Paths {
     fn configure(flag: Arg) -> Arg {
-        Option::<T>::configure(flag).action(ArgAction::Append)
+        flag.action(ArgAction::Append)
     }
 
     fn read(matches: &ArgMatches, field: &str) -> Option<Self> {
-        Some(matches.get_many(field)?.cloned().collect())
+        Some(Self(matches.get_many(field)?.cloned().collect()))
     }
 }
 
 impl FlagValue for Patterns {
     fn configure(flag: Arg) -> Arg {
-        Vec::<String>::configure(flag).value_name("RE").allow_hyphen_values(true)
+        flag.action(ArgAction::Append).value_name("RE").allow_hyphen_values(true)
     }
 
     fn read(matches: &ArgMatches, field: &str) -> Option<Self> {
-        Vec::read(matches, field).map(Self)
+        Some(Self(matches.get_many(field)?.cloned().collect()))
     }
 }
 
@@ -95,15 +97,6 @@ one_value_or_the_default!(usize, Stream, Overflow);
 /// Unlike text, a path need not be UTF-8.
 pub(super) fn path() -> ValueParser {
     ValueParser::path_buf()
-}
-
-/// `--file`, which fills two fields.
-pub(super) fn file_flag() -> Arg {
-    flag::<Vec<PathBuf>>("file", "Follow this file from its current end; it need not exist yet")
-        .help_heading(SOURCE)
-        .short('f')
-        .value_name("PATH")
-        .value_parser(path())
 }
 
 /// The flag for a field, with its doc comment as help.

@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use files::Paths;
 pub use limits::Limits;
 pub use nats::NatsUrl;
 pub use news::Rate;
@@ -49,6 +50,9 @@ impl WatchSpec {
 }
 
 watch_options! {
+    /// Follow this file, or each in a list, from its current end; it need not exist yet.
+    #[flag(SOURCE, short = 'f', value_name = "PATH", value_parser = path(), help = FILE_HELP)]
+    pub file: Paths,
     /// Follow every file that matches, now or later; ** crosses folders. Quote it in a shell.
     #[flag(SOURCE, value_name = "PATTERN")]
     pub glob: Patterns,

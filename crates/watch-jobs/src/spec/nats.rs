@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use watch_sources::{NatsBroker, NatsOptions};
+use watch_sources::{NatsBroker, NatsOptions, SourceCursor};
 
 use super::{Refusal, WatchSpec};
 use crate::Request;
@@ -79,7 +79,7 @@ pub(super) fn options(request: &Request, url: &NatsUrl) -> Result<NatsOptions, R
     options.durable.clone_from(&spec.durable);
     options.from_start = spec.from_start;
     options.lasting = request.save_every.is_some();
-    options.resume = request.resume.as_ref().and_then(|progress| progress.nats.clone());
+    options.resume = request.cursor().and_then(SourceCursor::nats).cloned();
     options.check().map_err(Refusal::new)?;
     Ok(options)
 }

@@ -26,7 +26,6 @@ pub struct Patterns(pub Vec<String>);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
-#[non_exhaustive]
 pub enum CommandLine {
     /// Runs through `sh -c`.
     Shell(String),
@@ -38,7 +37,6 @@ pub enum CommandLine {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Stream {
     /// Both, with their lines kept apart.
     #[default]
@@ -53,7 +51,6 @@ pub enum Stream {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Restart {
     /// Unless it exits 0.
     OnFailure,
@@ -67,7 +64,6 @@ pub enum Restart {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Overflow {
     /// They are grouped by kind and counted.
     #[default]

@@ -53,7 +53,7 @@ async fn a_cursor_decides_where_to_resume_whatever_was_acknowledged() {
     let mut reader = Reader::open(options.clone());
     server.client().publish_all("logs.web", numbered(0..30));
     reader.take(10).await;
-    let early = reader.source.nats_cursor().unwrap();
+    let early = reader.source.cursor(|_| None).unwrap().nats().unwrap().clone();
     reader.take(10).await;
     let late = reader.stop().await;
 

@@ -96,7 +96,7 @@ impl Reader {
 
     /// Stops without confirming more, and returns where it got to.
     pub(crate) async fn stop(self) -> NatsCursor {
-        let cursor = self.source.nats_cursor().unwrap();
+        let cursor = self.source.cursor(|_| None).unwrap().nats().unwrap().clone();
         self.source.stop().await;
         cursor
     }

@@ -286,10 +286,10 @@ async fn a_line_changes_one_part_of_the_cursor() {
     let mut heard = follow_glob(scratch.glob("*.log"));
     scratch.append("1.log", "first\n");
     heard.hears(&["1.log: first"]).await;
-    let before = heard.source.glob_cursor(|_| None).unwrap();
+    let before = heard.source.cursor(|_| None).unwrap().glob().unwrap().clone();
     scratch.append("0.log", "new\n");
     heard.hears(&["0.log: new"]).await;
-    let after = heard.source.glob_cursor(|_| None).unwrap();
+    let after = heard.source.cursor(|_| None).unwrap().glob().unwrap().clone();
     assert_eq!(after.changes_since(&before).len(), 1);
     let parts = after.changes_since(&GlobCursor::default()).into_values().flatten().cloned();
     assert_eq!(GlobCursor::from_parts(parts), after);

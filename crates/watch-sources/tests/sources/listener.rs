@@ -140,11 +140,11 @@ impl Listener {
 
     /// The cursor, after a trip through storage.
     pub(crate) fn cursor(&self) -> Cursor {
-        stored(self.source.cursor(|stream| self.mark(stream)).unwrap())
+        stored(self.source.cursor(|stream| self.mark(stream)).unwrap().file().unwrap().clone())
     }
 
     pub(crate) fn glob_cursor(&self) -> GlobCursor {
-        stored(self.source.glob_cursor(|stream| self.mark(stream)).unwrap())
+        stored(self.source.cursor(|stream| self.mark(stream)).unwrap().glob().unwrap().clone())
     }
 
     fn mark(&self, stream: u64) -> Option<Mark> {

@@ -106,7 +106,9 @@ impl NatsSource {
                 None => match self.batches.recv().await {
                     Some(batch) => self.items = batch.into(),
                     None => {
-                        return BufferedEvent::ended(Ending::Failed("the NATS client ended".into()));
+                        return BufferedEvent::ended(Ending::Failed(
+                            "the NATS client ended".into(),
+                        ));
                     }
                 },
             }
