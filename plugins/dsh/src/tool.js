@@ -1,9 +1,11 @@
 /**
  * @import { Context } from '@deepseek-ai/cordis'
- * @import { InferArgs } from '@deepseek-ai/dsh-tools'
+ * @import { ParameterSchemaSpec } from '@deepseek-ai/dsh-tools'
  * @import { JobOutputs } from './job-output.js'
  * @import { Owners } from './owners.js'
+ * @typedef {Record<string, string | undefined>} Arguments Those that are read here are all text.
  */
+import { readFileSync } from 'node:fs';
 import { defineTool } from '@deepseek-ai/dsh-tools';
 import { watchJob } from './job-watch.js';
 import { commandLaunch, sessionFolder } from './launch.js';
@@ -18,38 +20,18 @@ const DESCRIPTION =
   'lines that match. Do not poll what you watch. Match failure signatures too, or a crash sounds ' +
   'like silence. On a log, set cooldown. Spending max_events ends the watch and its command.';
 
-const PARAMETERS = /** @type {const} */ ({
+/**
+ * What every harness's tool takes, generated from the declarations in `watch-jobs/src/spec`.
+ * @type {ParameterSchemaSpec}
+ */
+const COMMON = JSON.parse(readFileSync(new URL('../arguments.json', import.meta.url), 'utf8'));
+
+/** @type {ParameterSchemaSpec} */
+const PARAMETERS = {
+  ...COMMON,
   source: { type: 'string', enum: ['command', 'file', 'job'] },
-  command: { type: 'string', description: 'Shell command, for source "command".' },
-  path: { type: 'string', description: 'File to follow from its end, for source "file".' },
-  glob: { type: 'string', description: 'Or every file that matches, such as "logs/*.log".' },
-  job_id: { type: 'string', description: 'Running background job, for source "job".' },
-  workdir: { type: 'string', description: "The command's folder." },
-  pattern: { type: 'string', description: 'JavaScript regex. Default: every line.' },
-  max_events: { type: 'integer', description: 'End after this many notices. 0: never.' },
-  label: { type: 'string', description: 'Short name for its notices.' },
-  exclude: { type: 'string', description: 'Regex of lines to drop.' },
-  ignore_case: { type: 'boolean' },
-  where: {
-    type: 'array',
-    items: { type: 'string' },
-    description: 'Conditions on JSON or logfmt fields, such as "status>=500".',
-  },
-  cooldown: { type: 'string', description: 'Count a known line\'s repeats; remind after "10m".' },
-  until: { type: 'string', description: 'Regex: hear that line, then end, with the command.' },
-  ready: { type: 'string', description: 'Regex: answer once a line matches, and keep running.' },
-  ready_port: { type: 'integer', description: 'Likewise, once this local port accepts.' },
-  ready_timeout: { type: 'string', description: 'How long to wait for that. Default "60s".' },
-  timeout: { type: 'string', description: 'Give up after this long, such as "5m".' },
-  silence: { type: 'string', description: 'Tell me when the source is quiet this long.' },
-  urgent: { type: 'string', description: 'Regex of lines that come first and wake sooner.' },
-  every: { type: 'string', description: 'Re-run the command this often; hear only new lines.' },
-  changes: { type: 'boolean', description: 'With every: new means not in the last run.' },
-  from_start: { type: 'boolean', description: 'Also hear what the file already holds.' },
-  pty: { type: 'boolean', description: 'Use a terminal, for commands that buffer output.' },
-  before_context: { type: 'integer', description: 'Lines to show before a match.' },
-  after_context: { type: 'integer', description: 'Lines to show after a match.' },
-});
+  job_id: { type: 'string', description: 'A running background job' },
+};
 
 /** The kind of source that each argument names. */
 const SOURCE_OF = /** @type {const} */ ({
@@ -86,7 +68,8 @@ export function watchTool(ctx, owners, outputs) {
       title: `Watch ${args.command ?? args.path ?? args.glob ?? args.job_id ?? args.source}`,
       kind: args.command ? 'execute' : 'read',
     }),
-    async execute(args, call) {
+    async execute(given, call) {
+      const args = /** @type {Arguments} */ (given);
       const { agent, signal } = call;
       if (!agent) throw new Error('watch needs an agent to wake; call it from a session');
       const { source, target } = sourceOf(args);
@@ -107,7 +90,7 @@ export function watchTool(ctx, owners, outputs) {
 
 /**
  * What a call listens to. `watch serve` checks the values of the other arguments.
- * @param {InferArgs<typeof PARAMETERS>} args
+ * @param {Arguments} args
  */
 function sourceOf(args) {
   // dsh passes undeclared arguments on, and some keys of a watch (`no_redact`) are not the model's.

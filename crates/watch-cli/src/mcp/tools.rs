@@ -24,35 +24,16 @@ pub(super) fn instructions(is_woken: bool) -> String {
     )
 }
 
-/// The `watch` tool's arguments that are keys of a spec as they are.
-fn options() -> Value {
-    let described =
-        |kind: &str, description: &str| json!({"type": kind, "description": description});
-    json!({
-        "command": described("string", "Runs through sh -c"),
-        "glob": described("string", "Every file that matches, now or later, e.g. logs/**/*.log"),
-        "workdir": {"type": "string"},
-        "pattern": described("string", "JavaScript regex. Default: every line"),
-        "max_events": described("integer", "End after this many notices. Default 50, with ready 0; 0: never"),
-        "label": {"type": "string"},
-        "exclude": described("string", "Drop lines that match"),
-        "ignore_case": {"type": "boolean"},
-        "until": described("string", "End, with the command, once a line matches"),
-        "ready": described("string", "Answer once a line matches, or say why not; keeps running"),
-        "ready_port": described("integer", "Likewise, once this local port accepts"),
-        "ready_timeout": {"type": "string"},
-        "where": {"type": "array", "items": {"type": "string"}, "description": "JSON or logfmt fields, e.g. status>=500"},
-        "timeout": described("string", "Fail after e.g. 90s, 10m"),
-        "silence": described("string", "Notify when quiet this long"),
-        "cooldown": described("string", "Count a known line's repeats, reminding after e.g. 10m"),
-        "urgent": described("string", "Lines that pass the filter and may use reserved wakes"),
-        "every": described("string", "Re-run the command at this interval; hear only new lines"),
-        "changes": described("boolean", "With every: new since the last run"),
-        "from_start": described("boolean", "Also hear what is already there"),
-        "pty": described("boolean", "For commands that buffer output"),
-        "before_context": {"type": "integer"},
-        "after_context": {"type": "integer"},
-    })
+/// The schemas of the `watch` tool's arguments.
+fn watch_arguments() -> Value {
+    let mut arguments = json!({
+        "source": {"type": "string", "enum": ["command", "file"]},
+        "path": {"type": "string", "description": "Followed from its end"},
+    });
+    for (name, schema) in WatchSpec::tool_options() {
+        arguments[name] = schema;
+    }
+    arguments
 }
 
 pub(super) fn all() -> Vec<Tool> {
@@ -65,10 +46,6 @@ pub(super) fn all() -> Vec<Tool> {
         Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
             .with_annotations(annotations)
     };
-    let mut arguments = json!({"source": {"type": "string", "enum": ["command", "file"]}, "path": {"type": "string", "description": "Followed from its end"}});
-    for (name, schema) in options().as_object().into_iter().flatten() {
-        arguments[name] = schema.clone();
-    }
     let (job_id, timeout_ms) = (json!({"type": "string"}), json!({"type": "integer"}));
     let local = || ToolAnnotations::new().open_world(false);
     // Reading consumes, so those tools are not read-only.
@@ -78,7 +55,7 @@ pub(super) fn all() -> Vec<Tool> {
             "watch",
             "Listen to a command or a growing file in the background, and be told of matching lines. Do not poll what you watch. \
              Match failure signatures too (error|fatal|Traceback), not only success. On a log, set cooldown. Spending max_events ends the command.",
-            arguments,
+            watch_arguments(),
             &[],
             ToolAnnotations::new()
                 .read_only(false)
@@ -174,11 +151,10 @@ pub(super) fn spec(mut arguments: serde_json::Map<String, Value>) -> Result<Watc
     let source = arguments.remove("source");
     let path = arguments.remove("path");
     let names_files = path.is_some() || arguments.contains_key("glob");
-    let options = options();
+    let options = WatchSpec::tool_options();
     for (name, value) in &arguments {
-        if options.get(name).is_none() {
-            let known: Vec<_> =
-                options.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
+        if !options.contains_key(name) {
+            let known: Vec<_> = options.keys().map(String::as_str).collect();
             return Err(format!(
                 "unknown argument `{name}`; there are source, path, {}",
                 known.join(", ")
@@ -210,4 +186,35 @@ fn check_source(source: Option<&Value>, has_command: bool, has_files: bool) -> R
         (None, ..) => "the `source` must be one thing: give either `command` or `path`",
     };
     Err(fault.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_option_takes_the_type_that_a_model_is_shown() {
+        for (name, schema) in WatchSpec::tool_options() {
+            let value = match schema["type"].as_str().unwrap() {
+                "string" => json!("5s"),
+                "integer" => json!(5),
+                "boolean" => json!(true),
+                _ => json!(["status>=500"]),
+            };
+            let spec = WatchSpec::deserialize(json!({&name: value})).unwrap();
+            assert_ne!(spec, WatchSpec::default(), "{name}");
+        }
+    }
+
+    /// The plugin registers its tool before it has run the binary, so it cannot ask.
+    #[test]
+    fn the_dsh_plugin_has_the_same_arguments() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/plugins/dsh/arguments.json");
+        let generated = format!("{:#}\n", watch_arguments());
+        if std::env::var_os("WATCH_GENERATE").is_some() {
+            std::fs::write(path, &generated).unwrap();
+        }
+        let fix = "run this test with WATCH_GENERATE=1";
+        assert_eq!(std::fs::read_to_string(path).unwrap(), generated, "{fix}");
+    }
 }

@@ -12,6 +12,7 @@ macro_rules! files {
 
 /// Each file's path under `plugins/`, and its text.
 const FILES: &[(&str, &str)] = files![
+    "dsh/arguments.json",
     "dsh/cordis.patch.yml",
     "dsh/package.json",
     "dsh/src/backlog.js",

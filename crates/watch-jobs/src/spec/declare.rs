@@ -1,13 +1,16 @@
-//! Makes a field, a key, a schema entry and a flag from one declaration of an option.
+//! Makes a field, a key, a flag and a model's argument from one declaration of an option.
 //!
 //! Clap's derive would not do: it knows a repeatable flag only by the type name `Vec`.
 
 /// Declares [`WatchSpec`](super::WatchSpec). An option is its doc comment, a
-/// `#[flag(HEADING, method = value, …)]` with methods of `clap::Arg`, and a field.
+/// `#[flag(HEADING, method = value, …)]` with methods of `clap::Arg`, and a field. If a model's
+/// tool takes it, a `#[tool(TYPE, "description")]` comes before the field. Every request to a model
+/// pays for that description, so it is short, or left out where the name says enough.
 macro_rules! watch_options {
     ($(
         $(#[doc = $doc:literal])+
         #[flag($heading:ident $(, $method:ident = $value:expr)*)]
+        $(#[tool($json_type:ident $(, $description:literal)?)])?
         pub $field:ident: $kind:ty,
     )+) => {
         /// What to listen to and what to hear. Give one source.
@@ -27,6 +30,18 @@ macro_rules! watch_options {
                 #[serde(skip_serializing_if = "declare::is_default")]
                 pub $field: $kind,
             )+
+        }
+
+        impl WatchSpec {
+            /// The JSON Schema of each option that a model's `watch` tool takes, by its key.
+            pub fn tool_options() -> serde_json::Map<String, serde_json::Value> {
+                let mut options = serde_json::Map::new();
+                $($(
+                    let schema = declare::tool_schema(stringify!($json_type), concat!($($description)?));
+                    options.insert(declare::key(stringify!($field)).to_owned(), schema);
+                )?)+
+                options
+            }
         }
 
         #[cfg(feature = "flags")]
@@ -71,4 +86,19 @@ macro_rules! watch_options {
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+pub(super) fn key(field: &str) -> &str {
+    field.trim_start_matches("r#")
+}
+
+pub(super) fn tool_schema(json_type: &str, description: &str) -> serde_json::Value {
+    let mut schema = serde_json::json!({"type": json_type});
+    if json_type == "array" {
+        schema["items"] = serde_json::json!({"type": "string"});
+    }
+    if !description.is_empty() {
+        schema["description"] = description.into();
+    }
+    schema
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
+use super::declare::key;
 use super::{Overflow, Paths, Patterns, Stream};
 
 pub(super) const SOURCE: &str = "Source";
@@ -125,8 +126,4 @@ pub(super) fn with_keys_as_flags(flags: Vec<Arg>) -> Vec<Arg> {
         flag.help(help)
     };
     flags.into_iter().map(reword).collect()
-}
-
-fn key(field: &str) -> &str {
-    field.trim_start_matches("r#")
 }

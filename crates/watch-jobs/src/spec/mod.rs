@@ -55,9 +55,11 @@ watch_options! {
     pub file: Paths,
     /// Follow every file that matches, now or later; ** crosses folders. Quote it in a shell.
     #[flag(SOURCE, value_name = "PATTERN")]
+    #[tool(string, "Every file that matches, now or later, e.g. logs/**/*.log")]
     pub glob: Patterns,
     /// Run this command: a string goes through `sh -c`, and a list runs without a shell.
     #[flag(SOURCE, short = 'c', value_name = "TEXT", help = "Run a command once through `sh -c`")]
+    #[tool(string, "Shell command")]
     pub command: Option<CommandLine>,
     /// Settle when this process ends; alone, or with `file`.
     #[flag(SOURCE, value_name = "PID")]
@@ -85,27 +87,32 @@ watch_options! {
     pub nats_ca: Option<PathBuf>,
     /// Hear what the file or subject already holds, or the first run of `every`.
     #[flag(SOURCE)]
+    #[tool(boolean, "Also hear what is already there")]
     pub from_start: bool,
     /// The source's encoding, such as utf-16le or shift_jis. Default: UTF-8.
     #[flag(SOURCE, value_name = "NAME")]
     pub encoding: Option<String>,
     /// The command's folder.
     #[flag(SOURCE, value_name = "DIR", value_parser = path())]
+    #[tool(string)]
     pub workdir: Option<PathBuf>,
     /// Which of the command's outputs to hear. Default: both.
     #[flag(SOURCE, value_name = "stdout|stderr|both")]
     pub stream: Stream,
     /// Run under a terminal, so that the command does not buffer its output.
     #[flag(SOURCE)]
+    #[tool(boolean, "For commands that buffer output")]
     pub pty: bool,
     /// Keep the command's stdin open, for tools that exit when it closes.
     #[flag(SOURCE)]
     pub hold_stdin: bool,
     /// Re-run the command at this interval, and hear only lines that it has never printed.
     #[flag(SOURCE, value_name = "D")]
+    #[tool(string, "Re-run the command at this interval; hear only new lines")]
     pub every: Option<Span>,
     /// With `every`: hear lines that the last run did not print.
     #[flag(SOURCE)]
+    #[tool(boolean, "With every: new since the last run")]
     pub changes: bool,
     /// When to start the command again, with backoff. Default: never; in a profile, on-failure.
     #[flag(SOURCE, value_name = "on-failure|always|never")]
@@ -113,40 +120,51 @@ watch_options! {
 
     /// Hear lines that match, in JavaScript's syntax. Default: every line.
     #[flag(HEARING, short = 'e')]
+    #[tool(string, "JavaScript regex. Default: every line")]
     pub pattern: Patterns,
     /// Hear only lines whose field passes, as in 'status >= 500': a JSON path, a logfmt key or a
     /// named group of `pattern`, then = != > >= < <= ~ or !~, then a value.
     #[flag(HEARING, value_name = "FIELD OP VALUE")]
+    #[tool(array, "JSON or logfmt fields, e.g. status>=500")]
     pub r#where: Patterns,
     /// Drop lines that match.
     #[flag(HEARING)]
+    #[tool(string, "Drop lines that match")]
     pub exclude: Patterns,
     /// Hear these lines whatever the filter, show them first, and let them use reserved credits.
     #[flag(HEARING)]
+    #[tool(string, "Lines that pass the filter and may use reserved wakes")]
     pub urgent: Patterns,
     /// Ignore case in every pattern.
     #[flag(HEARING, short = 'i')]
+    #[tool(boolean)]
     pub ignore_case: bool,
     /// Lines of context before a heard line.
     #[flag(HEARING, short = 'B', value_name = "N")]
+    #[tool(integer)]
     pub before_context: usize,
     /// Lines of context after a heard line.
     #[flag(HEARING, short = 'A', value_name = "N")]
+    #[tool(integer)]
     pub after_context: usize,
     /// Do not attach a stack trace to its heard line.
     #[flag(HEARING)]
     pub no_traces: bool,
     /// Send a notice when the source has said nothing for this long, and keep listening.
     #[flag(HEARING, value_name = "D")]
+    #[tool(string, "Notify when quiet this long")]
     pub silence: Option<Span>,
     /// Say `[watch: ready]` at the first such line, whatever the filter, and keep running.
     #[flag(HEARING)]
+    #[tool(string, "Answer once a line matches, or say why not; keeps running")]
     pub ready: Patterns,
     /// Say `[watch: ready]` when this port accepts on loopback, and keep running.
     #[flag(HEARING, value_name = "N")]
+    #[tool(integer, "Likewise, once this local port accepts")]
     pub ready_port: Option<u16>,
     /// How long arming in a daemon waits to be ready, 60s unless given; elsewhere, say when it is late.
     #[flag(HEARING, value_name = "D")]
+    #[tool(string)]
     pub ready_timeout: Option<Span>,
     /// Mask this too, besides the built-in secret shapes.
     #[flag(HEARING)]
@@ -157,6 +175,7 @@ watch_options! {
 
     /// Wake for each kind of line once, count its repeats, and remind after this long, then twice as long each time.
     #[flag(NEWS, value_name = "D")]
+    #[tool(string, "Count a known line's repeats, reminding after e.g. 10m")]
     pub cooldown: Option<Span>,
     /// Wake only once this many lines are heard within this long, as in 20/1m.
     #[flag(NEWS, value_name = "N/D", allow_hyphen_values = true)]
@@ -167,12 +186,15 @@ watch_options! {
 
     /// Hear this line whatever the filter, then settle; only its match completes the watch.
     #[flag(ENDING)]
+    #[tool(string, "End, with the command, once a line matches")]
     pub until: Patterns,
     /// Settle after this many notices, ending the command. Default: 0, never.
     #[flag(ENDING, value_name = "N")]
+    #[tool(integer, "End after this many notices. 0: never")]
     pub max_events: Option<u64>,
     /// Give up after this long.
     #[flag(ENDING, value_name = "D")]
+    #[tool(string, "Fail after e.g. 90s, 10m")]
     pub timeout: Option<Span>,
 
     /// At most one notice in this time, and no heard line waits longer. Default: 300ms.
@@ -193,5 +215,6 @@ watch_options! {
 
     /// The name in notices. Default: the command's first word, or the path.
     #[flag(DELIVERY, value_name = "TEXT")]
+    #[tool(string)]
     pub label: Option<String>,
 }
