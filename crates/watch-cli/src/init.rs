@@ -10,7 +10,6 @@ use crate::args::Init;
 use crate::console::{print, tell};
 use crate::failure::{FAILED, Failure};
 use crate::homes::Homes;
-use crate::setup::Harness;
 
 const DEFAULT_PATTERN: &str = "error|exception|fatal|panic|critical|traceback";
 const BRIEF: &str = "\
@@ -83,7 +82,7 @@ fn profile_text(init: &Init) -> Result<String, Failure> {
     let here = quoted_path(Path::new("."))?;
     let mut text = String::from("# `watch check --schema` lists every key.\n\n");
     if let Some(harness) = init.agent {
-        text.push_str(&format!("{BRIEF}\n[agent]\n{}\nworkdir = {here}\n\n", agent_keys(harness)));
+        text.push_str(&format!("{BRIEF}\n[agent]\n{}\nworkdir = {here}\n\n", harness.agent_keys));
     }
     text.push_str("[[watch]]\n");
     if let Some(file) = &init.file {
@@ -98,38 +97,6 @@ fn profile_text(init: &Init) -> Result<String, Failure> {
     }
     text.push_str("# silence = \"1h\"   # also say when it has been quiet for this long\n");
     Ok(text)
-}
-
-/// None of these widens what the harness allows by default.
-fn agent_keys(harness: Harness) -> &'static str {
-    match harness {
-        Harness::Claude => {
-            "# It is denied whatever would need your approval. Add \"--allowedTools\", … to allow more.\n\
-             exec = [\"claude\", \"-p\"]"
-        }
-        Harness::Codex => {
-            "# It can only read. Add \"--sandbox\", \"workspace-write\" after \"exec\" to let it write.\n\
-             exec = [\"codex\", \"exec\", \"--skip-git-repo-check\", \"-\"]"
-        }
-        Harness::Gemini => {
-            "# It gets our tools only if it trusts the workdir: trust that in `gemini`, or add \"--skip-trust\".\n\
-             acp = [\"gemini\", \"--acp\"]\n\
-             permissions = \"reject\"   # or \"allow\": the answer to all that it asks, its shell included"
-        }
-        Harness::Opencode => {
-            "acp = [\"opencode\", \"acp\"]\n\
-             permissions = \"reject\"   # or \"allow\". opencode's own settings say what it asks about"
-        }
-        Harness::Pi => {
-            "# pi never asks, so it gets only the tools that read. Without \"--tools\" it has a shell.\n\
-             exec = [\"pi\", \"--tools\", \"read,grep,find,ls\", \"--print\"]"
-        }
-        Harness::Dsh => {
-            "# dsh 0.1.0 ships no profile called acp; docs/harnesses.md says how to make one.\n\
-             acp = [\"dsh\", \"--profile\", \"acp\"]\n\
-             permissions = \"reject\"   # or \"allow\": the answer to all that it asks"
-        }
-    }
 }
 
 /// Absolute, since a profile's relative paths start at its own folder.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use crate::setup::Harness;
+use crate::harness::Harness;
 
 #[derive(Debug, Args)]
 #[command(arg_required_else_help = true)]

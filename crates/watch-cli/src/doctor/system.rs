@@ -3,7 +3,7 @@
 use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::{AccessFlags, access};
 
-use super::Findings;
+use crate::findings::Findings;
 use crate::homes::Homes;
 
 /// A daemon raises its own limit to the hard one, and each watch keeps a few files open.

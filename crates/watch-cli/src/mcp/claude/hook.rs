@@ -8,8 +8,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use watch_daemon::protocol::PROVENANCE;
 
-use super::{Event, HOOK_TIMEOUT, socket_path};
+use super::{Event, socket_path};
 use crate::failure::{FAILED, Failure};
+use crate::harness::claude::HOOK_TIMEOUT;
 
 /// The exit status that wakes the model with our stderr. No fault may end in it, or each turn's
 /// end would start another.

@@ -8,7 +8,6 @@ mod hook;
 mod server;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +15,6 @@ use crate::failure::Failure;
 use crate::homes::Homes;
 pub(crate) use hook::run as run_hook;
 pub(super) use server::wake_through_hooks;
-
-/// After this long, Claude Code ends a hook of ours.
-pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -49,7 +49,7 @@ impl AppServer {
     /// Fails unless the server runs `thread`. The first status is the one that it has now.
     pub(super) async fn connect(thread: &str) -> io::Result<Self> {
         let homes = Homes::find().map_err(|failure| io::Error::other(failure.message))?;
-        let stream = UnixStream::connect(homes.codex.join(SOCKET)).await?;
+        let stream = UnixStream::connect(crate::harness::codex::home(&homes).join(SOCKET)).await?;
         let handshake = tokio_tungstenite::client_async("ws://localhost/", stream);
         let (socket, _) = handshake.await.map_err(io::Error::other)?;
         let mut server =

@@ -1,14 +1,32 @@
 //! Claude Code gets the MCP server, and the hooks through which that wakes it.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use jsonc_parser::cst::CstObject;
 use serde_json::{Value, json};
 
-use super::change::Change;
-use super::{Goal, json, server};
+use super::change::FileChange;
+use super::{Goal, Harness, json, server};
 use crate::failure::Failure;
+use crate::findings::Findings;
 use crate::homes::Homes;
-use crate::mcp::claude::HOOK_TIMEOUT;
 
+pub(super) const HARNESS: Harness = Harness {
+    name: "claude",
+    wired_binary: |homes| server::binary_in_json(&servers_file(homes)),
+    plan,
+    install: None,
+    caveat: None,
+    if_incomplete: "it needs the hooks, as a --channel that is not enabled loses every wake",
+    agent_keys: "# It is denied whatever would need your approval. Add \"--allowedTools\", … to allow more.\n\
+        exec = [\"claude\", \"-p\"]",
+    check_setup: Some(check_hooks_are_on),
+    check_agent: None,
+};
+
+/// After this long, Claude Code ends a hook of ours.
+pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Each event, and whether its hook waits for a wake.
 const EVENTS: [(&str, bool); 3] =
     [("UserPromptSubmit", false), ("Stop", true), ("StopFailure", true)];
@@ -16,15 +34,24 @@ const EVENTS: [(&str, bool); 3] =
 /// tells our hooks from the user's, wherever the binary lies.
 const COMMAND_END: &str = " hook # watch setup claude";
 
-pub(super) fn plan(homes: &Homes, goal: Goal) -> Result<Vec<Change>, Failure> {
-    let servers = json::edit(homes.claude_servers.clone(), |top| match goal {
+/// By default it lies beside Claude Code's folder, not in it.
+fn servers_file(homes: &Homes) -> PathBuf {
+    homes.named_by("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+fn settings_file(homes: &Homes) -> PathBuf {
+    homes.named_by("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")
+}
+
+fn plan(homes: &Homes, goal: Goal) -> Result<Vec<FileChange>, Failure> {
+    let servers = json::edit(servers_file(homes), |top| match goal {
         Goal::Wired { binary } => add_server(top, binary),
         Goal::Removed => {
             server::remove_from_json(top);
             Ok(())
         }
     })?;
-    let hooks = json::edit(homes.claude.join("settings.json"), |top| match goal {
+    let hooks = json::edit(settings_file(homes), |top| match goal {
         Goal::Wired { binary } => add_hooks(top, binary),
         Goal::Removed => {
             remove_hooks(top);
@@ -111,4 +138,15 @@ fn remove_our_hooks(events: &CstObject, event: &str) -> bool {
 fn objects_in(parent: &CstObject, key: &str) -> Vec<CstObject> {
     let elements = parent.array_value(key).map(|list| list.elements()).unwrap_or_default();
     elements.iter().filter_map(|element| element.as_object()).collect()
+}
+
+fn check_hooks_are_on(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let settings = settings_file(homes);
+    if json::read_value(&settings)?["disableAllHooks"] == true {
+        findings.note(
+            "hooks are off, so the model sleeps in `watch_wait`",
+            format!("take `disableAllHooks` out of {}", settings.display()),
+        );
+    }
+    Ok(())
 }

@@ -1,44 +1,76 @@
 //! opencode and pi get a short script where they look for plugins, and our files beside that.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::change::{Change, read_plain};
-use super::{Goal, bundled, unusable};
+use super::change::{FileChange, read_plain, unusable};
+use super::{Goal, Harness, bundled};
 use crate::failure::Failure;
+use crate::homes::Homes;
+
+pub(super) const OPENCODE: Harness = Harness {
+    name: "opencode",
+    wired_binary: |homes| OPENCODE_PLUGIN.wired_binary(homes),
+    plan: |homes, goal| OPENCODE_PLUGIN.plan(homes, goal),
+    install: None,
+    caveat: None,
+    if_incomplete: bundled::OUTDATED,
+    agent_keys: "acp = [\"opencode\", \"acp\"]\n\
+        permissions = \"reject\"   # or \"allow\". opencode's own settings say what it asks about",
+    check_setup: None,
+    check_agent: None,
+};
+
+pub(super) const PI: Harness = Harness {
+    name: "pi",
+    wired_binary: |homes| PI_PLUGIN.wired_binary(homes),
+    plan: |homes, goal| PI_PLUGIN.plan(homes, goal),
+    install: None,
+    caveat: Some("pi runs a watched command unasked, as it does any other."),
+    if_incomplete: bundled::OUTDATED,
+    agent_keys: "# pi never asks, so it gets only the tools that read. Without \"--tools\" it has a shell.\n\
+        exec = [\"pi\", \"--tools\", \"read,grep,find,ls\", \"--print\"]",
+    check_setup: None,
+    check_agent: None,
+};
 
 const HEADER: &str = "// Written by `watch setup`, which replaces any edit.";
 const BINARY_DECLARATION: &str = "const BINARY = ";
 
-pub(super) struct Plugin {
+struct Plugin {
     /// Its folder under `plugins/`.
     name: &'static str,
+    /// The harness's folder.
+    home: fn(&Homes) -> PathBuf,
     /// The script that the harness finds, from the harness's folder.
     loader: &'static str,
     export: &'static str,
 }
 
-pub(super) const OPENCODE: Plugin = Plugin {
+const OPENCODE_PLUGIN: Plugin = Plugin {
     name: "opencode",
+    home: |homes| homes.config.join("opencode"),
     loader: "plugins/watch.js",
     export: "export const Watch = (opencode) => load(BINARY, opencode);",
 };
 
-pub(super) const PI: Plugin = Plugin {
+const PI_PLUGIN: Plugin = Plugin {
     name: "pi",
+    home: |homes| homes.named_by("PI_CODING_AGENT_DIR", ".pi/agent"),
     loader: "extensions/watch.js",
     export: "export default (pi) => load(BINARY, pi);",
 };
 
 impl Plugin {
-    pub(super) fn wired_binary(&self, home: &Path) -> Result<Option<String>, Failure> {
-        let loader = read_plain(&home.join(self.loader))?;
+    fn wired_binary(&self, homes: &Homes) -> Result<Option<String>, Failure> {
+        let loader = read_plain(&(self.home)(homes).join(self.loader))?;
         if !loader.starts_with(HEADER) {
             return Ok(None);
         }
         Ok(bundled::binary_named_in(&loader, BINARY_DECLARATION))
     }
 
-    pub(super) fn plan(&self, home: &Path, goal: Goal) -> Result<Vec<Change>, Failure> {
+    fn plan(&self, homes: &Homes, goal: Goal) -> Result<Vec<FileChange>, Failure> {
+        let home = (self.home)(homes);
         let loader = home.join(self.loader);
         let found = read_plain(&loader)?;
         let is_foreign = !found.is_empty() && !found.starts_with(HEADER);
@@ -48,7 +80,7 @@ impl Plugin {
         let mut changes = Vec::new();
         for (path, text) in files {
             let text = (goal != Goal::Removed).then(|| text.to_owned());
-            changes.push(Change::bundled(home.join(bundled::FOLDER).join(path), text)?);
+            changes.push(FileChange::bundled(home.join(bundled::FOLDER).join(path), text)?);
         }
         // The loader is never there without the files that it imports.
         match goal {
@@ -56,10 +88,10 @@ impl Plugin {
                 return Err(unusable(&loader, "it is another plugin, which needs another name"));
             }
             Goal::Wired { binary } => {
-                changes.push(Change::replace(loader, Some(self.loader_script(binary)))?);
+                changes.push(FileChange::replace(loader, Some(self.loader_script(binary)))?);
             }
             Goal::Removed if is_foreign => {}
-            Goal::Removed => changes.insert(0, Change::replace(loader, None)?),
+            Goal::Removed => changes.insert(0, FileChange::replace(loader, None)?),
         }
         Ok(changes)
     }

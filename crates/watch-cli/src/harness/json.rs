@@ -6,8 +6,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::change::{Change, read_plain};
-use super::unusable;
+use super::change::{FileChange, read_plain, unusable};
 use crate::failure::Failure;
 
 /// What the harnesses themselves accept, at most.
@@ -25,7 +24,7 @@ const COMMENTS_AND_TRAILING_COMMAS: ParseOptions = ParseOptions {
 };
 
 /// Null if there is no such file.
-pub(crate) fn read_value(path: &Path) -> Result<Value, Failure> {
+pub(super) fn read_value(path: &Path) -> Result<Value, Failure> {
     let root = parse(&read_plain(path)?).map_err(|cause| unusable(path, cause))?;
     Ok(root.to_serde_value().unwrap_or_default())
 }
@@ -33,8 +32,8 @@ pub(crate) fn read_value(path: &Path) -> Result<Value, Failure> {
 pub(super) fn edit(
     path: PathBuf,
     edit: impl FnOnce(&CstObject) -> Result<(), String>,
-) -> Result<Change, Failure> {
-    Change::edit(path, |text| {
+) -> Result<FileChange, Failure> {
+    FileChange::edit(path, |text| {
         let root = parse(text)?;
         let top = root.object_value_or_create().ok_or("it does not hold an object")?;
         let before = top.to_serde_value();

@@ -5,6 +5,8 @@ use std::path::Path;
 
 /// The folder, in a harness's own, that they are written to.
 pub(super) const FOLDER: &str = "watch-plugin";
+/// What is wrong when they differ from the files on disk.
+pub(super) const OUTDATED: &str = "the plugin is not this release's";
 
 macro_rules! files {
     ($($path:literal,)+) => { &[$(($path, include_str!(concat!("../../plugins/", $path))),)+] };

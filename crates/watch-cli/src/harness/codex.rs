@@ -4,10 +4,24 @@ use std::path::PathBuf;
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value, value};
 
-use super::change::{Change, read_plain};
-use super::{Goal, server, unusable};
+use super::change::{FileChange, read_plain, unusable};
+use super::{AgentCommand, Goal, Harness, server};
 use crate::failure::Failure;
+use crate::findings::Findings;
 use crate::homes::Homes;
+
+pub(super) const HARNESS: Harness = Harness {
+    name: "codex",
+    wired_binary,
+    plan: |homes, goal| Ok(vec![edit_config(homes, goal)?]),
+    install: None,
+    caveat: Some("Codex asks before each `watch` call. `codex exec` can neither ask nor be woken."),
+    if_incomplete: "Codex strips XDG_STATE_HOME and CODEX_HOME, cuts calls short and hides tools, unless told",
+    agent_keys: "# It can only read. Add \"--sandbox\", \"workspace-write\" after \"exec\" to let it write.\n\
+        exec = [\"codex\", \"exec\", \"--skip-git-repo-check\", \"-\"]",
+    check_setup: None,
+    check_agent: Some(check_agent),
+};
 
 const SERVERS: &str = "mcp_servers";
 /// Codex passes on only a few variables, and these say where it and our daemons are.
@@ -16,19 +30,23 @@ const VARIABLES: [&str; 3] = ["CODEX_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
 const DIRECT_NAMESPACES: &str = "direct_only_tool_namespaces";
 const NAMESPACE: &str = "mcp__watch";
 
-fn config(homes: &Homes) -> PathBuf {
-    homes.codex.join("config.toml")
+pub(crate) fn home(homes: &Homes) -> PathBuf {
+    homes.named_by("CODEX_HOME", ".codex")
 }
 
-pub(super) fn wired_binary(homes: &Homes) -> Result<Option<String>, Failure> {
+fn config(homes: &Homes) -> PathBuf {
+    home(homes).join("config.toml")
+}
+
+fn wired_binary(homes: &Homes) -> Result<Option<String>, Failure> {
     let path = config(homes);
     let document = parse(&read_plain(&path)?).map_err(|cause| unusable(&path, cause))?;
     let entry = entry_in(&document).filter(|entry| is_ours(entry));
     Ok(entry.and_then(|entry| entry.get("command")?.as_str()).map(str::to_owned))
 }
 
-pub(super) fn plan(homes: &Homes, goal: Goal) -> Result<Change, Failure> {
-    Change::edit(config(homes), |text| {
+fn edit_config(homes: &Homes, goal: Goal) -> Result<FileChange, Failure> {
+    FileChange::edit(config(homes), |text| {
         let mut document = parse(text)?;
         let before = document.to_string();
         match goal {
@@ -133,4 +151,33 @@ fn include(table: &mut dyn TableLike, key: &str, wanted: &str) -> Result<(), Str
         list.push(wanted);
     }
     Ok(())
+}
+
+fn check_agent(
+    agent: &AgentCommand,
+    homes: &Homes,
+    findings: &mut Findings,
+) -> Result<(), Failure> {
+    let sets_sandbox = agent.has_word_starting(&["-s", "--sandbox", "--full-auto", "--danger"]);
+    let is_exec = agent.runs("codex") && agent.words.iter().any(|word| word == "exec");
+    if is_exec && !sets_sandbox && !has_sandbox_mode(homes) {
+        findings.note(
+            "`codex exec` can only read",
+            "if the brief has it write, add `--sandbox workspace-write`",
+        );
+    }
+    let is_read_only = agent.has_word_starting(&["INITIAL_AGENT_MODE=read-only"])
+        || std::env::var("INITIAL_AGENT_MODE").is_ok_and(|mode| mode == "read-only");
+    if agent.runs("codex-acp") && !agent.launch.allows_requests && !is_read_only {
+        findings.fault(
+            "codex-acp writes and approves by itself, so `permissions = \"reject\"` stops nothing",
+            "put `env INITIAL_AGENT_MODE=read-only` before it, or say `permissions = \"allow\"`",
+        );
+    }
+    Ok(())
+}
+
+fn has_sandbox_mode(homes: &Homes) -> bool {
+    let text = read_plain(&config(homes)).unwrap_or_default();
+    parse(&text).is_ok_and(|config| config.contains_key("sandbox_mode"))
 }

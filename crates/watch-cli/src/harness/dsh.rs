@@ -3,11 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::change::{Change, read_plain};
-use super::{Goal, Harness, bundled, carry_out, json};
-use crate::args::Setup;
+use super::change::{FileChange, carry_out, read_plain};
+use super::{Goal, Harness, bundled, json};
 use crate::failure::{FAILED, Failure};
+use crate::findings::Findings;
 use crate::homes::Homes;
+
+pub(super) const HARNESS: Harness = Harness {
+    name: "dsh",
+    wired_binary,
+    plan: |homes, goal| plan_in(&package_folder(homes), goal),
+    install: Some(install),
+    caveat: None,
+    if_incomplete: bundled::OUTDATED,
+    agent_keys: "# dsh 0.1.0 ships no profile called acp; docs/harnesses.md says how to make one.\n\
+        acp = [\"dsh\", \"--profile\", \"acp\"]\n\
+        permissions = \"reject\"   # or \"allow\": the answer to all that it asks",
+    check_setup: Some(check_a_profile_has_it),
+    check_agent: None,
+};
 
 const PACKAGE: &str = "watch-dsh-plugin";
 /// It has the same row and the same tool.
@@ -16,24 +30,20 @@ const DEFAULT_PROFILE: &str = "web";
 const BINARY_FILE: &str = "src/default-binary.js";
 const BINARY_DECLARATION: &str = "export const DEFAULT_BINARY = ";
 
+fn home(homes: &Homes) -> PathBuf {
+    homes.named_by("DSH_HOME", ".dsh")
+}
+
 fn package_folder(homes: &Homes) -> PathBuf {
-    homes.dsh.join(bundled::FOLDER)
+    home(homes).join(bundled::FOLDER)
 }
 
-fn profile_folder(homes: &Homes, profile: &str) -> PathBuf {
-    homes.dsh.join("profiles").join(profile)
-}
-
-pub(super) fn wired_binary(homes: &Homes) -> Result<Option<String>, Failure> {
+fn wired_binary(homes: &Homes) -> Result<Option<String>, Failure> {
     let script = read_plain(&package_folder(homes).join(BINARY_FILE))?;
     Ok(bundled::binary_named_in(&script, BINARY_DECLARATION))
 }
 
-pub(super) fn plan(homes: &Homes, goal: Goal) -> Result<Vec<Change>, Failure> {
-    plan_in(&package_folder(homes), goal)
-}
-
-fn plan_in(folder: &Path, goal: Goal) -> Result<Vec<Change>, Failure> {
+fn plan_in(folder: &Path, goal: Goal) -> Result<Vec<FileChange>, Failure> {
     let mut changes = Vec::new();
     for (path, text) in bundled::under(&["dsh/"]) {
         let path = path.trim_start_matches("dsh/");
@@ -44,25 +54,29 @@ fn plan_in(folder: &Path, goal: Goal) -> Result<Vec<Change>, Failure> {
             Goal::Wired { .. } => Some(text.to_owned()),
             Goal::Removed => None,
         };
-        changes.push(Change::bundled(folder.join(path), text)?);
+        changes.push(FileChange::bundled(folder.join(path), text)?);
     }
     Ok(changes)
 }
 
-/// Returns what to tell the user.
-pub(super) fn set_up(homes: &Homes, goal: Goal, setup: &Setup) -> Result<Vec<String>, Failure> {
-    let profile = setup.dsh_profile.as_deref().unwrap_or(DEFAULT_PROFILE);
-    let folder = profile_folder(homes, profile);
+fn install(
+    homes: &Homes,
+    goal: Goal,
+    changes: &[FileChange],
+    profile: Option<&str>,
+    only_show: bool,
+) -> Result<Vec<String>, Failure> {
+    let profile = profile.unwrap_or(DEFAULT_PROFILE);
+    let folder = home(homes).join("profiles").join(profile);
     let has_plugin = depends_on(&folder, PACKAGE)?;
-    let changes = Harness::Dsh.plan(homes, goal)?;
-    let run = |arguments: &[&str]| dsh_plugin(profile, arguments, setup.print);
+    let run = |arguments: &[&str]| dsh_plugin(profile, arguments, only_show);
     let mut report = Vec::new();
     if goal == Goal::Removed {
         if has_plugin {
             report.push(run(&["remove", PACKAGE])?);
         }
         if profiles_with_plugin(homes).iter().all(|other| other == profile) {
-            report.extend(carry_out(&changes, setup.print)?);
+            report.extend(carry_out(changes, only_show)?);
         }
         return Ok(report);
     }
@@ -72,14 +86,14 @@ pub(super) fn set_up(homes: &Homes, goal: Goal, setup: &Setup) -> Result<Vec<Str
              first run `dsh plugin --profile {profile} remove {RIVAL_PACKAGE}`"
         )));
     }
-    if !setup.print && which::which("dsh").is_err() {
+    if !only_show && which::which("dsh").is_err() {
         return Err(Failure::refused(
             "`dsh` is not on PATH, and adds its plugins itself; install it",
         ));
     }
-    report.extend(carry_out(&changes, setup.print)?);
+    report.extend(carry_out(changes, only_show)?);
     let installed = folder.join("node_modules").join(PACKAGE);
-    if has_plugin && !plan_in(&installed, goal)?.iter().any(Change::is_needed) {
+    if has_plugin && !plan_in(&installed, goal)?.iter().any(FileChange::is_needed) {
         return Ok(report);
     }
     if has_plugin {
@@ -91,8 +105,15 @@ pub(super) fn set_up(homes: &Homes, goal: Goal, setup: &Setup) -> Result<Vec<Str
     Ok(report)
 }
 
-pub(crate) fn profiles_with_plugin(homes: &Homes) -> Vec<String> {
-    let entries = homes.dsh.join("profiles").read_dir().into_iter().flatten().flatten();
+fn check_a_profile_has_it(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    if profiles_with_plugin(homes).is_empty() {
+        findings.fault("none of its profiles has the plugin", "watch setup dsh");
+    }
+    Ok(())
+}
+
+fn profiles_with_plugin(homes: &Homes) -> Vec<String> {
+    let entries = home(homes).join("profiles").read_dir().into_iter().flatten().flatten();
     let entries = entries.filter(|entry| depends_on(&entry.path(), PACKAGE).unwrap_or(false));
     entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
 }

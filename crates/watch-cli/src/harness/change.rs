@@ -4,12 +4,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::unusable;
 use crate::failure::{FAILED, Failure};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub(super) struct Change {
+pub(crate) struct FileChange {
     path: PathBuf,
     /// `None` is no file.
     before: Option<String>,
@@ -18,7 +17,7 @@ pub(super) struct Change {
     is_bundled: bool,
 }
 
-impl Change {
+impl FileChange {
     /// `edit` gets and gives text with plain line ends. A file that is not there is empty.
     pub(super) fn edit(
         path: PathBuf,
@@ -49,7 +48,7 @@ impl Change {
         Ok(Self { is_bundled: true, ..Self::replace(path, after)? })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -135,4 +134,26 @@ fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Returns what to tell the user.
+pub(crate) fn carry_out(changes: &[FileChange], only_show: bool) -> Result<Vec<String>, Failure> {
+    if only_show {
+        return Ok(changes.iter().map(FileChange::preview).collect());
+    }
+    let mut report = Vec::new();
+    for change in changes {
+        change.apply()?;
+        report.push(change.summary());
+    }
+    Ok(report)
+}
+
+pub(super) fn unusable(path: &Path, cause: impl std::fmt::Display) -> Failure {
+    let cause = cause.to_string();
+    Failure::refused(format!(
+        "cannot use {}: {}; mend that file, and try again",
+        path.display(),
+        cause.trim_end()
+    ))
 }

@@ -1,0 +1,57 @@
+//! What `watch doctor` finds.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FindingLevel {
+    Ok,
+    /// It works, and may be meant.
+    Note,
+    Fault,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    pub(crate) level: FindingLevel,
+    pub(crate) subject: String,
+    pub(crate) text: String,
+    pub(crate) fix: Option<String>,
+}
+
+/// What is found about one harness, one profile or the system.
+pub(crate) struct Findings {
+    subject: String,
+    pub(crate) all: Vec<Finding>,
+}
+
+impl Findings {
+    pub(crate) fn about(subject: impl ToString) -> Self {
+        Self { subject: subject.to_string(), all: Vec::new() }
+    }
+
+    pub(crate) fn ok(&mut self, text: impl ToString) {
+        self.add(FindingLevel::Ok, text.to_string(), None);
+    }
+
+    pub(crate) fn note(&mut self, text: impl ToString, fix: impl ToString) {
+        self.add(FindingLevel::Note, text.to_string(), Some(fix.to_string()));
+    }
+
+    pub(crate) fn fault(&mut self, text: impl ToString, fix: impl ToString) {
+        self.add(FindingLevel::Fault, text.to_string(), Some(fix.to_string()));
+    }
+
+    /// For a refusal or a warning of another command's, whose text names the fix itself.
+    pub(crate) fn add_message(&mut self, level: FindingLevel, message: &str) {
+        self.add(level, message.to_owned(), None);
+    }
+
+    pub(crate) fn has_fault(&self) -> bool {
+        self.all.iter().any(|finding| finding.level == FindingLevel::Fault)
+    }
+
+    fn add(&mut self, level: FindingLevel, text: String, fix: Option<String>) {
+        self.all.push(Finding { level, subject: self.subject.clone(), text, fix });
+    }
+}
