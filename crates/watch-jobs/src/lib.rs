@@ -45,8 +45,8 @@ pub use local::{Health, JobView, LocalRegistry, Output, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
-    CommandLine, Limits, NatsUrl, Overflow, Paths, Patterns, Rate, Refusal, Restart, Span, Stream,
-    WatchSpec, resolve_path,
+    CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
+    Restart, Span, WatchSpec, resolve_path,
 };
 pub use stderr_tail::StderrTail;
 pub use store::{Change, Store};

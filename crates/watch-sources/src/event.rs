@@ -101,7 +101,7 @@ impl Exit {
 }
 
 /// An event whose bytes lie in the source's buffer. Unlike a borrow, it can be returned from a loop.
-pub(crate) enum BufferedEvent {
+pub(crate) enum ReadStep {
     /// The buffer holds `head` bytes of head and then the history.
     Opened {
         stream: u64,
@@ -116,7 +116,7 @@ pub(crate) enum BufferedEvent {
     Plain(SourceEvent<'static>),
 }
 
-impl BufferedEvent {
+impl ReadStep {
     /// Opens a stream that has no past.
     pub(crate) fn opened(stream: u64) -> Self {
         Self::Plain(SourceEvent::Opened { stream, offset: 0, head: &[], history: &[] })
@@ -124,6 +124,10 @@ impl BufferedEvent {
 
     pub(crate) fn closed(stream: u64) -> Self {
         Self::Plain(SourceEvent::Closed { stream })
+    }
+
+    pub(crate) fn remark(text: String) -> Self {
+        Self::Plain(SourceEvent::Remark(text))
     }
 
     pub(crate) fn ended(ending: Ending) -> Self {

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use tokio::sync::watch;
 
 use crate::command::CommandSource;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::file::{FileSource, Files, FilesDraft};
 use crate::health::HealthReporter;
 use crate::http::HttpSource;
@@ -117,12 +117,12 @@ impl Source {
             SourceKind::Command(command) => command.next(&mut self.buffer).await,
             SourceKind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
             SourceKind::Process(process) => {
-                BufferedEvent::ended(Ending::ProcessEnded(process.ended().await))
+                ReadStep::ended(Ending::ProcessEnded(process.ended().await))
             }
             SourceKind::Http(http) => http.next(&mut self.buffer, self.position + 1).await,
             SourceKind::Nats(nats) => nats.next(&mut self.buffer, self.position + 1).await,
         };
-        self.ended = matches!(step, BufferedEvent::Plain(SourceEvent::Ended(_)));
+        self.ended = matches!(step, ReadStep::Plain(SourceEvent::Ended(_)));
         self.position += 1;
         step.into_event(&self.buffer)
     }

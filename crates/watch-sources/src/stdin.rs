@@ -10,7 +10,7 @@ use std::os::fd::AsFd;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::mpsc;
 
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::{Ending, READ_BYTES};
 
 const STREAM: u64 = 0;
@@ -44,25 +44,25 @@ impl StdinSource {
         Ok(Self { chunks, _alive: alive, state: StdinState::New })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         let offset = match &self.state {
             StdinState::New => {
                 self.state = StdinState::Open { offset: 0 };
-                return BufferedEvent::opened(STREAM);
+                return ReadStep::opened(STREAM);
             }
             StdinState::Open { offset } => *offset,
-            StdinState::Closed(ending) => return BufferedEvent::ended(ending.clone()),
+            StdinState::Closed(ending) => return ReadStep::ended(ending.clone()),
         };
         self.state = StdinState::Closed(match self.chunks.recv().await {
             Some(Ok(chunk)) => {
                 *buffer = chunk;
                 self.state = StdinState::Open { offset: offset + buffer.len() as u64 };
-                return BufferedEvent::Bytes { stream: STREAM, offset, range: 0..buffer.len() };
+                return ReadStep::Bytes { stream: STREAM, offset, range: 0..buffer.len() };
             }
             Some(Err(cause)) => Ending::Failed(format!("cannot read stdin: {cause}")),
             None => Ending::EndOfInput,
         });
-        BufferedEvent::closed(STREAM)
+        ReadStep::closed(STREAM)
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, Command};
 use watch_jobs::{CommandLine, Refusal, WatchSpec};
 
-use super::Address;
+use super::DaemonAddress;
 use super::limits::Budget;
 
 #[derive(Debug, Args)]
-pub(crate) struct Arm {
+pub(crate) struct ArmArgs {
     /// Read stdin
     #[arg(value_name = "-", value_parser = dash, help_heading = "Source")]
     stdin: Option<bool>,
@@ -48,7 +48,7 @@ pub(crate) struct Delivery {
     #[arg(long)]
     pub(crate) detach: bool,
     #[command(flatten)]
-    pub(crate) address: Address,
+    pub(crate) address: DaemonAddress,
 }
 
 fn dash(argument: &str) -> Result<bool, &'static str> {
@@ -57,7 +57,7 @@ fn dash(argument: &str) -> Result<bool, &'static str> {
     )
 }
 
-impl Arm {
+impl ArmArgs {
     pub(crate) fn spec(&self) -> WatchSpec {
         let mut spec = self.options.clone();
         spec.stdin = self.stdin.is_some();
@@ -112,7 +112,7 @@ impl Arm {
 
 /// A refusal names keys, as in `max_events`. On a command line those are flags.
 pub(crate) fn with_flag_names(refusal: &str) -> String {
-    let arm = Arm::augment_args(Command::new("arm"));
+    let arm = ArmArgs::augment_args(Command::new("arm"));
     let flags = arm.get_arguments().filter_map(|argument| argument.get_long());
     flags.fold(refusal.to_owned(), |text, flag| {
         text.replace(&format!("`{}`", flag.replace('-', "_")), &format!("--{flag}"))

@@ -11,7 +11,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use watch_jobs::Span;
 
-pub(crate) use arm::{Arm, with_flag_names};
+pub(crate) use arm::{ArmArgs, with_flag_names};
 pub(crate) use limits::ServerLimits;
 pub(crate) use replay::ReplayArgs;
 pub(crate) use setup::{Doctor, Init, Setup};
@@ -76,7 +76,7 @@ impl Cli {
 pub(crate) enum Command {
     /// Listen to a command or a file, and print or deliver notices
     #[command(long_about = ARM_ABOUT, after_help = ARM_STATUS)]
-    Arm(Box<Arm>),
+    Arm(Box<ArmArgs>),
     /// Give a harness's model the tools to arm watches and be woken by them
     Setup(Setup),
     /// Write a first profile for the daemon
@@ -248,7 +248,7 @@ pub(crate) struct ProfileChoice {
 }
 
 #[derive(Debug, Clone, Args)]
-pub(crate) struct Address {
+pub(crate) struct DaemonAddress {
     /// The daemon's profile: a path or a name
     #[arg(long, value_name = "P")]
     pub(crate) profile: Option<String>,
@@ -260,7 +260,7 @@ pub(crate) struct Address {
 #[derive(Debug, Args)]
 pub(crate) struct Query {
     #[command(flatten)]
-    pub(crate) address: Address,
+    pub(crate) address: DaemonAddress,
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
@@ -281,7 +281,7 @@ pub(crate) struct Mcp {
     #[arg(long, value_name = "DIR")]
     pub(crate) allow_files: Vec<PathBuf>,
     #[command(flatten)]
-    pub(crate) address: Address,
+    pub(crate) address: DaemonAddress,
     #[command(flatten)]
     pub(crate) limits: ServerLimits,
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::sync::watch;
 use watch_jobs::{CursorFile, Health, JobInfo, LocalRegistry, Request, Settlement, Status};
 
-use crate::args::Arm;
+use crate::args::ArmArgs;
 use crate::console::{print, reader_gone, tell};
 use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
 use crate::signals::interruption;
@@ -23,7 +23,7 @@ const OWNER: &str = "shell";
 /// After a signal, how long a reader that does not read may keep us.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-pub(crate) async fn run(arm: &Arm) -> Result<(), Failure> {
+pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
     let registry = LocalRegistry::new(arm.budget.limits())?;
     let mut request = Request::new(OWNER, arm.spec());
     refuse_own_output(&request)?;

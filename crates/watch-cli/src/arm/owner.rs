@@ -14,7 +14,7 @@ use watch_jobs::{
 };
 
 use super::OWNER;
-use crate::args::Arm;
+use crate::args::ArmArgs;
 use crate::console::{print, print_wake, tell};
 use crate::failure::{FAILED, Failure, TIMED_OUT};
 
@@ -51,7 +51,7 @@ fn private_folder() -> Result<tempfile::TempDir, Failure> {
 
 impl Owner {
     pub(super) fn new(
-        arm: &Arm,
+        arm: &ArmArgs,
         registry: &LocalRegistry,
         interrupted: watch::Receiver<bool>,
     ) -> Result<Self, Failure> {

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use watch_daemon::protocol::Cancel;
 use watch_daemon::{Client, ClientError, Place};
 
-use crate::args::Address;
+use crate::args::DaemonAddress;
 use crate::failure::{Failure, TIMED_OUT};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ pub(crate) struct Daemon {
 }
 
 impl Daemon {
-    pub(crate) fn at(address: &Address) -> Result<Self, Failure> {
+    pub(crate) fn at(address: &DaemonAddress) -> Result<Self, Failure> {
         let place = Place::find(address.profile.as_deref())?;
         let owner = match &address.owner {
             None if place.file().is_none() => Some(project_folder()?),

@@ -16,7 +16,7 @@ use watch_daemon::Client;
 use watch_daemon::protocol::{self, ReadyOutcome, Request};
 use watch_jobs::{Span, Status, WatchSpec};
 
-use crate::args::{Arm, Query, Remote, with_flag_names};
+use crate::args::{ArmArgs, Query, Remote, with_flag_names};
 use crate::console::{print, print_wake, reader_gone, tell};
 use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
 pub(crate) use connect::Daemon;
@@ -49,7 +49,7 @@ struct ArmedEvent<'a> {
     armed: &'a protocol::Armed,
 }
 
-pub(crate) async fn arm(arm: &Arm) -> Result<(), Failure> {
+pub(crate) async fn arm(arm: &ArmArgs) -> Result<(), Failure> {
     let spec = arm.spec();
     // A mistake should not leave a daemon behind.
     watch_jobs::Request::new("", spec.clone()).check(&Default::default())?;

@@ -9,7 +9,7 @@ use watch_sources::NatsPublisher;
 
 use crate::backoff::Backoff;
 use crate::host::Host;
-use crate::profile::{Edge, OWNER};
+use crate::profile::{OWNER, Uplink};
 use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -22,7 +22,7 @@ const LAST_LINES: usize = 3;
 
 pub(super) struct Forwarder<'a> {
     host: &'a Host,
-    edge: &'a Edge,
+    edge: &'a Uplink,
     inbox: Inbox,
     publisher: Option<NatsPublisher>,
     /// The wake that is under way. It is given back if we are dropped.
@@ -33,7 +33,7 @@ pub(super) struct Forwarder<'a> {
 }
 
 impl<'a> Forwarder<'a> {
-    pub(super) fn new(host: &'a Host, edge: &'a Edge) -> Self {
+    pub(super) fn new(host: &'a Host, edge: &'a Uplink) -> Self {
         Self {
             host,
             edge,

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use watch_jobs::{CommandLine, Span, WatchSpec};
 
-use super::yaml::{Content, Entry, Node};
-use super::{Agent, Profile, Standing};
+use super::yaml::{YamlContent, YamlEntry, YamlNode};
+use super::{Agent, Profile, StandingWatch};
 use crate::Error;
 
 const WATCH_ROW: &str = "dsh-watch";
@@ -19,7 +19,7 @@ const ARM_KEYS: &str =
 const SHORTEST_POLL_MS: u64 = 50;
 
 /// A line, and what is wrong on it.
-type Fault = (usize, String);
+type LineFault = (usize, String);
 
 pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(), Error> {
     read_rows(text, profile).map_err(|(line, cause)| Error::at(path, line, cause))?;
@@ -27,7 +27,7 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         let fix = format!("insert a row `{DAEMON_ROW}` whose `config` has one");
         return Err(Error::at(path, 1, format!("the agent needs a `brief`; {fix}")));
     }
-    for Standing { spec, .. } in &mut profile.watches {
+    for StandingWatch { spec, .. } in &mut profile.watches {
         spec.max_events.get_or_insert(profile.limits.max_events);
     }
     let patch = profile.dsh_patch_path().to_string_lossy().into_owned();
@@ -39,8 +39,8 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
     Ok(())
 }
 
-fn read_rows(text: &str, profile: &mut Profile) -> Result<(), Fault> {
-    let mut root = Node::parse(text)?;
+fn read_rows(text: &str, profile: &mut Profile) -> Result<(), LineFault> {
+    let mut root = YamlNode::parse(text)?;
     let mut ours = Vec::new();
     take_our_rows(&mut root, &mut ours)?;
     profile.dsh_patch = Some(format!("{root}\n"));
@@ -57,7 +57,8 @@ fn read_rows(text: &str, profile: &mut Profile) -> Result<(), Fault> {
         }) {
             return Err(unknown_key(unknown, "id, name, config, disabled, inject"));
         }
-        let is_disabled = row.get("disabled").and_then(Node::scalar) == Some(&Value::Bool(true));
+        let is_disabled =
+            row.get("disabled").and_then(YamlNode::scalar) == Some(&Value::Bool(true));
         let config = match row.get("config") {
             Some(config) if !is_disabled => entries(config)?,
             _ => continue,
@@ -68,13 +69,13 @@ fn read_rows(text: &str, profile: &mut Profile) -> Result<(), Fault> {
     Ok(())
 }
 
-fn id(row: &Node) -> Option<&str> {
+fn id(row: &YamlNode) -> Option<&str> {
     row.get("id")?.scalar()?.as_str()
 }
 
 /// Moves our rows out of a list of rows, and out of its `insert` lists.
-fn take_our_rows(list: &mut Node, ours: &mut Vec<Node>) -> Result<(), Fault> {
-    let Content::List(rows) = &mut list.content else {
+fn take_our_rows(list: &mut YamlNode, ours: &mut Vec<YamlNode>) -> Result<(), LineFault> {
+    let YamlContent::List(rows) = &mut list.content else {
         return Err((
             list.line,
             "expected a list of rows, each starting `- id:` or `- insert:`".into(),
@@ -85,11 +86,11 @@ fn take_our_rows(list: &mut Node, ours: &mut Vec<Node>) -> Result<(), Fault> {
             ours.push(row);
             continue;
         }
-        if let Content::Map(entries) = &mut row.content
+        if let YamlContent::Map(entries) = &mut row.content
             && let Some(insert) = entries.iter_mut().find(|entry| entry.key == "insert")
         {
             take_our_rows(&mut insert.value, ours)?;
-            if matches!(&insert.value.content, Content::List(left) if left.is_empty()) {
+            if matches!(&insert.value.content, YamlContent::List(left) if left.is_empty()) {
                 continue;
             }
         }
@@ -98,7 +99,7 @@ fn take_our_rows(list: &mut Node, ours: &mut Vec<Node>) -> Result<(), Fault> {
     Ok(())
 }
 
-fn set_watch_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
+fn set_watch_key(entry: &YamlEntry, profile: &mut Profile) -> Result<(), LineFault> {
     let limits = &mut profile.limits;
     match entry.key.as_str() {
         "pollIntervalMs" if number::<u64>(entry)? < SHORTEST_POLL_MS => {
@@ -117,10 +118,10 @@ fn set_watch_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
         // Tells our dsh plugin where this program is.
         "binary" => {}
         "autoArm" => match &entry.value.content {
-            Content::List(watches) => {
+            YamlContent::List(watches) => {
                 profile.watches = watches.iter().map(standing).collect::<Result<_, _>>()?
             }
-            Content::Scalar(Value::Null) => profile.watches.clear(),
+            YamlContent::Scalar(Value::Null) => profile.watches.clear(),
             _ => return Err((entry.line, "`autoArm` must be a list of watches".into())),
         },
         _ => return Err(unknown_key(entry, WATCH_KEYS)),
@@ -128,7 +129,7 @@ fn set_watch_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
     limits.validate().map_err(|refusal| (entry.line, format!("`{}`: {refusal}", entry.key)))
 }
 
-fn set_daemon_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
+fn set_daemon_key(entry: &YamlEntry, profile: &mut Profile) -> Result<(), LineFault> {
     match entry.key.as_str() {
         "brief" => profile.brief = text(entry)?,
         "flushIntervalMs" => profile.flush_interval = millis(entry)?,
@@ -142,7 +143,7 @@ fn set_daemon_key(entry: &Entry, profile: &mut Profile) -> Result<(), Fault> {
     Ok(())
 }
 
-fn standing(watch: &Node) -> Result<Standing, Fault> {
+fn standing(watch: &YamlNode) -> Result<StandingWatch, LineFault> {
     let (mut keys, mut source) = (json!({}), String::new());
     for entry in entries(watch)? {
         match entry.key.as_str() {
@@ -169,11 +170,11 @@ fn standing(watch: &Node) -> Result<Standing, Fault> {
     let target = spec.command.as_ref().map(CommandLine::to_string);
     spec.command =
         target.clone().map(|text| CommandLine::Argv(vec!["bash".into(), "-c".into(), text]));
-    Ok(Standing { spec, target, line: watch.line, key_lines })
+    Ok(StandingWatch { spec, target, line: watch.line, key_lines })
 }
 
 /// Our dsh plugin takes more options than dsh-watch did, and the same file should serve both.
-fn newer_option(entry: &Entry) -> Result<Value, Fault> {
+fn newer_option(entry: &YamlEntry) -> Result<Value, LineFault> {
     let (key, value) = (entry.key.as_str(), entry.value.scalar().cloned());
     if schemars::schema_for!(WatchSpec).as_value()["properties"].get(key).is_none() {
         return Err(unknown_key(entry, ARM_KEYS));
@@ -183,19 +184,19 @@ fn newer_option(entry: &Entry) -> Result<Value, Fault> {
     checked.map(|_| value).map_err(|error| (entry.line, format!("`{key}`: {error}")))
 }
 
-fn entries(node: &Node) -> Result<&[Entry], Fault> {
+fn entries(node: &YamlNode) -> Result<&[YamlEntry], LineFault> {
     match &node.content {
-        Content::Map(entries) => Ok(entries),
-        Content::Scalar(Value::Null) => Ok(&[]),
+        YamlContent::Map(entries) => Ok(entries),
+        YamlContent::Scalar(Value::Null) => Ok(&[]),
         _ => Err((node.line, "expected keys with values".into())),
     }
 }
 
-fn unknown_key(entry: &Entry, known: &str) -> Fault {
+fn unknown_key(entry: &YamlEntry, known: &str) -> LineFault {
     (entry.line, format!("unknown key `{}`, expected one of {known}", entry.key))
 }
 
-fn number<T: TryFrom<u64>>(entry: &Entry) -> Result<T, Fault> {
+fn number<T: TryFrom<u64>>(entry: &YamlEntry) -> Result<T, LineFault> {
     let number =
         entry.value.scalar().and_then(Value::as_u64).and_then(|number| number.try_into().ok());
     number.ok_or((
@@ -204,12 +205,12 @@ fn number<T: TryFrom<u64>>(entry: &Entry) -> Result<T, Fault> {
     ))
 }
 
-fn millis(entry: &Entry) -> Result<Duration, Fault> {
+fn millis(entry: &YamlEntry) -> Result<Duration, LineFault> {
     watch_core::parse_duration(&format!("{}ms", number::<u64>(entry)?))
         .map_err(|error| (entry.line, error.to_string()))
 }
 
-fn text(entry: &Entry) -> Result<String, Fault> {
+fn text(entry: &YamlEntry) -> Result<String, LineFault> {
     match entry.value.scalar() {
         Some(Value::String(text)) => Ok(text.clone()),
         Some(Value::Number(number)) if number.is_u64() => Ok(number.to_string()),

@@ -10,13 +10,13 @@ const HEARTBEATS: std::ops::RangeInclusive<Duration> =
 
 /// Where an edge daemon publishes its wakes.
 #[derive(Debug, Clone)]
-pub(crate) struct Edge {
+pub(crate) struct Uplink {
     pub(crate) broker: NatsBroker,
     pub(crate) subject: String,
     pub(crate) heartbeat: Option<Duration>,
 }
 
-impl Edge {
+impl Uplink {
     /// A message costs no tokens, and news should not wait at the edge for the agent's credits.
     pub(super) const WAKE_REFILL: Span = Span(Duration::from_secs(1));
 

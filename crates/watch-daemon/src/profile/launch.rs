@@ -8,7 +8,6 @@ use super::{Permissions, Profile};
 
 /// How a profile's agent is started.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct AgentLaunch {
     /// Its command.
     pub command: CommandLine,

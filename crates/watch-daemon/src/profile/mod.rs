@@ -16,7 +16,7 @@ use watch_jobs::{CommandLine, Exec, ExecOutput, Limits, Request, Restart, WatchS
 
 use crate::place::has_ending;
 use crate::{Error, Place};
-pub(crate) use edge::Edge;
+pub(crate) use edge::Uplink;
 pub use launch::AgentLaunch;
 pub use review::Review;
 
@@ -35,12 +35,12 @@ pub struct Profile {
     pub(crate) flush_interval: Duration,
     pub(crate) agent: Option<Agent>,
     /// Instead of an agent.
-    pub(crate) edge: Option<Edge>,
+    pub(crate) edge: Option<Uplink>,
     pub(crate) triage: Option<CommandLine>,
     pub(crate) on_answer: Option<CommandLine>,
     pub(crate) on_trouble: Option<CommandLine>,
     pub(crate) limits: Limits,
-    pub(crate) watches: Vec<Standing>,
+    pub(crate) watches: Vec<StandingWatch>,
     /// Where relative paths start.
     pub(crate) base: PathBuf,
     /// The rows of a `cordis.patch.yml` that belong to dsh.
@@ -50,7 +50,7 @@ pub struct Profile {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Standing {
+pub(crate) struct StandingWatch {
     pub(crate) spec: WatchSpec,
     /// What texts call a command that is wrapped.
     pub(crate) target: Option<String>,
@@ -202,7 +202,7 @@ impl Profile {
     /// What arms a standing watch. Its key stays the same while its label and source do.
     pub(crate) fn requests(&self) -> Vec<Request> {
         let mut seen = std::collections::HashMap::new();
-        let request = |Standing { spec, target, .. }: &Standing| {
+        let request = |StandingWatch { spec, target, .. }: &StandingWatch| {
             let mut request = Request::new(OWNER, spec.clone());
             request.target.clone_from(target);
             if spec.command.is_some() && spec.every.is_none() {
@@ -232,7 +232,7 @@ impl Profile {
     }
 }
 
-impl Standing {
+impl StandingWatch {
     /// The line that a refusal is most likely about: that of a key which it names or quotes.
     pub(crate) fn line_of(&self, refusal: &str) -> usize {
         let spec = &self.spec;

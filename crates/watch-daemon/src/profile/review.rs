@@ -17,7 +17,6 @@ const DIFFERENCES_FROM_DSH: [&str; 4] = [
 
 /// What `watch check` reports.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Review {
     /// The profile's file.
     pub profile: Option<PathBuf>,

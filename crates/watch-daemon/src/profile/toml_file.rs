@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 use watch_jobs::{CommandLine, Limits, NatsUrl, Span, WatchSpec, resolve_path};
 
-use super::{Agent, Edge, Permissions, Profile, Standing, named_key};
+use super::{Agent, Permissions, Profile, StandingWatch, Uplink, named_key};
 use crate::Error;
 
 /// A profile for `watch daemon`.
@@ -125,10 +125,10 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         if profile.edge.is_none() {
             profile.agent = Some(table.into_agent(&profile.base, here).map_err(refuse)?);
         } else if !has_key(&layout.limits, "wake_refill") {
-            profile.limits.wake_refill = Edge::WAKE_REFILL;
+            profile.limits.wake_refill = Uplink::WAKE_REFILL;
         }
     }
-    let standing = |(spec, keys): (WatchSpec, Keys)| Standing {
+    let standing = |(spec, keys): (WatchSpec, Keys)| StandingWatch {
         spec,
         target: None,
         line: line_at(keys.span().start),
@@ -159,7 +159,7 @@ fn hint(message: &str, line: &str) -> &'static str {
 
 impl AgentTable {
     /// `None` unless it forwards. Keys of the other kind of agent are refused.
-    fn edge(&self, base: &Path) -> Result<Option<Edge>, String> {
+    fn edge(&self, base: &Path) -> Result<Option<Uplink>, String> {
         let first_given = |keys: &[(&'static str, bool)]| {
             keys.iter().find(|(_, is_given)| *is_given).map(|(key, _)| *key)
         };
@@ -190,7 +190,7 @@ impl AgentTable {
         let mut broker = url.broker();
         broker.credentials = self.nats_creds.as_deref().map(|path| resolve(base, path));
         broker.authorities = self.nats_ca.as_deref().map(|path| resolve(base, path));
-        Edge::new(broker, self.subject.clone(), self.heartbeat).map(Some)
+        Uplink::new(broker, self.subject.clone(), self.heartbeat).map(Some)
     }
 
     fn into_agent(self, base: &Path, here: PathBuf) -> Result<Agent, String> {

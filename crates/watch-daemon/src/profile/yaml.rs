@@ -10,27 +10,27 @@ use serde_saphyr::{Spanned, Tagged};
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
 #[derive(Debug, Clone)]
-pub(super) struct Node {
-    pub(super) content: Content,
+pub(super) struct YamlNode {
+    pub(super) content: YamlContent,
     pub(super) line: usize,
     tag: Option<String>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Content {
+pub(super) enum YamlContent {
     Scalar(Value),
-    List(Vec<Node>),
-    Map(Vec<Entry>),
+    List(Vec<YamlNode>),
+    Map(Vec<YamlEntry>),
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Entry {
+pub(super) struct YamlEntry {
     pub(super) key: String,
     pub(super) line: usize,
-    pub(super) value: Node,
+    pub(super) value: YamlNode,
 }
 
-impl Node {
+impl YamlNode {
     /// Reads YAML 1.2, in which `no` and `on` are strings. An error comes with its line.
     pub(super) fn parse(text: &str) -> Result<Self, (usize, String)> {
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
@@ -39,13 +39,13 @@ impl Node {
         })
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Node> {
-        let Content::Map(entries) = &self.content else { return None };
+    pub(super) fn get(&self, key: &str) -> Option<&YamlNode> {
+        let YamlContent::Map(entries) = &self.content else { return None };
         entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
     pub(super) fn scalar(&self) -> Option<&Value> {
-        if let Content::Scalar(value) = &self.content { Some(value) } else { None }
+        if let YamlContent::Scalar(value) = &self.content { Some(value) } else { None }
     }
 
     /// The line of the first `!!js` value within it.
@@ -58,35 +58,36 @@ impl Node {
             {
                 Some(self.line)
             }
-            Content::Scalar(_) => None,
-            Content::List(items) => items.iter().find_map(Node::script_line),
-            Content::Map(entries) => entries.iter().find_map(|entry| entry.value.script_line()),
+            YamlContent::Scalar(_) => None,
+            YamlContent::List(items) => items.iter().find_map(YamlNode::script_line),
+            YamlContent::Map(entries) => entries.iter().find_map(|entry| entry.value.script_line()),
         }
     }
 }
 
 /// Writes it as YAML in flow style, with its tags.
-impl fmt::Display for Node {
+impl fmt::Display for YamlNode {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         if let Some(tag) = &self.tag {
             write!(formatter, "{} ", tag.replace(STANDARD_TAGS, "!!"))?;
         }
         let join = |parts: Vec<String>| parts.join(", ");
         match &self.content {
-            Content::Scalar(value) => write!(formatter, "{value}"),
-            Content::List(items) => {
-                write!(formatter, "[{}]", join(items.iter().map(Node::to_string).collect()))
+            YamlContent::Scalar(value) => write!(formatter, "{value}"),
+            YamlContent::List(items) => {
+                write!(formatter, "[{}]", join(items.iter().map(YamlNode::to_string).collect()))
             }
-            Content::Map(entries) => {
-                let pair =
-                    |entry: &Entry| format!("{}: {}", Value::from(entry.key.as_str()), entry.value);
+            YamlContent::Map(entries) => {
+                let pair = |entry: &YamlEntry| {
+                    format!("{}: {}", Value::from(entry.key.as_str()), entry.value)
+                };
                 write!(formatter, "{{{}}}", join(entries.iter().map(pair).collect()))
             }
         }
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for YamlNode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Spanned { value: Tagged(content, tag), referenced, .. } =
             Deserialize::deserialize(deserializer)?;
@@ -94,7 +95,7 @@ impl<'de> Deserialize<'de> for Node {
     }
 }
 
-impl<'de> Deserialize<'de> for Content {
+impl<'de> Deserialize<'de> for YamlContent {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(AnyContent)
     }
@@ -104,14 +105,14 @@ struct AnyContent;
 
 macro_rules! visit_scalars {
     ($($method:ident: $scalar:ty),*) => {$(
-        fn $method<E>(self, scalar: $scalar) -> Result<Content, E> {
-            Ok(Content::Scalar(scalar.into()))
+        fn $method<E>(self, scalar: $scalar) -> Result<YamlContent, E> {
+            Ok(YamlContent::Scalar(scalar.into()))
         }
     )*};
 }
 
 impl<'de> Visitor<'de> for AnyContent {
-    type Value = Content;
+    type Value = YamlContent;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("any YAML value")
@@ -119,23 +120,23 @@ impl<'de> Visitor<'de> for AnyContent {
 
     visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
-    fn visit_unit<E>(self) -> Result<Content, E> {
-        Ok(Content::Scalar(Value::Null))
+    fn visit_unit<E>(self) -> Result<YamlContent, E> {
+        Ok(YamlContent::Scalar(Value::Null))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Content, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<YamlContent, A::Error> {
         std::iter::from_fn(|| list.next_element().transpose())
             .collect::<Result<_, _>>()
-            .map(Content::List)
+            .map(YamlContent::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Content, A::Error> {
-        let entry = |(key, value): (Spanned<String>, Node)| Entry {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<YamlContent, A::Error> {
+        let entry = |(key, value): (Spanned<String>, YamlNode)| YamlEntry {
             line: key.referenced.line() as usize,
             key: key.value,
             value,
         };
         let entries = std::iter::from_fn(|| map.next_entry().transpose());
-        entries.map(|pair| pair.map(entry)).collect::<Result<_, _>>().map(Content::Map)
+        entries.map(|pair| pair.map(entry)).collect::<Result<_, _>>().map(YamlContent::Map)
     }
 }

@@ -9,14 +9,14 @@ use watch_jobs::{JobView, Request, Settlement, Status};
 
 use crate::backoff::Backoff;
 use crate::host::Host;
-use crate::profile::{OWNER, Standing};
+use crate::profile::{OWNER, StandingWatch};
 use crate::protocol::{Trouble, TroubleKind};
 use crate::{Profile, descriptors};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
 /// A standing watch's name across restarts: its [`Request::key`].
-type Key = Option<String>;
+type StandingKey = Option<String>;
 
 /// A standing watch that could not be armed.
 struct Unarmed {
@@ -32,14 +32,14 @@ struct Unarmed {
 
 pub(crate) struct StandingWatches {
     host: Host,
-    unarmed: BTreeMap<Key, Unarmed>,
+    unarmed: BTreeMap<StandingKey, Unarmed>,
     backoff: Backoff,
     /// The jobs whose end has yet to be journalled.
     unsettled: BTreeSet<String>,
     /// The jobs that were armed since the last report after waiting for it.
     resumed: BTreeSet<String>,
     /// Those that died, until they are armed again.
-    dead: BTreeMap<Key, Trouble>,
+    dead: BTreeMap<StandingKey, Trouble>,
     settlements_seen: u64,
 }
 
@@ -124,7 +124,7 @@ impl StandingWatches {
         self.arm_each(&self.host.profile(), |key| keys.contains(key));
     }
 
-    fn arm_each(&mut self, profile: &Profile, is_wanted: impl Fn(&Key) -> bool) {
+    fn arm_each(&mut self, profile: &Profile, is_wanted: impl Fn(&StandingKey) -> bool) {
         let suspended = self.host.registry.suspended().into_iter();
         let mut suspended: BTreeMap<_, _> =
             suspended.map(|request| (request.key.clone(), request)).collect();
@@ -147,7 +147,7 @@ impl StandingWatches {
         self.backoff.fail();
     }
 
-    fn arm(&mut self, standing: &Standing, request: &Request, last_end: Option<&Settlement>) {
+    fn arm(&mut self, standing: &StandingWatch, request: &Request, last_end: Option<&Settlement>) {
         let before = self.unarmed.remove(&request.key);
         let refusal = match descriptors::arm(&self.host.registry, request) {
             Ok(job) => {
@@ -241,7 +241,7 @@ impl StandingWatches {
     }
 }
 
-fn settings_by_key(profile: &Profile) -> BTreeMap<Key, impl PartialEq + use<>> {
+fn settings_by_key(profile: &Profile) -> BTreeMap<StandingKey, impl PartialEq + use<>> {
     let settings =
         |request: Request| (request.key, (request.spec, request.cwd, request.save_every));
     profile.requests().into_iter().map(settings).collect()

@@ -20,7 +20,7 @@ use watch_core::{Finished, Listener, Notice, format_duration, format_roughly};
 use watch_sources::{Ending, Exit, Mark, Source, SourceEvent};
 
 use crate::clock::{now, sleep_until};
-use crate::spec::{Plan, Refusal, SourcePlan, Span, Stream, WatchSpec};
+use crate::spec::{HeardStream, Plan, Refusal, SourcePlan, Span, WatchSpec};
 use crate::{Registry, Report, Request};
 pub use control::{Activity, Control};
 use control::{Order, Orders};
@@ -244,7 +244,7 @@ impl Job {
                 }
                 if self.source.is_stderr(stream) {
                     self.listener.mark_as_stderr(stream);
-                    if self.spec.stream == Stream::Stdout {
+                    if self.spec.stream == HeardStream::Stdout {
                         self.listener.mute(stream);
                     }
                 }

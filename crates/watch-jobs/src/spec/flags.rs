@@ -7,7 +7,7 @@ use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
 use super::declare::key;
-use super::{Overflow, Paths, Patterns, Stream};
+use super::{HeardStream, Overflow, Paths, Patterns};
 
 pub(super) const SOURCE: &str = "Source";
 pub(super) const HEARING: &str = "What is heard";
@@ -93,7 +93,7 @@ macro_rules! one_value_or_the_default {
     )+};
 }
 
-one_value_or_the_default!(usize, Stream, Overflow);
+one_value_or_the_default!(usize, HeardStream, Overflow);
 
 /// Unlike text, a path need not be UTF-8.
 pub(super) fn path() -> ValueParser {

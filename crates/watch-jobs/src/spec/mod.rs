@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 pub use files::Paths;
 pub use limits::Limits;
 pub use nats::NatsUrl;
-pub use news::Rate;
+pub use news::LineRate;
 pub use plan::resolve_path;
 pub(crate) use plan::{Plan, SourcePlan, info};
-pub use values::{CommandLine, Overflow, Patterns, Restart, Span, Stream};
+pub use values::{CommandLine, HeardStream, Overflow, Patterns, Restart, Span};
 
 /// Why a request was refused. The message names the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -98,7 +98,7 @@ watch_options! {
     pub workdir: Option<PathBuf>,
     /// Which of the command's outputs to hear. Default: both.
     #[flag(SOURCE, value_name = "stdout|stderr|both")]
-    pub stream: Stream,
+    pub stream: HeardStream,
     /// Run under a terminal, so that the command does not buffer its output.
     #[flag(SOURCE)]
     #[tool(boolean, "For commands that buffer output")]
@@ -179,7 +179,7 @@ watch_options! {
     pub cooldown: Option<Span>,
     /// Wake only once this many lines are heard within this long, as in 20/1m.
     #[flag(NEWS, value_name = "N/D", allow_hyphen_values = true)]
-    pub threshold: Option<Rate>,
+    pub threshold: Option<LineRate>,
     /// Say so when what has woken the owner has been over for this long.
     #[flag(NEWS, value_name = "D")]
     pub resolved: Option<Span>,

@@ -12,10 +12,10 @@ use super::{Overflow, Refusal, Span, WatchSpec};
 /// So many lines within so long, written like `20/1m`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(with = "String"))]
-pub struct Rate(watch_inbox::Rate);
+#[cfg_attr(feature = "schema", schemars(with = "String", rename = "Rate"))]
+pub struct LineRate(watch_inbox::Rate);
 
-impl FromStr for Rate {
+impl FromStr for LineRate {
     type Err = RateError;
 
     fn from_str(text: &str) -> Result<Self, RateError> {
@@ -23,13 +23,13 @@ impl FromStr for Rate {
     }
 }
 
-impl fmt::Display for Rate {
+impl fmt::Display for LineRate {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(formatter)
     }
 }
 
-impl<'de> Deserialize<'de> for Rate {
+impl<'de> Deserialize<'de> for LineRate {
     /// A bare number gets the same advice as bad text.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match serde_json::Value::deserialize(deserializer)? {

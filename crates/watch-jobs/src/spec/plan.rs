@@ -9,7 +9,9 @@ use watch_sources::{
 };
 
 use super::limits::within;
-use super::{CommandLine, Limits, Overflow, Patterns, Refusal, Restart, Span, Stream, WatchSpec};
+use super::{
+    CommandLine, HeardStream, Limits, Overflow, Patterns, Refusal, Restart, Span, WatchSpec,
+};
 use super::{files, http, nats};
 use crate::{JobInfo, Request};
 
@@ -77,7 +79,7 @@ fn check_combination(spec: &WatchSpec) -> Result<(), Refusal> {
     refuse_if(sources == 1 && !is_file && spec.pid.is_some(), "`pid` goes alone or with a `file`")?;
     let for_commands = [
         ("workdir", spec.workdir.is_some()),
-        ("stream", spec.stream != Stream::Both),
+        ("stream", spec.stream != HeardStream::Both),
         ("pty", spec.pty),
         ("hold_stdin", spec.hold_stdin),
         ("every", repeats),
@@ -210,8 +212,8 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
         (request.env.clone(), spec.pty, spec.hold_stdin);
     options.streams = match spec.stream {
         // A failure explains itself on stderr, so the job reads that too, muted.
-        Stream::Both | Stream::Stdout => Streams::Both,
-        Stream::Stderr => Streams::Stderr,
+        HeardStream::Both | HeardStream::Stdout => Streams::Both,
+        HeardStream::Stderr => Streams::Stderr,
     };
     options.rerun = match (spec.every, spec.restart) {
         (Some(Span(interval)), _) => Rerun::Every(interval),

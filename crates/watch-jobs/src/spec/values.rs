@@ -12,7 +12,7 @@ use watch_core::{DurationError, format_duration, parse_duration};
 /// A duration, written like `250ms`, `90s`, `5m`, `2h`, `1d` or `0`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(!into, with = "schema::Span"))]
+#[cfg_attr(feature = "schema", schemars(!into, with = "schema::TextOrZero"))]
 #[serde(into = "String")]
 pub struct Span(pub Duration);
 
@@ -35,9 +35,9 @@ pub enum CommandLine {
 
 /// Which of a command's outputs to hear.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Stream"))]
 #[serde(rename_all = "kebab-case")]
-pub enum Stream {
+pub enum HeardStream {
     /// Both, with their lines kept apart.
     #[default]
     Both,
@@ -85,7 +85,7 @@ mod schema {
     #[derive(schemars::JsonSchema)]
     #[serde(untagged)]
     #[schemars(rename = "Duration")]
-    pub(super) enum Span {
+    pub(super) enum TextOrZero {
         Text(#[schemars(regex(pattern = r"^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+)$"))] String),
         Zero(#[schemars(range(max = 0))] u8),
     }
@@ -180,4 +180,4 @@ macro_rules! parse_by_name {
     )*};
 }
 
-parse_by_name!(Stream, Restart, Overflow);
+parse_by_name!(HeardStream, Restart, Overflow);

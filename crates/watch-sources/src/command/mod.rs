@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 pub use self::options::{CommandOptions, Rerun, Streams};
 use self::run::{CommandRun, RunProgress};
 use self::schedule::Schedule;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::{Ending, Exit, OpenError, SourceEvent};
 
 const STREAMS_PER_RUN: u64 = 2;
@@ -44,7 +44,7 @@ impl CommandSource {
         })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         if let Some(pause) = self.pause {
             *buffer = Vec::new();
             self.run.gone().await;
@@ -56,7 +56,7 @@ impl CommandSource {
         match self.run.next(buffer).await {
             RunProgress::Event(step) => step,
             RunProgress::Over(Ok(exit)) => self.conclude(exit),
-            RunProgress::Over(Err(cause)) => BufferedEvent::ended(Ending::Failed(format!(
+            RunProgress::Over(Err(cause)) => ReadStep::ended(Ending::Failed(format!(
                 "cannot learn how the command ended: {cause}"
             ))),
         }
@@ -82,12 +82,12 @@ impl CommandSource {
         Ok(())
     }
 
-    fn conclude(&mut self, exit: Exit) -> BufferedEvent {
+    fn conclude(&mut self, exit: Exit) -> ReadStep {
         self.pause = self.schedule.pause_after(&exit, self.since.elapsed());
         self.since = Instant::now();
         match self.pause {
-            Some(next_in) => BufferedEvent::Plain(SourceEvent::RunEnded { exit, next_in }),
-            None => BufferedEvent::ended(Ending::Exited(exit)),
+            Some(next_in) => ReadStep::Plain(SourceEvent::RunEnded { exit, next_in }),
+            None => ReadStep::ended(Ending::Exited(exit)),
         }
     }
 }

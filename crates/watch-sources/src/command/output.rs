@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use tokio::net::unix::pipe::Receiver;
 
 use crate::READ_BYTES;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::read_buffer::aligned_room;
 
 /// The most that a pipe can hold by default limits. Whatever comes beyond it was written after the
@@ -46,14 +46,14 @@ impl RunOutput {
         cx: &mut Context,
         buffer: &mut Vec<u8>,
         run_over: bool,
-    ) -> Poll<BufferedEvent> {
+    ) -> Poll<ReadStep> {
         if run_over && self.state == OutputState::Open {
             self.state = OutputState::Draining(self.offset + LEFTOVER_BYTES);
         }
         let read = match self.state {
             OutputState::New => {
                 self.state = OutputState::Open;
-                return Poll::Ready(BufferedEvent::opened(self.stream));
+                return Poll::Ready(ReadStep::opened(self.stream));
             }
             OutputState::Open => ready!(self.poll_read(cx, buffer)),
             // Past the reactor, which may not have heard of the last bytes yet.
@@ -78,14 +78,14 @@ impl RunOutput {
         }
     }
 
-    fn advance(&mut self, range: Range<usize>) -> BufferedEvent {
+    fn advance(&mut self, range: Range<usize>) -> ReadStep {
         if range.is_empty() {
             self.state = OutputState::Closed;
-            return BufferedEvent::closed(self.stream);
+            return ReadStep::closed(self.stream);
         }
         let offset = self.offset;
         self.offset += range.len() as u64;
-        BufferedEvent::Bytes { stream: self.stream, offset, range }
+        ReadStep::Bytes { stream: self.stream, offset, range }
     }
 }
 

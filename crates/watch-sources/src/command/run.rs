@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::output::RunOutput;
 use super::spawn::spawn;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::{CommandOptions, Exit, OpenError, ProcessGroup};
 
 /// How long a command's children get to finish after it, as the filter in `cmd > >(filter)` must.
@@ -33,7 +33,7 @@ struct Exited {
 }
 
 pub(super) enum RunProgress {
-    Event(BufferedEvent),
+    Event(ReadStep),
     /// Every stream is closed. It comes once.
     Over(io::Result<Exit>),
 }
@@ -114,7 +114,7 @@ impl CommandRun {
 }
 
 /// The next event of any output. They take turns, so that a flood on one cannot starve the other.
-async fn read(outputs: &mut [RunOutput], buffer: &mut Vec<u8>, run_over: bool) -> BufferedEvent {
+async fn read(outputs: &mut [RunOutput], buffer: &mut Vec<u8>, run_over: bool) -> ReadStep {
     poll_fn(|cx| {
         for index in 0..outputs.len() {
             if let Poll::Ready(step) = outputs[index].poll(cx, buffer, run_over) {

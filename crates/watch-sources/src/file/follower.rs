@@ -20,8 +20,8 @@ use super::rotation_history::RotationHistory;
 use super::route::Route;
 use super::stream::{FileStream, ReadOutcome, StreamRole};
 use crate::changes::{PathSubscription, Target};
-use crate::event::BufferedEvent;
-use crate::{OpenError, SourceCondition, SourceEvent};
+use crate::event::ReadStep;
+use crate::{OpenError, SourceCondition};
 
 /// How long a renamed or deleted file must be quiet before its writer is taken to have moved on.
 pub(super) const LINGER: Duration = Duration::from_secs(60);
@@ -111,21 +111,21 @@ impl PathFollower {
     }
 
     /// The next event of this pass, or `None` when it is time to wait and look again.
-    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<BufferedEvent> {
+    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<ReadStep> {
         let mut index = 0;
         loop {
             if let Some(stream) = self.closed.pop() {
-                return Some(BufferedEvent::closed(stream));
+                return Some(ReadStep::closed(stream));
             }
             if let Some(remark) = self.remarks.loss.take() {
-                return Some(BufferedEvent::Plain(SourceEvent::Remark(remark)));
+                return Some(ReadStep::remark(remark));
             }
             let held_back =
                 |stream: &&mut FileStream| self.catching_up && stream.role == StreamRole::Current;
             let Some(stream) = self.streams.get_mut(index).filter(|stream| !held_back(stream))
             else {
                 let trouble = self.remarks.take_trouble(Some(self.looked_at));
-                return trouble.map(|cause| BufferedEvent::Plain(SourceEvent::Remark(cause)));
+                return trouble.map(|cause| ReadStep::remark(cause));
             };
             match stream.read(buffer) {
                 Ok(ReadOutcome::Event(step)) => return Some(step),
@@ -146,9 +146,9 @@ impl PathFollower {
     }
 
     /// The next event of a source that is ending and has had its last pass.
-    pub(super) fn wind_up(&mut self) -> Option<BufferedEvent> {
+    pub(super) fn wind_up(&mut self) -> Option<ReadStep> {
         if let Some(cause) = self.remarks.take_trouble(None) {
-            return Some(BufferedEvent::Plain(SourceEvent::Remark(cause)));
+            return Some(ReadStep::remark(cause));
         }
         // The streams stay, so that a cursor taken now still follows them.
         let stream = self
@@ -156,7 +156,7 @@ impl PathFollower {
             .iter_mut()
             .find(|stream| stream.unannounced().is_none() && !stream.wound_up)?;
         stream.wound_up = true;
-        Some(BufferedEvent::closed(stream.id))
+        Some(ReadStep::closed(stream.id))
     }
 
     /// When to look even if nothing changes.
@@ -200,11 +200,11 @@ impl PathFollower {
         }
     }
 
-    pub(super) fn close(&mut self, index: usize) -> BufferedEvent {
+    pub(super) fn close(&mut self, index: usize) -> ReadStep {
         let stream = self.streams.remove(index);
         self.record_read(stream.fingerprint());
         self.reshaped = true;
-        BufferedEvent::closed(stream.id)
+        ReadStep::closed(stream.id)
     }
 
     /// Notes how far a file was read that is not kept open.

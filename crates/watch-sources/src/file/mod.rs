@@ -38,7 +38,7 @@ pub use self::options::FileOptions;
 use self::remote::RemoteSource;
 use self::single::SingleFile;
 use crate::changes::{Monitor, Monitoring};
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::{Exit, OpenError};
 
@@ -91,7 +91,7 @@ impl FileSource {
         })
     }
 
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         match self {
             Self::Single(file) => file.next(buffer).await,
             Self::Glob(glob) => glob.next(buffer).await,

@@ -19,7 +19,7 @@ use super::mounts::RemoteMount;
 use super::options::CHECK_INTERVAL;
 use super::{FileSource, Files, FilesDraft};
 use crate::changes::Monitor;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::{Ending, Exit, OpenError, SourceCondition, SourceEvent};
 
@@ -54,7 +54,7 @@ enum MountContact {
 struct RemoteAnswer {
     process_exit: Option<Exit>,
     /// `None` only says that the mount still answers.
-    step: Option<BufferedEvent>,
+    step: Option<ReadStep>,
     buffer: Vec<u8>,
     origin: Option<(u64, String)>,
     draft: Option<FilesDraft>,
@@ -104,7 +104,7 @@ impl RemoteSource {
         })
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         loop {
             let message = match self.contact {
                 MountContact::Answered => {
@@ -128,7 +128,7 @@ impl RemoteSource {
                 }
             };
             let Some(message) = message else {
-                return BufferedEvent::ended(Ending::Failed(
+                return ReadStep::ended(Ending::Failed(
                     "the thread that reads the mount has ended".into(),
                 ));
             };
@@ -151,15 +151,15 @@ impl RemoteSource {
         self.draft.clone()
     }
 
-    fn report_stuck(&mut self) -> BufferedEvent {
+    fn report_stuck(&mut self) -> ReadStep {
         self.health.update(|health| {
             self.contact = MountContact::Stuck(health.condition);
             health.condition = SourceCondition::Stuck;
         });
-        BufferedEvent::Plain(SourceEvent::Remark(format!(
+        ReadStep::remark(format!(
             "the file system at {} does not answer; nothing is heard until it does",
             self.mount.display()
-        )))
+        ))
     }
 }
 
@@ -204,7 +204,7 @@ impl MountThread {
         let mut source = match source {
             Ok(source) => source,
             Err(refusal) => {
-                let step = Some(BufferedEvent::ended(Ending::Failed(refusal.to_string())));
+                let step = Some(ReadStep::ended(Ending::Failed(refusal.to_string())));
                 let _ = opened.send(Err(refusal));
                 let _ = messages.send(RemoteAnswer { step, ..RemoteAnswer::default() }).await;
                 return;
@@ -224,12 +224,12 @@ impl MountThread {
                 }
             };
             let origin = match step {
-                Some(BufferedEvent::Opened { stream, .. }) => {
+                Some(ReadStep::Opened { stream, .. }) => {
                     source.origin(stream).map(|name| (stream, name.to_owned()))
                 }
                 _ => None,
             };
-            let has_ended = matches!(step, Some(BufferedEvent::Plain(SourceEvent::Ended(_))));
+            let has_ended = matches!(step, Some(ReadStep::Plain(SourceEvent::Ended(_))));
             room.send(RemoteAnswer {
                 step,
                 buffer,
@@ -263,8 +263,7 @@ mod tests {
         let mut buffer = Vec::new();
 
         tokio::time::pause();
-        let BufferedEvent::Plain(SourceEvent::Remark(remark)) = source.next(&mut buffer).await
-        else {
+        let ReadStep::Plain(SourceEvent::Remark(remark)) = source.next(&mut buffer).await else {
             panic!()
         };
         assert!(remark.contains("does not answer"));
@@ -278,8 +277,8 @@ mod tests {
 
         std::fs::write(&log, "meanwhile\n").unwrap();
         drop(release);
-        assert!(matches!(source.next(&mut buffer).await, BufferedEvent::Opened { .. }));
-        let BufferedEvent::Bytes { range, .. } = source.next(&mut buffer).await else { panic!() };
+        assert!(matches!(source.next(&mut buffer).await, ReadStep::Opened { .. }));
+        let ReadStep::Bytes { range, .. } = source.next(&mut buffer).await else { panic!() };
         assert_eq!(&buffer[range], b"meanwhile\n");
         assert_eq!(health.subscribe().borrow().condition, SourceCondition::Listening);
     }

@@ -8,10 +8,10 @@ use super::cursor::CursorDraft;
 use super::follower::PathFollower;
 use super::opener::Opener;
 use crate::changes::{Monitoring, PathSubscription};
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::process::AwaitedProcess;
-use crate::{Ending, OpenError, SourceEvent};
+use crate::{Ending, OpenError};
 
 pub(crate) struct SingleFile {
     follower: PathFollower,
@@ -59,16 +59,16 @@ impl SingleFile {
         Ok(source)
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         loop {
             if let Some(advice) = self.advice.take() {
-                return BufferedEvent::Plain(SourceEvent::Remark(advice));
+                return ReadStep::remark(advice);
             }
             if let FollowPhase::Closing(pid) = self.phase {
                 return self
                     .follower
                     .wind_up()
-                    .unwrap_or(BufferedEvent::ended(Ending::ProcessEnded(pid)));
+                    .unwrap_or(ReadStep::ended(Ending::ProcessEnded(pid)));
             }
             let step = self.follower.step(buffer);
             self.report_health();

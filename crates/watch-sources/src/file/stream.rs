@@ -9,7 +9,7 @@ use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
 use super::handle::Handle;
 use super::holes;
 use crate::READ_BYTES;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::read_buffer::aligned_room;
 
 /// The most of an unfinished line that is handed over as history.
@@ -45,7 +45,7 @@ pub(super) enum StreamRole {
 }
 
 pub(super) enum ReadOutcome {
-    Event(BufferedEvent),
+    Event(ReadStep),
     CaughtUp,
     /// The file no longer holds what was read from it.
     Rewritten,
@@ -114,16 +114,16 @@ impl FileStream {
             self.sample.advance(offset + len as u64, &window[..overlap + len]);
             let range = place.start + overlap..place.start + overlap + len;
             self.active_at = Instant::now();
-            return Ok(ReadOutcome::Event(BufferedEvent::Bytes { stream: self.id, offset, range }));
+            return Ok(ReadOutcome::Event(ReadStep::Bytes { stream: self.id, offset, range }));
         }
         Ok(ReadOutcome::CaughtUp)
     }
 
-    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> BufferedEvent {
+    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> ReadStep {
         let offset = self.sample.offset;
         let head = if offset == 0 { 0 } else { self.sample.head.len().min(HEAD_BYTES) };
         *buffer = [&self.sample.head[..head], history].concat();
-        BufferedEvent::Opened { stream: self.id, offset, head }
+        ReadStep::Opened { stream: self.id, offset, head }
     }
 
     /// Reads the tail again along with what follows it, so that one system call both gets new bytes

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use super::HttpOptions;
 use crate::OpenError;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 
 pub(crate) enum AbsentHttpSource {}
@@ -20,7 +20,7 @@ impl AbsentHttpSource {
         match *self {}
     }
 
-    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> ReadStep {
         match *self {}
     }
 

@@ -2,7 +2,7 @@
 
 use super::{NatsCursor, NatsOptions};
 use crate::OpenError;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 
 pub(crate) enum AbsentNatsSource {}
 
@@ -13,7 +13,7 @@ impl AbsentNatsSource {
         ))
     }
 
-    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, _: &mut Vec<u8>, _: u64) -> ReadStep {
         match *self {}
     }
 

@@ -14,7 +14,7 @@ use super::cursor::{
 };
 use super::walk::Walker;
 use crate::changes::{ChangedPaths, Hint, Monitoring, PathSubscription};
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::file::advice::date_adviser;
 use crate::file::follower::{LINGER, PathFollower};
 use crate::file::handle::{FileId, Handle};
@@ -43,7 +43,7 @@ pub(super) struct Followers {
     /// When to give up on paths whose file has been renamed, and not replaced.
     vacancies: BTreeSet<(Instant, Arc<Path>, SystemTime)>,
     /// What has to be handed out before anything more is read.
-    pub steps: VecDeque<BufferedEvent>,
+    pub steps: VecDeque<ReadStep>,
     next_serial: u64,
 }
 
@@ -227,12 +227,12 @@ impl Followers {
     }
 
     /// Gives the next follower its turn. `None` if that had nothing to hand out.
-    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<BufferedEvent> {
+    pub(super) fn step(&mut self, buffer: &mut Vec<u8>) -> Option<ReadStep> {
         let serial = self.reading.pop_front()?;
         let open = self.open.get_mut(&serial)?;
         let step = open.follower.step(buffer);
         open.update_claims(&self.claims);
-        if let Some(BufferedEvent::Bytes { .. }) = step {
+        if let Some(ReadStep::Bytes { .. }) = step {
             open.vacant_since = None;
             open.is_expiring = false;
         }
@@ -298,9 +298,7 @@ impl Followers {
             return;
         }
         self.steps.extend(
-            streams
-                .iter()
-                .map(|stream| BufferedEvent::Plain(SourceEvent::Parked { stream: stream.id })),
+            streams.iter().map(|stream| ReadStep::Plain(SourceEvent::Parked { stream: stream.id })),
         );
         let mark = |id| {
             let sample = &streams.iter().find(|stream| stream.id == id)?.sample;
@@ -351,11 +349,7 @@ impl Followers {
                 monitoring.subscribe(&open.path, Some(&self.changed), adviser)
             });
             open.follower.update_watches(subscription);
-            self.steps.extend(
-                subscription
-                    .take_advice()
-                    .map(|advice| BufferedEvent::Plain(SourceEvent::Remark(advice))),
-            );
+            self.steps.extend(subscription.take_advice().map(|advice| ReadStep::remark(advice)));
         }
         let looks = self.open.values().filter_map(|open| open.follower.deadline());
         looks.chain(self.vacancies.first().map(|(due, ..)| *due)).min()
@@ -390,7 +384,7 @@ impl Followers {
     }
 
     /// The next event of a source that is ending and has had its last pass.
-    pub(super) fn wind_up(&mut self) -> Option<BufferedEvent> {
+    pub(super) fn wind_up(&mut self) -> Option<ReadStep> {
         self.open.values_mut().find_map(|open| open.follower.wind_up())
     }
 

@@ -35,10 +35,10 @@ use super::handle::{FileId, Time};
 use super::opener::Opener;
 use super::single::FollowPhase;
 use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring};
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::process::AwaitedProcess;
-use crate::{Ending, OpenError, SourceCondition, SourceEvent};
+use crate::{Ending, OpenError, SourceCondition};
 
 /// How many turns without an event may pass before other tasks get theirs.
 const TURNS_PER_YIELD: u32 = 32;
@@ -132,7 +132,7 @@ impl GlobSource {
         Ok(source)
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> BufferedEvent {
+    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         let mut turns = 0;
         loop {
             if let Some(step) = self.followers.steps.pop_front() {
@@ -142,7 +142,7 @@ impl GlobSource {
                 return self
                     .followers
                     .wind_up()
-                    .unwrap_or(BufferedEvent::ended(Ending::ProcessEnded(pid)));
+                    .unwrap_or(ReadStep::ended(Ending::ProcessEnded(pid)));
             }
             let has_looked = self.followers.has_room_to_read() && self.look_at_next();
             if !has_looked && !self.followers.is_reading() {
@@ -182,7 +182,7 @@ impl GlobSource {
             self.settle_missing();
         } else if let Some(remark) = self.complaints.take_remark(self.max_files) {
             self.report_health();
-            self.followers.steps.push_back(BufferedEvent::Plain(SourceEvent::Remark(remark)));
+            self.followers.steps.push_back(ReadStep::remark(remark));
         } else if self.is_resuming && !self.followers.is_reading() {
             self.is_resuming = false;
             // A run may be too short for the sweeps that go by the clock.

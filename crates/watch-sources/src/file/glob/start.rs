@@ -10,15 +10,15 @@ use super::cursor::{CursorRecord, FollowedPath, GlobCursor};
 use super::followers::MAX_RESTING;
 use super::walk::FoundPath;
 use super::{GlobSource, SWEEP_INTERVAL};
+use crate::OpenError;
 use crate::changes::Hint;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::file::advice::pattern_advice;
 use crate::file::cursor::SavedStream;
 use crate::file::fingerprint::Fingerprint;
 use crate::file::handle::{FileStatus, Handle, Time, time};
 use crate::file::names::Kinship;
 use crate::file::rotation_history::CLOCK_SLACK;
-use crate::{OpenError, SourceEvent};
 
 /// A file that was removed while we were down is remarked on if it had been written within this
 /// long of the newest one. Older files go by routine.
@@ -35,10 +35,9 @@ impl GlobSource {
         self.followers.parked.insert(CursorRecord::UnreadSince(unread_since));
         for path in self.walker.clone().patterns.named() {
             let live = self.walker.opener.open(path)?;
-            self.followers.steps.extend(
-                pattern_advice(path)
-                    .map(|advice| BufferedEvent::Plain(SourceEvent::Remark(advice))),
-            );
+            self.followers
+                .steps
+                .extend(pattern_advice(path).map(|advice| ReadStep::remark(advice)));
             self.start_at(path.into(), live, from_start, true)?;
         }
         let mut matches = Vec::new();

@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use self::request::{Post, Reception};
 use self::secret::Secret;
 use super::HttpOptions;
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::{Ending, OpenError};
 
@@ -80,27 +80,27 @@ impl HttpSource {
     }
 
     /// `position` is that of the event that this returns.
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> ReadStep {
         let stream = self.next_stream;
         if let Some(post) = self.current.as_mut().filter(|post| !post.body.is_empty()) {
             *buffer = std::mem::take(&mut post.body);
-            return BufferedEvent::Bytes { stream, offset: 0, range: 0..buffer.len() };
+            return ReadStep::Bytes { stream, offset: 0, range: 0..buffer.len() };
         }
         *buffer = Vec::new();
         if let Some(post) = self.current.take() {
             self.unconfirmed.retain(|(_, kept)| !kept.is_closed());
             self.unconfirmed.push_back((position, post.kept));
             self.next_stream += 1;
-            return BufferedEvent::closed(stream);
+            return ReadStep::closed(stream);
         }
         while let Some(post) = self.posts.recv().await {
             // Otherwise its sender has been told to try again, or has left.
             if !post.kept.is_closed() {
                 self.current = Some(post);
-                return BufferedEvent::opened(stream);
+                return ReadStep::opened(stream);
             }
         }
-        BufferedEvent::ended(Ending::Failed("the server has stopped".into()))
+        ReadStep::ended(Ending::Failed("the server has stopped".into()))
     }
 
     pub(crate) fn confirm(&mut self, position: u64) {

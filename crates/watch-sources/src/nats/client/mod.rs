@@ -24,7 +24,7 @@ use self::subjects::OpenSubjects;
 use self::tracker::Unsettled;
 use super::cursor::StreamPosition;
 use super::{NatsCursor, NatsOptions};
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 use crate::{Ending, OpenError, SourceEvent};
 
 /// Marks a message as another daemon's wake. It is a header so that no line of a log can set it.
@@ -87,7 +87,7 @@ impl NatsSource {
     }
 
     /// `position` is the one that the step will have.
-    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> BufferedEvent {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> ReadStep {
         loop {
             if let Some(Item::Message(message)) = self.items.front()
                 && !message.is_wake
@@ -98,7 +98,7 @@ impl NatsSource {
             match self.items.pop_front() {
                 Some(Item::Message(message)) => return self.hand_out(message, buffer, position),
                 Some(Item::Remark(remark)) => {
-                    return BufferedEvent::Plain(SourceEvent::Remark(remark));
+                    return ReadStep::remark(remark);
                 }
                 Some(Item::CutOff(is_cut_off)) => self.is_cut_off = is_cut_off,
                 Some(Item::Reached(place)) => self.cursor.place = place,
@@ -106,9 +106,7 @@ impl NatsSource {
                 None => match self.batches.recv().await {
                     Some(batch) => self.items = batch.into(),
                     None => {
-                        return BufferedEvent::ended(Ending::Failed(
-                            "the NATS client ended".into(),
-                        ));
+                        return ReadStep::ended(Ending::Failed("the NATS client ended".into()));
                     }
                 },
             }
@@ -121,7 +119,7 @@ impl NatsSource {
         message: SubjectMessage,
         buffer: &mut Vec<u8>,
         position: u64,
-    ) -> BufferedEvent {
+    ) -> ReadStep {
         let place_before = std::mem::replace(&mut self.cursor.place, message.place);
         if let Some(sequence) = message.may_come_again {
             self.unsettled.insert(sequence);
@@ -129,10 +127,7 @@ impl NatsSource {
         self.unconfirmed.push_back(position);
         if message.is_wake {
             let origin = message.subject.to_string();
-            return BufferedEvent::Plain(SourceEvent::Forwarded {
-                origin,
-                message: message.payload,
-            });
+            return ReadStep::Plain(SourceEvent::Forwarded { origin, message: message.payload });
         }
         *buffer = message.payload;
         if !buffer.ends_with(b"\n") {
@@ -141,7 +136,7 @@ impl NatsSource {
         let (stream, offset) = self.subjects.extend_current(buffer.len());
         let may_come_again = message.may_come_again;
         self.last = Some(HandedOut { position, stream, offset, place_before, may_come_again });
-        BufferedEvent::Bytes { stream, offset, range: 0..buffer.len() }
+        ReadStep::Bytes { stream, offset, range: 0..buffer.len() }
     }
 
     pub(crate) fn put_back(&mut self, consumed: impl Fn(u64) -> Option<u64>) {

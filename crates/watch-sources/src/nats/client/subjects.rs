@@ -2,7 +2,7 @@
 
 use async_nats::Subject;
 
-use crate::event::BufferedEvent;
+use crate::event::ReadStep;
 
 /// A trace comes in a burst, so its subject need not stay open for long.
 const MAX_OPEN: usize = 64;
@@ -22,18 +22,18 @@ struct OpenSubject {
 
 impl OpenSubjects {
     /// The next step toward a stream for `subject`. `None` once it has one.
-    pub(super) fn make_current(&mut self, subject: &Subject) -> Option<BufferedEvent> {
+    pub(super) fn make_current(&mut self, subject: &Subject) -> Option<ReadStep> {
         if let Some(index) = self.open.iter().rposition(|open| open.subject == *subject) {
             self.open[index..].rotate_left(1);
             return None;
         }
         if self.open.len() == MAX_OPEN {
-            return Some(BufferedEvent::closed(self.open.remove(0).stream));
+            return Some(ReadStep::closed(self.open.remove(0).stream));
         }
         let stream = self.next_stream;
         self.next_stream += 1;
         self.open.push(OpenSubject { subject: subject.clone(), stream, offset: 0 });
-        Some(BufferedEvent::opened(stream))
+        Some(ReadStep::opened(stream))
     }
 
     /// Gives `length` bytes to the current subject, and returns its stream and their offset.
