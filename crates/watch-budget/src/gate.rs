@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::backoff::Backoff;
 use crate::bucket::Bucket;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const FIRST_BACKOFF: Duration = Duration::from_secs(1);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
+/// The longest wait before a prompt that has failed is sent again.
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
 
 /// How often an owner may be woken. Start from the default and set fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,7 +44,6 @@ impl Policy {
 
 /// What a wake asks of the budget.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Need {
     /// A credit.
     Ordinary,
@@ -58,7 +58,6 @@ pub enum Need {
 
 /// Whether a wake may go, and if not, why and until when.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Verdict {
     /// It may go now.
     Open,
@@ -91,8 +90,7 @@ pub struct Gate {
     pub(crate) reserve: Bucket,
     /// When each wake of the last 24 hours stops counting; kept only under a daily cap.
     pub(crate) today: VecDeque<Instant>,
-    pub(crate) failures: u32,
-    pub(crate) retry_at: Option<Instant>,
+    pub(crate) backoff: Backoff,
     busy: bool,
 }
 
@@ -104,8 +102,7 @@ impl Gate {
             credits: Bucket::default(),
             reserve: Bucket::default(),
             today: VecDeque::new(),
-            failures: 0,
-            retry_at: None,
+            backoff: Backoff::up_to(LONGEST_BACKOFF),
             busy: false,
         }
     }
@@ -122,6 +119,11 @@ impl Gate {
 
     /// Whether a wake may go at `now`. Spends nothing.
     pub fn check(&self, now: Instant, need: Need) -> Verdict {
+        if self.busy { Verdict::Busy } else { self.check_budget(now, need) }
+    }
+
+    /// As [`check`](Self::check), whether or not the owner is in a turn.
+    pub fn check_budget(&self, now: Instant, need: Need) -> Verdict {
         let mut cap = self.policy.max_per_day as usize;
         if need == Need::Reminder && cap > 0 {
             cap -= cap.div_ceil(10);
@@ -130,11 +132,9 @@ impl Gate {
             }
         }
         let blocking = self.today.len().checked_sub(cap).and_then(|oldest| self.today.get(oldest));
-        if self.busy {
-            Verdict::Busy
-        } else if let Some(&until) = blocking.filter(|&&until| until > now) {
+        if let Some(&until) = blocking.filter(|&&until| until > now) {
             Verdict::DailyCap(until)
-        } else if let Some(until) = self.retry_at.filter(|&until| until > now) {
+        } else if let Some(until) = self.backoff.until.filter(|&until| until > now) {
             Verdict::Backoff(until)
         } else {
             self.check_credit(now, need)
@@ -199,28 +199,14 @@ impl Gate {
         self.busy
     }
 
-    /// Records a turn that worked, which ends any backoff.
-    pub fn handle_success(&mut self) {
-        self.failures = 0;
-        self.retry_at = None;
+    /// The wait after failed turns, during which the gate is shut.
+    pub fn backoff(&self) -> &Backoff {
+        &self.backoff
     }
 
-    /// Records a failed turn, and returns the wait before the next: 1 s, doubling up to 5 minutes.
-    pub fn handle_failure(&mut self, now: Instant) -> Duration {
-        let wait = (FIRST_BACKOFF * (1 << self.failures.min(16))).min(LONGEST_BACKOFF);
-        self.failures = self.failures.saturating_add(1);
-        self.retry_at = Some(now + wait);
-        wait
-    }
-
-    /// What is left at `now` of the wait after a failed turn.
-    pub fn backoff(&self, now: Instant) -> Option<Duration> {
-        self.retry_at.filter(|&until| until > now).map(|until| until - now)
-    }
-
-    /// How many turns in a row have failed.
-    pub fn failures(&self) -> u32 {
-        self.failures
+    /// The same, to record how a turn went.
+    pub fn backoff_mut(&mut self) -> &mut Backoff {
+        &mut self.backoff
     }
 
     /// A person is there: refills every credit. The daily cap stays.

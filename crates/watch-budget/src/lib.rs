@@ -18,9 +18,11 @@
 //! assert_eq!(gate.try_wake(now, Need::Urgent), Verdict::Open);
 //! ```
 
+mod backoff;
 mod bucket;
 mod gate;
 mod snapshot;
 
-pub use gate::{Gate, Need, Policy, Verdict};
+pub use backoff::Backoff;
+pub use gate::{Gate, LONGEST_BACKOFF, Need, Policy, Verdict};
 pub use snapshot::Snapshot;

@@ -30,7 +30,7 @@ impl Gate {
             credits: bucket(&self.credits),
             reserve: bucket(&self.reserve),
             today: self.today.iter().copied().map(millis).collect(),
-            failures: self.failures,
+            failures: self.backoff.failures,
         }
     }
 
@@ -52,7 +52,7 @@ impl Gate {
         gate.credits = bucket(&snapshot.credits, policy.wakes);
         gate.reserve = bucket(&snapshot.reserve, policy.urgent_reserve);
         gate.today = today.map(|left| now + left).collect();
-        gate.failures = snapshot.failures;
+        gate.backoff.failures = snapshot.failures;
         gate
     }
 }

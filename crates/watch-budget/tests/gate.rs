@@ -89,7 +89,7 @@ fn retries_back_off_and_cost_no_credit_but_count_toward_the_day() {
     let (mut gate, start) = (Gate::new(policy(3, 0, 11)), Instant::now());
     let (mut now, mut waits) = (start, Vec::new());
     while wake(&mut gate, now, Need::Retry) == Verdict::Open {
-        let wait = gate.handle_failure(now);
+        let wait = gate.backoff_mut().fail(now);
         assert_ne!(gate.check(now, Need::Retry), Verdict::Open);
         waits.push(wait.as_secs());
         now += wait;

@@ -25,7 +25,6 @@
 //! ```
 
 mod agent;
-mod backoff;
 mod control;
 mod daemon;
 mod descriptors;

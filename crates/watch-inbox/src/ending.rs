@@ -15,7 +15,7 @@ pub enum Announcer {
     /// A wake does.
     #[default]
     Inbox,
-    /// The host does, and [fetches](crate::Inbox::collect_reserved) the last lines to go with that.
+    /// The host does, and [fetches](crate::Take::Unannounced) the last lines to go with that.
     Host,
 }
 

@@ -8,7 +8,7 @@
 //! ```
 //! use std::time::{Instant, SystemTime};
 //! use watch_core::{Listener, Settings};
-//! use watch_inbox::{Inbox, JobId, Moment, Outcome, Report, Rules};
+//! use watch_inbox::{Inbox, JobId, Moment, Outcome, Report, Rules, Take};
 //!
 //! let (now, wall) = (Instant::now(), SystemTime::now());
 //! let mut listener = Listener::new(Settings::default(), now)?;
@@ -19,7 +19,7 @@
 //! inbox.open_job(&job, "app");
 //! inbox.handle_report(&job, Report::new(listener.flush(now), None, wall), now);
 //!
-//! let wake = inbox.poll_wake(now).expect("the owner is idle and has credit");
+//! let wake = inbox.poll_wake(Take::Turn, now).expect("the owner is idle and has credit");
 //! assert_eq!(wake.text, "[watch app · watch-1] 1 line:\ndisk full");
 //! inbox.handle_outcome(wake.id, Outcome::Acknowledged, now);
 //! # Ok::<(), watch_core::PatternError>(())
@@ -56,7 +56,7 @@ mod wake;
 pub use backlog::Excerpt;
 pub use ending::{Announcer, Ending};
 pub use ids::{JobId, WakeId};
-pub use inbox::{Event, Inbox, Outcome, OwnerEvent, Report, Retry, Summary};
+pub use inbox::{Event, Inbox, Outcome, OwnerEvent, Report, Retry, Summary, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
 pub use rules::{Moment, Rules};
 pub use saved::{RecordKey, Restoring, format1};

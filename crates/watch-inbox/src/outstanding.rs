@@ -48,6 +48,9 @@ pub(crate) struct Outstanding {
     /// It took a credit when it was last sent.
     #[serde(skip)]
     pub(crate) is_paid: bool,
+    /// It made the owner busy when it was last sent.
+    #[serde(skip)]
+    pub(crate) starts_turn: bool,
 }
 
 impl Outstanding {

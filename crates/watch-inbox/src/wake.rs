@@ -25,6 +25,8 @@ pub struct Wake {
     pub redelivered: bool,
     /// How often it has failed.
     pub failures: u32,
+    /// Whether it goes into a turn that is running, and cost no credit.
+    pub mid_turn: bool,
     /// What each job has in it.
     pub parts: Vec<Part>,
 }
@@ -148,5 +150,5 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<Draft>, cap: usize, failures: u32)
         }
         parts.push(part);
     }
-    Wake { id, text: lines.join("\n"), redelivered, failures, parts }
+    Wake { id, text: lines.join("\n"), redelivered, failures, mid_turn: false, parts }
 }

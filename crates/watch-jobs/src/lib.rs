@@ -53,5 +53,5 @@ pub use store::{Change, Store};
 pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
 pub use watch_core::{Heading, Notice, Rendered};
-pub use watch_inbox::{Mute, Remembered};
+pub use watch_inbox::{Mute, Remembered, Take};
 pub use watch_sources::{SourceCondition, SourceHealth};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Finished, Listener, Notice, Rendered, Settings};
-use watch_inbox::{Announcer, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, Report};
+use watch_inbox::{Announcer, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, Report, Take};
 
 use crate::job::UNTIL_MATCHED;
 use crate::spec::Plan;
@@ -130,7 +130,7 @@ impl Replay {
         for owner in std::iter::once(&mut self.owner).chain(&mut self.compared) {
             let mut now = self.now;
             owner.inbox.set_news_rules(&owner.job, NewsRules::default(), now);
-            while let Some(deadline) = owner.inbox.poll_timeout(now) {
+            while let Some(deadline) = owner.inbox.poll_timeout(Take::Turn, now) {
                 now = deadline;
                 owner.take_wakes(now, wall_at(start, now));
             }
@@ -164,7 +164,8 @@ impl Replay {
     fn run_until(&mut self, end: Instant) {
         loop {
             let owners = std::iter::once(&self.owner).chain(&self.compared);
-            let deadlines = owners.filter_map(|owner| owner.inbox.poll_timeout(self.now));
+            let deadlines =
+                owners.filter_map(|owner| owner.inbox.poll_timeout(Take::Turn, self.now));
             let next = deadlines.chain(self.listener_deadline()).min();
             let Some(next) = next.filter(|&next| next <= end) else { break };
             self.now = self.now.max(next);
@@ -240,7 +241,7 @@ impl Owner {
     }
 
     fn take_wakes(&mut self, now: Instant, time: SystemTime) {
-        while let Some(wake) = self.inbox.poll_wake(now) {
+        while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {
             self.inbox.handle_outcome(wake.id, Outcome::Acknowledged, now);
             self.inbox.handle_owner(OwnerEvent::Idle);
             let notice = wake.parts.into_iter().find_map(|part| part.notice);

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep_until};
 use watch_core::format_duration;
 use watch_daemon::protocol::{NoticeEvent, SettledEvent};
 use watch_jobs::{
-    Exec, ExecOutput, Inbox, Judgement, LocalRegistry, OwnerState, Reader, Span, Triage, Verdict,
-    Wake,
+    Exec, ExecOutput, Inbox, Judgement, LocalRegistry, OwnerState, Reader, Span, Take, Triage,
+    Verdict, Wake,
 };
 
 use super::OWNER;
@@ -106,7 +106,7 @@ impl Owner {
     }
 
     async fn print_wakes(&self) -> Result<(), Failure> {
-        while let Some(wake) = self.inbox.collect(None).await {
+        while let Some(wake) = self.inbox.take(Take::Free(None)).await {
             if !self.is_dropped(&wake).await {
                 self.print(&wake).await?;
                 self.inbox.acknowledge(wake.id);
@@ -116,7 +116,7 @@ impl Owner {
     }
 
     async fn print_events(&self, mirror: &Inbox) -> Result<(), Failure> {
-        while let Some(copy) = mirror.collect(None).await {
+        while let Some(copy) = mirror.take(Take::Free(None)).await {
             self.print(&copy).await?;
             mirror.acknowledge(copy.id);
         }
@@ -234,7 +234,7 @@ impl Owner {
         self.inbox.set_reader(flag_advice());
         self.inbox.retry();
         let mut is_any = false;
-        while let Some(wake) = self.inbox.try_collect(None) {
+        while let Some(wake) = self.inbox.try_take(Take::Free(None)) {
             is_any = true;
             match self.mirror {
                 Some(_) => tell(&format!("undelivered:\n{}", wake.text)),

@@ -1,13 +1,13 @@
 //! Takes the agent's place in an edge daemon: it publishes each wake for a fleet's centre.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep;
+use watch_budget::Backoff;
 use watch_core::FleetMessage;
 use watch_jobs::{Inbox, Part, Wake};
 use watch_sources::NatsPublisher;
 
-use crate::backoff::Backoff;
 use crate::host::Host;
 use crate::profile::{OWNER, Uplink};
 use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
@@ -29,7 +29,6 @@ pub(super) struct Forwarder<'a> {
     sending: Option<u64>,
     heartbeat_at: Instant,
     backoff: Backoff,
-    failures_in_a_row: u32,
 }
 
 impl<'a> Forwarder<'a> {
@@ -42,18 +41,18 @@ impl<'a> Forwarder<'a> {
             sending: None,
             heartbeat_at: Instant::now(),
             backoff: Backoff::up_to(LONGEST_BACKOFF),
-            failures_in_a_row: 0,
         }
     }
 
     /// Never returns.
     pub(super) async fn run(mut self) {
         loop {
-            let heartbeat_at = self.heartbeat_at.max(self.backoff.due());
+            let now = Instant::now();
+            let pause = (self.heartbeat_at - now).max(self.backoff.remaining(now));
             tokio::select! {
                 biased;
                 wake = self.inbox.next_wake() => self.forward(&wake).await,
-                () = sleep_until(heartbeat_at), if self.edge.heartbeat.is_some() => {
+                () = sleep(pause), if self.edge.heartbeat.is_some() => {
                     let id = format!("{} {:?}", self.edge.subject, SystemTime::now());
                     self.publish(&id, &FleetMessage::new(self.edge.heartbeat)).await;
                 }
@@ -75,7 +74,7 @@ impl<'a> Forwarder<'a> {
             if self.publish(&id, &message).await {
                 break;
             }
-            sleep_until(self.backoff.due()).await;
+            sleep(self.backoff.remaining(Instant::now())).await;
         }
         self.sending = None;
         self.inbox.acknowledge(wake.id);
@@ -112,20 +111,18 @@ impl<'a> Forwarder<'a> {
     async fn publish(&mut self, id: &str, message: &FleetMessage) -> bool {
         let Host { journal, troubles, .. } = self.host;
         let Err(cause) = self.try_publish(id, message).await else {
-            let was_failing = std::mem::take(&mut self.failures_in_a_row) > 0;
-            if troubles.clear(TroubleKind::Agent) || was_failing {
+            if troubles.clear(TroubleKind::Agent) || self.backoff.failures() > 0 {
                 journal.write("forwarding works again");
             }
-            self.backoff = Backoff::up_to(LONGEST_BACKOFF);
+            self.backoff.reset();
             self.heartbeat_at = Instant::now() + self.edge.heartbeat.unwrap_or_default();
             return true;
         };
-        self.backoff.fail();
-        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        self.backoff.fail(Instant::now());
         let text = format!("cannot forward wakes, so they are held: {cause}");
-        if self.failures_in_a_row == 1 {
+        if self.backoff.failures() == 1 {
             journal.failure(&text);
-        } else if self.failures_in_a_row >= KEEPS_FAILING {
+        } else if self.backoff.failures() >= KEEPS_FAILING {
             troubles.raise(Trouble::new(TroubleKind::Agent, &text));
         }
         false

@@ -4,12 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::sleep_until;
+use tokio::time::{Instant, sleep};
+use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::Redactor;
 use watch_jobs::{Failure, LocalRegistry};
-
-use super::LONGEST_BACKOFF;
-use crate::backoff::Backoff;
 
 const NOTE: &str = "messages";
 const MAX_WAITING: usize = 16;
@@ -95,11 +93,12 @@ impl Messages {
                 continue;
             };
             // A timer that is already due would still let a wake go first.
-            if message.backoff.due() <= tokio::time::Instant::now() {
+            let wait = message.backoff.remaining(Instant::now().into_std());
+            if wait.is_zero() {
                 return message;
             }
             tokio::select! {
-                () = sleep_until(message.backoff.due()) => {}
+                () = sleep(wait) => {}
                 _ = waiting.changed() => {}
             }
         }
@@ -116,7 +115,7 @@ impl Messages {
             if let Some(message) = waiting.iter_mut().find(|other| other.number == failed.number) {
                 message.failures += 1;
                 message.is_set_aside = message.is_suspect && message.failures >= MANY_FAILURES;
-                let wait = message.backoff.fail();
+                let wait = message.backoff.fail(Instant::now().into_std());
                 failure =
                     if message.is_set_aside { Failure::SetAside } else { Failure::RetryIn(wait) };
             }
@@ -146,7 +145,8 @@ fn first_due(waiting: &[Message]) -> Option<&Message> {
     let blocking = waiting.iter().position(|message| message.failures < MANY_FAILURES);
     let candidates = &waiting[..blocking.map_or(waiting.len(), |place| place + 1)];
     let sendable = candidates.iter().filter(|message| !message.is_set_aside);
-    sendable.min_by_key(|message| message.backoff.due())
+    let now = Instant::now().into_std();
+    sendable.min_by_key(|message| message.backoff.remaining(now))
 }
 
 #[cfg(test)]

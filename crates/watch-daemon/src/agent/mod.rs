@@ -13,15 +13,14 @@ mod waited;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{oneshot, watch};
-use tokio::time::Instant;
+use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::format_duration;
 use watch_jobs::{Inbox, Reader, StderrTail, Wake};
 
 use crate::Profile;
-use crate::backoff::Backoff;
 use crate::host::Host;
 use crate::profile::{Agent, OWNER};
 use acp::{SLOW_SETUP, Tools};
@@ -39,7 +38,6 @@ pub(crate) use waited::{Fate, TurnId, WaitedWakes};
 const IN_DAEMON: (&str, &str) = ("WATCH_DAEMON", "1");
 /// Set once any session has had the brief. After that, a restart buys no turn.
 const INTRODUCED: &str = "introduced";
-const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
 const NO_TIMEOUT: Duration = Duration::from_secs(3650 * 86_400);
 
 pub(crate) struct Driver {
@@ -127,7 +125,7 @@ impl Driver {
             Err(error) => {
                 journal.write("up — no session yet");
                 journal.failure(&format!("the agent failed to start: {error}"));
-                self.introduction.fail();
+                self.introduction.fail(Instant::now());
                 self.outcomes.note_failure(&error).await;
             }
         }
@@ -150,7 +148,7 @@ impl Driver {
             return self.profiles.changed().await.unwrap_or_default();
         };
         let needs_brief = agent.is_acp && self.host.registry.note(INTRODUCED).is_none();
-        if needs_brief && self.introduction.due() <= Instant::now() {
+        if needs_brief && self.introduction.remaining(Instant::now()).is_zero() {
             return self.introduce(&profile, agent).await;
         }
         tokio::select! {
@@ -163,14 +161,14 @@ impl Driver {
                 self.conversation.stop().await;
             }
             wake = self.inbox.next_wake() => self.deliver(&profile, agent, wake).await,
-            () = tokio::time::sleep_until(self.introduction.due()), if needs_brief => {}
+            () = tokio::time::sleep(self.introduction.remaining(Instant::now())), if needs_brief => {}
         }
     }
 
     async fn introduce(&mut self, profile: &Profile, agent: &Agent) {
         let prompt = self.prompt(profile, agent, "");
         if let Err(cause) = self.turn(profile, agent, prompt, None).await {
-            let wait = format_duration(self.introduction.fail());
+            let wait = format_duration(self.introduction.fail(Instant::now()));
             let entry = format!("the brief failed: {cause}; trying again in {wait}");
             self.host.journal.failure(&entry);
         }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::task::{AbortHandle, JoinSet};
-use watch_jobs::{Inbox, Limits, LocalRegistry, Refusal, Wake};
+use watch_jobs::{Inbox, Limits, LocalRegistry, Refusal, Take, Wake};
 
 use super::events;
 use super::service::{Service, tool_reader, within};
@@ -363,11 +363,15 @@ impl Connection {
         // A push would reach an owner that sleeps in `wait` only after that has timed out.
         let is_waiting = self.cancellable.values().any(|blocked| blocked.wants_wake);
         let subscription = self.subscription.as_ref().filter(|_| !is_waiting);
+        let copied = async {
+            mirror?.until(|state| state.held > 0).await;
+            mirror?.try_take(Take::Free(None))
+        };
         let pushed = async {
             let Subscription { owner, push } = subscription?;
             let inbox = self.service.registry.inbox(owner);
             let wake = match push {
-                Push::AlsoMidTurn => inbox.next_wake_or_mid_turn().await,
+                Push::AlsoMidTurn => inbox.take(Take::TurnOrMidTurn).await?,
                 Push::Acknowledged | Push::Unacknowledged => inbox.next_wake().await,
             };
             Some((owner.clone(), *push, wake))
@@ -381,7 +385,7 @@ impl Connection {
             Some(Ok((id, answer))) = self.finishing.join_next() => {
                 wire::reply(&id, answer).into_iter().collect()
             }
-            Some(copy) = async { Some(mirror?.collect_any().await) } => self.relay(&copy),
+            Some(copy) = copied => self.relay(&copy),
             Some((owner, push, wake)) = pushed => {
                 let frame = json!(Pushed::of(&wake));
                 let lent = Lent { owner, wake, request: Value::Null, turn: None };

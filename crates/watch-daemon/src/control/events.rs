@@ -1,7 +1,7 @@
 //! The events that tell a plugin's host what its jobs have heard and how they ended.
 
 use serde_json::{Value, json};
-use watch_jobs::{LocalRegistry, Part, Wake};
+use watch_jobs::{LocalRegistry, Part, Take, Wake};
 
 use crate::protocol::{HeardEvent, SettledEvent};
 
@@ -23,7 +23,7 @@ pub(super) fn settled(
     part: &Part,
 ) -> Option<(SettledEvent, Option<Wake>)> {
     let mut event = SettledEvent::of(part)?;
-    let wake = registry.inbox(&part.job.owner).take_unannounced(&part.job.id);
+    let wake = registry.inbox(&part.job.owner).try_take(Take::Unannounced(&part.job.id));
     if let Some(wake) = &wake {
         event.notice = Some(wake.text.clone());
         event.wake = Some(wake.id);

@@ -1,6 +1,6 @@
 //! A client waits for a wake, and says that it has read it.
 
-use watch_jobs::{Inbox, Reader, Wake};
+use watch_jobs::{Inbox, Reader, Take, Wake};
 
 use super::service::{Service, tool_reader};
 use super::wire::Fault;
@@ -61,9 +61,9 @@ impl Service {
         let inbox = self.registry.inbox(owner);
         loop {
             let wake = if self.has_agent(owner) {
-                inbox.next_wake_in_turn(job).await?
+                inbox.take(Take::WithinTurn(job)).await?
             } else {
-                inbox.collect(job).await?
+                inbox.take(Take::Free(job)).await?
             };
             let Some(host) = &self.host else { return Some(wake) };
             let mut undecided = Undecided { inbox: &inbox, wake: Some(wake.id) };
@@ -72,10 +72,7 @@ impl Service {
             if !is_rejected {
                 return Some(wake);
             }
-            // An owner that waits within its turn is still in it.
-            let is_busy = inbox.state().busy;
             inbox.drop_wake(wake.id);
-            inbox.set_busy(is_busy);
         }
     }
 

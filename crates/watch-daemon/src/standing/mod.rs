@@ -3,11 +3,11 @@
 mod others;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use watch_budget::Backoff;
 use watch_jobs::{JobView, Request, Settlement, Status};
 
-use crate::backoff::Backoff;
 use crate::host::Host;
 use crate::profile::{OWNER, StandingWatch};
 use crate::protocol::{Trouble, TroubleKind};
@@ -74,7 +74,7 @@ impl StandingWatches {
             count = self.host.registry.settlements_after(self.settlements_seen) => {
                 self.settlements_seen = count;
             }
-            () = tokio::time::sleep_until(self.backoff.due()), if !self.unarmed.is_empty() => {
+            () = tokio::time::sleep(self.backoff.remaining(Instant::now())), if !self.unarmed.is_empty() => {
                 self.retry();
             }
         }
@@ -111,7 +111,7 @@ impl StandingWatches {
         for unarmed in self.unarmed.values_mut() {
             unarmed.is_journalled = false;
         }
-        self.backoff = Backoff::up_to(LONGEST_BACKOFF);
+        self.backoff.reset();
         self.arm_each(profile, |key| !running.contains(key));
     }
 
@@ -144,7 +144,7 @@ impl StandingWatches {
             let last_end = newest.get(&request.key).and_then(Option::as_ref);
             self.arm(standing, &request, last_end);
         }
-        self.backoff.fail();
+        self.backoff.fail(Instant::now());
     }
 
     fn arm(&mut self, standing: &StandingWatch, request: &Request, last_end: Option<&Settlement>) {

@@ -94,6 +94,7 @@ impl Inbox {
         outstanding.stage = Stage::Sent;
         outstanding.bytes = wake.text.len();
         outstanding.is_paid = false;
+        outstanding.starts_turn = false;
         for (share, part) in outstanding.shares.iter_mut().zip(&wake.parts) {
             if let Some((_, rendered)) = &part.notice {
                 share.folded = rendered.folded;

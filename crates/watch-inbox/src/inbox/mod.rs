@@ -21,6 +21,7 @@ use crate::spans::Spans;
 use crate::{JobId, Moment, RecordKey, Rules, WakeId};
 pub use holding::Report;
 pub use outcomes::{Outcome, Retry};
+pub use waking::Take;
 
 /// Something for the driver to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -175,7 +176,7 @@ impl Inbox {
             held: held.map(|held| held.notices.max(1)).sum(),
             unacknowledged: self.outstanding.len() - set_aside,
             set_aside,
-            failures: self.gate.failures(),
+            failures: self.gate.backoff().failures(),
             verdict: if self.waits_only_to_remind(now) { None } else { self.verdict(now) },
         }
     }

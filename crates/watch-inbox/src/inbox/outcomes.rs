@@ -12,24 +12,22 @@ const MAX_SET_ASIDE: usize = 32;
 
 /// How a wake went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Outcome {
     /// The owner has dealt with it, so it is forgotten.
     Acknowledged,
     /// Its turn failed.
     Failed,
-    /// The owner did not get it: what it held is held again.
+    /// The owner did not get it: what it held is held again, and its credit is returned.
     NotReceived,
     /// The owner may not have got it: what it held is held again, marked as redelivered.
     MaybeReceived,
-    /// It was judged not worth a turn before the owner got it. It is forgotten, its credit is
-    /// returned, and the owner is idle.
+    /// It was judged not worth a turn before the owner got it. It is forgotten, and its credit is
+    /// returned.
     Dropped,
 }
 
 /// When a wake that failed is sent again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Retry {
     /// After this long at the soonest, at no further credit.
     After(Duration),
@@ -43,10 +41,16 @@ impl Inbox {
         tracing::debug!(wake = %id, ?outcome);
         match outcome {
             Outcome::Failed => return Some(self.fail(id, now)),
-            Outcome::NotReceived => self.give_back(id, false),
+            Outcome::NotReceived => {
+                self.refund(id, now);
+                self.give_back(id, false);
+            }
             Outcome::MaybeReceived => self.give_back(id, true),
             Outcome::Acknowledged => self.acknowledge(id),
-            Outcome::Dropped => self.drop_wake(id, now),
+            Outcome::Dropped => {
+                self.refund(id, now);
+                self.drop_wake(id);
+            }
         }
         None
     }
@@ -62,17 +66,17 @@ impl Inbox {
                 self.events.push_back(Event::Save(RecordKey::Wake(id)));
             }
         }
-        self.gate.handle_success();
+        self.gate.backoff_mut().reset();
         self.save(RecordKey::Owner);
         self.wakes_at(Stage::Failed).count()
     }
 
     /// A prompt has worked, so wakes that fail may themselves be at fault.
     pub(super) fn note_success(&mut self) {
-        if self.gate.failures() > 0 {
+        if self.gate.backoff().failures() > 0 {
             self.save(RecordKey::Owner);
         }
-        self.gate.handle_success();
+        self.gate.backoff_mut().reset();
         for (&id, wake) in &mut self.outstanding {
             if wake.stage == Stage::Failed && !wake.suspect {
                 wake.suspect = true;
@@ -103,13 +107,20 @@ impl Inbox {
         }
     }
 
-    fn drop_wake(&mut self, id: WakeId, now: Instant) {
-        let Some(wake) = self.take_outstanding(id) else { return };
+    /// A wake that never reached the owner costs no credit and starts no turn.
+    fn refund(&mut self, id: WakeId, now: Instant) {
+        let Some(wake) = self.outstanding.get(&id) else { return };
+        if wake.starts_turn {
+            self.gate.set_busy(false);
+        }
         if wake.is_paid {
             self.gate.refund(now);
             self.save(RecordKey::Owner);
         }
-        self.gate.set_busy(false);
+    }
+
+    fn drop_wake(&mut self, id: WakeId) {
+        let Some(wake) = self.take_outstanding(id) else { return };
         for share in wake.shares {
             if let Some(job) = self.jobs.get_mut(&share.job) {
                 job.last_shown.forget();
@@ -132,11 +143,12 @@ impl Inbox {
             }
         }
         // No turn begins in a backoff, so this wake was in the turn that has just been counted.
-        if another_has_failed && let Some(wait) = self.gate.backoff(now) {
+        let wait = self.gate.backoff().remaining(now);
+        if another_has_failed && !wait.is_zero() {
             return Retry::After(wait);
         }
         self.save(RecordKey::Owner);
-        Retry::After(self.gate.handle_failure(now))
+        Retry::After(self.gate.backoff_mut().fail(now))
     }
 
     /// Holds a wake's notices again, merged with those that came since.

@@ -15,6 +15,26 @@ const PROBE_EVERY: u32 = 3;
 /// No new wake is made as a probe while this many have failed.
 const MAX_FAILING: usize = 8;
 
+/// How an owner takes a wake. Where a job is named, the wake has only that job's notices.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Take<'a> {
+    /// To start a turn, once the owner is idle and the budget allows it. The owner is then busy
+    /// until it is said to be idle.
+    Turn,
+    /// As `Turn`, but a busy owner gets notices too, at no credit, while it has less than a wake's
+    /// worth unread.
+    TurnOrMidTurn,
+    /// For an owner that waits within its turn. This spends a credit, since a cap that waiting
+    /// could pass would be no cap.
+    WithinTurn(Option<&'a str>),
+    /// Whatever the budget, for an owner that is awake and asks. Wakes that wait for another try
+    /// are merged in.
+    Free(Option<&'a str>),
+    /// The final lines of a job whose end [the host announces](crate::Announcer::Host). No other
+    /// wake takes them, unless this one is given back.
+    Unannounced(&'a str),
+}
+
 /// What should go next.
 #[derive(Debug, Clone, Copy)]
 enum Next {
@@ -32,71 +52,70 @@ impl Next {
 }
 
 impl Inbox {
-    /// The wake for an idle owner, if there is something to say and the budget allows it. The
-    /// owner is then busy until it is said to be [idle](crate::OwnerEvent::Idle).
-    pub fn poll_wake(&mut self, now: Instant) -> Option<Wake> {
-        let next = self.next(now)?;
-        self.pay(next.need(), now)?;
-        match next {
-            Next::Again(id) => self.send(id, now),
-            Next::New(_) => self.load_paid(None, now),
+    /// A wake, if there is something to say and `how` allows it now.
+    pub fn poll_wake(&mut self, how: Take, now: Instant) -> Option<Wake> {
+        match how {
+            Take::TurnOrMidTurn if self.gate.is_busy() => {
+                let unread: usize = self.outstanding.values().map(|wake| wake.bytes).sum();
+                if unread >= self.rules.wake_bytes(0) {
+                    return None;
+                }
+                Some(Wake { mid_turn: true, ..self.poll_wake(Take::Free(None), now)? })
+            }
+            Take::Turn | Take::TurnOrMidTurn => {
+                let next = self.next(now)?;
+                self.pay(next.need(), now)?;
+                let wake = match next {
+                    Next::Again(id) => self.send(id, now),
+                    Next::New(_) => self.load_paid(None, now),
+                }?;
+                self.outstanding.get_mut(&wake.id)?.starts_turn = true;
+                Some(wake)
+            }
+            Take::WithinTurn(job) => {
+                let job = job.map(JobId::from);
+                let need = self.need(job.as_ref(), now)?;
+                let was_busy = self.gate.is_busy();
+                self.gate.set_busy(false);
+                let paid = self.pay(need, now);
+                self.gate.set_busy(was_busy);
+                paid?;
+                self.load_paid(job.as_ref(), now)
+            }
+            Take::Free(job) => {
+                for failed in self.wakes_at(Stage::Failed).collect::<Vec<_>>() {
+                    self.give_back(failed, true);
+                }
+                let id = self.load(job.map(JobId::from).as_ref(), now)?;
+                self.send(id, now)
+            }
+            Take::Unannounced(job) => {
+                if self.jobs.get(job)?.access != Access::ByName {
+                    return None;
+                }
+                let id = self.load(Some(&job.into()), now)?;
+                self.send(id, now)
+            }
         }
     }
 
     /// When [`poll_wake`](Self::poll_wake) is worth calling again, if time is all that it takes.
-    pub fn poll_timeout(&self, now: Instant) -> Option<Instant> {
-        let credit = self.verdict(now).and_then(Verdict::deadline);
-        credit.into_iter().chain(self.next_due(None, now)).min()
-    }
-
-    /// The wake, of one job or of all, for an owner that waits for it within its turn. It is
-    /// rationed like any other, since a cap that waiting could pass would be no cap.
-    pub fn poll_wake_in_turn(&mut self, job: Option<&JobId>, now: Instant) -> Option<Wake> {
-        let need = self.need(job, now)?;
-        self.as_if_idle(|inbox| inbox.pay(need, now))?;
-        self.load_paid(job, now)
-    }
-
-    /// As [`poll_timeout`](Self::poll_timeout), for [`poll_wake_in_turn`](Self::poll_wake_in_turn).
-    pub fn poll_timeout_in_turn(&mut self, job: Option<&JobId>, now: Instant) -> Option<Instant> {
-        let need = self.need(job, now);
-        let credit = self.as_if_idle(|inbox| inbox.gate.check(now, need?).deadline());
-        credit.into_iter().chain(self.next_due(job, now)).min()
+    pub fn poll_timeout(&self, how: Take, now: Instant) -> Option<Instant> {
+        let (verdict, job) = match how {
+            Take::WithinTurn(job) => {
+                let job = job.map(JobId::from);
+                let need = self.need(job.as_ref(), now);
+                (need.map(|need| self.gate.check_budget(now, need)), job)
+            }
+            _ => (self.verdict(now), None),
+        };
+        let credit = verdict.and_then(Verdict::deadline);
+        credit.into_iter().chain(self.next_due(job.as_ref(), now)).min()
     }
 
     /// Whether a wake of this job, or of any, would have anything to say.
     pub fn holds(&self, job: Option<&JobId>, now: Instant) -> bool {
         self.need(job, now).is_some()
-    }
-
-    /// A wake of one job or of all, whatever the budget, for an owner that is awake and asks for
-    /// it. Wakes that wait for another try are merged in.
-    pub fn collect(&mut self, job: Option<&JobId>, now: Instant) -> Option<Wake> {
-        for failed in self.wakes_at(Stage::Failed).collect::<Vec<_>>() {
-            self.give_back(failed, true);
-        }
-        let id = self.load(job, now)?;
-        self.send(id, now)
-    }
-
-    /// As [`collect`](Self::collect), for a busy owner that can take notices in mid-turn, but only
-    /// while it has less than a wake's worth unread.
-    pub fn collect_mid_turn(&mut self, now: Instant) -> Option<Wake> {
-        let unread: usize = self.outstanding.values().map(|wake| wake.bytes).sum();
-        if !self.gate.is_busy() || unread >= self.rules.wake_bytes(0) {
-            return None;
-        }
-        self.collect(None, now)
-    }
-
-    /// The final lines of a job whose end [the host announces](crate::Announcer::Host). No wake of
-    /// all jobs takes them, unless this one is given back.
-    pub fn collect_reserved(&mut self, job: &JobId, now: Instant) -> Option<Wake> {
-        if self.jobs.get(job)?.access != Access::ByName {
-            return None;
-        }
-        let id = self.load(Some(job), now)?;
-        self.send(id, now)
     }
 
     /// Why what waits cannot go now, or `Open`. `None` if nothing waits.
@@ -128,7 +147,7 @@ impl Inbox {
         let new = self.need(None, now);
         let failed: Vec<_> = self.wakes_at(Stage::Failed).collect();
         let Some(&oldest) = failed.first() else { return new.map(Next::New) };
-        let failures = self.gate.failures();
+        let failures = self.gate.backoff().failures();
         let is_probe_due =
             failures >= PROBE_EVERY && (failures.is_multiple_of(PROBE_EVERY) || failed.len() == 1);
         if !is_probe_due {
@@ -164,14 +183,6 @@ impl Inbox {
                 self.events.extend(RecordKey::take_unsaved(id, job).map(crate::Event::Save));
             }
         }
-    }
-
-    fn as_if_idle<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
-        let was_busy = self.gate.is_busy();
-        self.gate.set_busy(false);
-        let result = act(self);
-        self.gate.set_busy(was_busy);
-        result
     }
 
     fn load_paid(&mut self, only: Option<&JobId>, now: Instant) -> Option<Wake> {

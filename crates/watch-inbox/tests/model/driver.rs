@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Pattern, Settings};
 use watch_inbox::{
-    Event, Excerpt, Inbox, JobId, Moment, RecordKey, Report, Restoring, Rules, Wake,
+    Event, Excerpt, Inbox, JobId, Moment, RecordKey, Report, Restoring, Rules, Take, Wake,
 };
 
 pub(crate) struct Driver {
@@ -74,7 +74,7 @@ impl Driver {
     }
 
     pub(crate) fn collect(&mut self) -> Option<Wake> {
-        self.inbox.collect(None, self.now())
+        self.inbox.poll_wake(Take::Free(None), self.now())
     }
 
     pub(crate) fn delivered(&self, job: &str) -> u64 {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use watch_inbox::{Outcome, OwnerEvent, Retry, Rules};
+use watch_inbox::{Outcome, OwnerEvent, Retry, Rules, Take};
 
 use crate::driver::Driver;
 
@@ -59,7 +59,7 @@ fn a_reserved_credit_carries_the_urgent_line_of_a_long_queue() {
     let mut driver = Driver::new(rules);
     driver.hear("q", &orders(0..1100));
     let turn = |driver: &mut Driver| {
-        let wake = driver.inbox.poll_wake(driver.now())?;
+        let wake = driver.inbox.poll_wake(Take::Turn, driver.now())?;
         driver.inbox.handle_outcome(wake.id, Outcome::Acknowledged, driver.now());
         driver.inbox.handle_owner(OwnerEvent::Idle);
         Some(without_headers(&wake.text))
@@ -75,7 +75,7 @@ fn lines_of_a_wake_that_is_sent_again_are_counted_once() {
     let mut driver = driver();
     driver.hear("log", &orders(0..500));
     for _ in 0..3 {
-        assert!(driver.inbox.poll_wake(driver.now()).is_some());
+        assert!(driver.inbox.poll_wake(Take::Turn, driver.now()).is_some());
         driver.restart();
     }
     let shown = deliver_all(&mut driver).lines().count() as u64;
@@ -86,12 +86,12 @@ fn lines_of_a_wake_that_is_sent_again_are_counted_once() {
 fn a_retry_counts_the_wake_that_is_in_its_backoff() {
     let mut driver = driver();
     driver.hear("log", "one\n");
-    let wake = driver.inbox.poll_wake(driver.now()).unwrap();
+    let wake = driver.inbox.poll_wake(Take::Turn, driver.now()).unwrap();
     driver.inbox.handle_outcome(wake.id, Outcome::Failed, driver.now());
     driver.inbox.handle_owner(OwnerEvent::Idle);
-    assert!(driver.inbox.poll_wake(driver.now()).is_none());
+    assert!(driver.inbox.poll_wake(Take::Turn, driver.now()).is_none());
     assert_eq!(driver.inbox.retry(), 1);
-    assert_eq!(driver.inbox.poll_wake(driver.now()).unwrap().id, wake.id);
+    assert_eq!(driver.inbox.poll_wake(Take::Turn, driver.now()).unwrap().id, wake.id);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_turn_that_fails_with_many_wakes_is_one_failure_and_they_come_again_in_order
     let mut taken = Vec::new();
     for line in ["one\n", "two\n", "three\n"] {
         driver.hear("log", line);
-        taken.push(driver.inbox.poll_wake_in_turn(None, driver.now()).unwrap().id);
+        taken.push(driver.inbox.poll_wake(Take::WithinTurn(None), driver.now()).unwrap().id);
     }
     let (now, second) = (driver.now(), Duration::from_secs(1));
     for &id in &taken {
@@ -108,7 +108,7 @@ fn a_turn_that_fails_with_many_wakes_is_one_failure_and_they_come_again_in_order
         assert_eq!(retry, Some(Retry::After(second)));
     }
     for id in taken {
-        assert_eq!(driver.inbox.poll_wake(now + second).unwrap().id, id);
+        assert_eq!(driver.inbox.poll_wake(Take::Turn, now + second).unwrap().id, id);
         driver.inbox.handle_outcome(id, Outcome::Acknowledged, now + second);
         driver.inbox.handle_owner(OwnerEvent::Idle);
     }

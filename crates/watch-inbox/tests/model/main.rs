@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use watch_inbox::{Outcome, OwnerEvent, Rules, Wake};
+use watch_inbox::{Outcome, OwnerEvent, Rules, Take, Wake};
 
 use account::Account;
 use driver::Driver;
@@ -105,11 +105,11 @@ impl World {
                 self.account.kill(job);
             }
             Step::Poll => {
-                let wake = self.driver.inbox.poll_wake(now);
+                let wake = self.driver.inbox.poll_wake(Take::Turn, now);
                 self.send_rationed(wake, credits);
             }
             Step::PollInTurn => {
-                let wake = self.driver.inbox.poll_wake_in_turn(None, now);
+                let wake = self.driver.inbox.poll_wake(Take::WithinTurn(None), now);
                 self.send_rationed(wake, credits);
             }
             Step::Collect => _ = self.collect(),
@@ -161,7 +161,9 @@ impl World {
             let retry = self.driver.inbox.handle_outcome(wake, outcome, now);
             self.account.conclude(wake, outcome, retry);
             let paid = self.rationed.iter().rposition(|paid| paid.wake == wake.0 && !paid.is_retry);
-            if let Some(index) = paid.filter(|_| outcome == Outcome::Dropped) {
+            if let Some(index) =
+                paid.filter(|_| matches!(outcome, Outcome::Dropped | Outcome::NotReceived))
+            {
                 self.rationed.remove(index);
             }
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use watch_core::{Listener, Pattern, Settings, parse_duration};
 use watch_inbox::{
     Ending, Event, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, RecordKey, Report,
-    Restoring, Rules,
+    Restoring, Rules, Take,
 };
 
 /// 2026-03-01T00:00:00Z.
@@ -160,7 +160,7 @@ impl Rig {
         self.poll();
         loop {
             let listeners = self.listeners.values().filter_map(|(listener, _)| listener.deadline());
-            let next = listeners.chain(self.inbox.poll_timeout(self.now)).min();
+            let next = listeners.chain(self.inbox.poll_timeout(Take::Turn, self.now)).min();
             let Some(next) = next.filter(|&next| next <= end) else { break };
             self.now = self.now.max(next);
             for (listener, _) in self.listeners.values_mut() {
@@ -178,7 +178,7 @@ impl Rig {
                 self.inbox.handle_report(job, Report::new(Some(notice), None, wall), now);
             }
         }
-        while let Some(wake) = self.inbox.poll_wake(now) {
+        while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {
             self.inbox.handle_outcome(wake.id, Outcome::Acknowledged, now);
             self.inbox.handle_owner(OwnerEvent::Idle);
             let notices = wake.parts.iter().filter_map(|part| part.notice.as_ref());

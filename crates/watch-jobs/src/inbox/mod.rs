@@ -3,10 +3,10 @@
 mod reader;
 mod wake;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use watch_budget::Verdict;
-use watch_inbox::{JobId, Outcome, OwnerEvent, Retry, WakeId};
+use watch_inbox::{JobId, Outcome, OwnerEvent, Retry, Take, WakeId};
 
 use crate::LocalRegistry;
 use crate::clock::now;
@@ -60,69 +60,34 @@ impl Inbox {
     /// Waits until there is something to say and the budget allows it. The owner is then busy
     /// until [`set_busy(false)`](Self::set_busy).
     pub async fn next_wake(&self) -> Wake {
-        self.wait(|state| state.take_wake(&self.address, |inbox| inbox.poll_wake(now()))).await
+        self.take(Take::Turn).await.expect("the wait for a turn does not end without a wake")
     }
 
-    /// As [`next_wake`](Self::next_wake), for an owner that can take notices in mid-turn: while
-    /// it is busy, they come without spending a credit.
-    pub async fn next_wake_or_mid_turn(&self) -> Wake {
-        self.wait(|state| {
-            match state.take_wake(&self.address, |inbox| inbox.collect_mid_turn(now())) {
-                Some(wake) => Some(Wake { mid_turn: true, ..wake }),
-                None => state.take_wake(&self.address, |inbox| inbox.poll_wake(now())),
-            }
-        })
-        .await
-    }
-
-    /// Waits for the next wake of `job`, or of any, within the owner's turn. It is rationed like
-    /// any other wake. `None` if nothing can arrive.
-    pub async fn next_wake_in_turn(&self, job: Option<&str>) -> Option<Wake> {
-        let job = job.map(JobId::from);
-        let (job, address) = (job.as_ref(), &self.address);
+    /// Waits for a wake. `None` if the owner waits [within its turn](Take::WithinTurn) or
+    /// [for free](Take::Free), and nothing can arrive: no such job runs, and nothing is held.
+    pub async fn take(&self, how: Take<'_>) -> Option<Wake> {
+        let address = &self.address;
         let attempt = |state: &mut State| {
-            let deadline =
-                state.with_inbox(address, |inbox| inbox.poll_timeout_in_turn(job, now()));
-            let wake = state.take_wake(address, |inbox| inbox.poll_wake_in_turn(job, now()));
-            let can_arrive = state.is_running(&address.owner, job)
-                || state.with_inbox(address, |inbox| inbox.holds(job, now()));
-            if wake.is_some() || !can_arrive { Ok(wake) } else { Err(deadline) }
+            // Asked first, so that a deadline cannot slip by between the attempt and this.
+            let deadline = state.with_inbox(address, |inbox| inbox.poll_timeout(how, now()));
+            let wake = state.take_wake(address, |inbox| inbox.poll_wake(how, now()));
+            if wake.is_some() || !self.can_arrive(state, how) { Ok(wake) } else { Err(deadline) }
         };
         self.registry.wait(attempt).await
     }
 
-    /// Waits for the next wake of `job`, or of any, whatever the budget, and spends no credit.
-    /// `None` if nothing can arrive.
-    pub async fn collect(&self, job: Option<&str>) -> Option<Wake> {
+    /// As [`take`](Self::take), without waiting.
+    pub fn try_take(&self, how: Take) -> Option<Wake> {
+        let poll = |inbox: &mut watch_inbox::Inbox| inbox.poll_wake(how, now());
+        self.registry.change(|state| state.take_wake(&self.address, poll))
+    }
+
+    fn can_arrive(&self, state: &mut State, how: Take) -> bool {
+        let (Take::WithinTurn(job) | Take::Free(job)) = how else { return true };
         let job = job.map(JobId::from);
-        self.wait(|state| {
-            let wake = state.take_wake(&self.address, |inbox| inbox.collect(job.as_ref(), now()));
-            let is_over = wake.is_some() || !state.is_running(&self.address.owner, job.as_ref());
-            is_over.then_some(wake)
-        })
-        .await
-    }
-
-    /// As [`collect`](Self::collect), without waiting.
-    pub fn try_collect(&self, job: Option<&str>) -> Option<Wake> {
-        let job = job.map(JobId::from);
-        self.registry.change(|state| {
-            state.take_wake(&self.address, |inbox| inbox.collect(job.as_ref(), now()))
-        })
-    }
-
-    /// As [`collect`](Self::collect) for all jobs, but it also waits for jobs that are not armed yet.
-    pub async fn collect_any(&self) -> Wake {
-        self.wait(|state| state.take_wake(&self.address, |inbox| inbox.collect(None, now()))).await
-    }
-
-    /// The final lines of a job whose [settlement the host announces](crate::Request::announce).
-    /// No other wake takes them, unless this one is given back.
-    pub fn take_unannounced(&self, job: &str) -> Option<Wake> {
-        let job = JobId::from(job);
-        self.registry.change(|state| {
-            state.take_wake(&self.address, |inbox| inbox.collect_reserved(&job, now()))
-        })
+        state.is_running(&self.address.owner, job.as_ref())
+            || (matches!(how, Take::WithinTurn(_))
+                && state.with_inbox(&self.address, |inbox| inbox.holds(job.as_ref(), now())))
     }
 
     /// Whose it is.
@@ -149,8 +114,8 @@ impl Inbox {
         self.conclude(wake, if maybe_seen { Outcome::MaybeReceived } else { Outcome::NotReceived });
     }
 
-    /// The wake was judged not worth a turn before the owner got it. It is forgotten, its credit
-    /// is returned, and the owner is idle.
+    /// The wake was judged not worth a turn before the owner got it. It is forgotten, and its
+    /// credit is returned.
     pub fn drop_wake(&self, wake: u64) {
         self.conclude(wake, Outcome::Dropped);
     }
@@ -189,7 +154,12 @@ impl Inbox {
 
     /// Waits until the owner's state meets `condition`.
     pub async fn until(&self, condition: impl Fn(&OwnerState) -> bool) -> OwnerState {
-        self.wait(|state| Some(self.describe(state)).filter(&condition)).await
+        let attempt = |state: &mut State| {
+            let deadline =
+                state.with_inbox(&self.address, |inbox| inbox.poll_timeout(Take::Turn, now()));
+            Some(self.describe(state)).filter(&condition).ok_or(deadline)
+        };
+        self.registry.wait(attempt).await
     }
 
     fn describe(&self, state: &mut State) -> OwnerState {
@@ -204,18 +174,6 @@ impl Inbox {
             failures: summary.failures,
             verdict: summary.verdict,
         }
-    }
-
-    /// Tries again whenever the registry changes or the inbox's deadline comes.
-    async fn wait<T>(&self, mut attempt: impl FnMut(&mut State) -> Option<T>) -> T {
-        self.registry
-            .wait(|state| {
-                // Asked first, so that a deadline cannot slip by between the attempt and this.
-                let deadline: Option<Instant> =
-                    state.with_inbox(&self.address, |inbox| inbox.poll_timeout(now()));
-                attempt(state).ok_or(deadline)
-            })
-            .await
     }
 
     fn conclude(&self, wake: u64, outcome: Outcome) -> Option<Retry> {

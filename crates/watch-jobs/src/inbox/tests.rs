@@ -119,7 +119,7 @@ async fn a_busy_owner_gets_notices_in_mid_turn_for_free_but_not_without_bound() 
     let mut unread = Vec::new();
     for _ in 0..9 {
         rig.hear("a", &"x".repeat(200));
-        unread.extend(tokio::time::timeout(MINUTE, rig.inbox.next_wake_or_mid_turn()).await);
+        unread.extend(rig.inbox.try_take(Take::TurnOrMidTurn));
     }
     assert!(unread.len() == 3 && unread.iter().all(|wake| wake.mid_turn));
     assert_eq!((rig.inbox.state().credits, rig.inbox.state().held), (3, 6));
@@ -318,7 +318,7 @@ async fn waiting_within_a_turn_is_rationed() {
     rig.inbox.set_busy(true);
     for (line, minutes) in [("one", 0), ("two", 1)] {
         rig.hear("a", line);
-        let wake = rig.inbox.next_wake_in_turn(None).await.unwrap();
+        let wake = rig.inbox.take(Take::WithinTurn(None)).await.unwrap();
         rig.inbox.acknowledge(wake.id);
         assert!(wake.text.ends_with(line) && now() - start == minutes * MINUTE);
     }
@@ -338,7 +338,7 @@ proptest! {
         let mut rig = Rig::new(|limits| limits.max_wake_bytes = Some(cap));
         let (mut written, mut delivered) = (BTreeMap::<String, Vec<String>>::new(), BTreeMap::<String, (u64, String)>::new());
         let mut take = |rig: &Rig, works: bool| {
-            let wake = rig.inbox.try_collect(None)?;
+            let wake = rig.inbox.try_take(Take::Free(None))?;
             assert!(wake.text.len() <= cap, "{}", wake.text);
             for part in wake.parts.iter().filter(|_| works) {
                 let (count, text) = delivered.entry(part.job.id.clone()).or_default();

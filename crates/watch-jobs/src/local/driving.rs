@@ -173,7 +173,7 @@ impl State {
             text: wake.text,
             repeated: wake.redelivered,
             failures: wake.failures,
-            mid_turn: false,
+            mid_turn: wake.mid_turn,
             parts,
         })
     }

@@ -161,7 +161,7 @@ impl LocalRegistry {
     }
 
     /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
-    /// shows events as they happen. Use its [`collect`](Inbox::collect).
+    /// shows events as they happen. Take its wakes [for free](crate::Take::Free).
     pub fn mirror(&self, owner: &str) -> Inbox {
         let address = Address::of(owner).mirror();
         self.change(|state| _ = state.mailbox(&address));

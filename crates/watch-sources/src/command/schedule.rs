@@ -1,22 +1,23 @@
 //! How long to wait between runs.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use watch_budget::Backoff;
 
 use crate::{Exit, Rerun};
 
-const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// A run that lasted this long was healthy, and resets the backoff.
 const HEALTHY_RUN: Duration = Duration::from_secs(60);
 
 pub(super) struct Schedule {
     rerun: Rerun,
-    backoff: Duration,
+    backoff: Backoff,
 }
 
 impl Schedule {
     pub(super) fn new(rerun: Rerun) -> Self {
-        Self { rerun, backoff: FIRST_BACKOFF }
+        Self { rerun, backoff: Backoff::up_to(LONGEST_BACKOFF) }
     }
 
     /// The pause after a run, or `None` if that was the last.
@@ -26,9 +27,10 @@ impl Schedule {
             Rerun::OnFailure if *exit == Exit::Code(0) => None,
             Rerun::Every(interval) => Some(interval.saturating_sub(lasted)),
             Rerun::OnFailure | Rerun::Always => {
-                let pause = if lasted >= HEALTHY_RUN { FIRST_BACKOFF } else { self.backoff };
-                self.backoff = (pause * 2).min(LONGEST_BACKOFF);
-                Some(pause)
+                if lasted >= HEALTHY_RUN {
+                    self.backoff.reset();
+                }
+                Some(self.backoff.fail(Instant::now()))
             }
         }
     }
