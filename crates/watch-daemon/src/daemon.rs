@@ -10,12 +10,13 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::sync::{mpsc, oneshot, watch};
 use watch_jobs::LocalRegistry;
 
-use crate::agent::{Driver, Messages, WaitedWakes};
+use crate::agent::{Driver, WaitedWakes};
 use crate::control::Socket;
 use crate::history::History;
 use crate::hooks::{HookTasks, Hooks};
 use crate::host::{Host, Phase, ReloadOrder};
 use crate::journal::Journal;
+use crate::messages::Messages;
 use crate::protocol::{Trouble, TroubleKind};
 use crate::standing::StandingWatches;
 use crate::troubles::Troubles;

@@ -6,10 +6,11 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 use watch_jobs::{ExecOutput, Judgement, LocalRegistry, Triage, Wake};
 
-use crate::agent::{Messages, WaitedWakes};
+use crate::agent::WaitedWakes;
 use crate::history::History;
 use crate::hooks::Hooks;
 use crate::journal::Journal;
+use crate::messages::Messages;
 use crate::profile::OWNER;
 use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
 use crate::troubles::Troubles;
@@ -95,7 +96,8 @@ impl Host {
 
     /// What is set aside waits for a person.
     pub(crate) fn review_set_aside(&self) {
-        let count = self.registry.inbox(OWNER).state().set_aside + self.messages.count_set_aside();
+        let count =
+            self.registry.inbox(OWNER).state().set_aside + self.messages.queue().set_aside();
         if count == 0 {
             self.troubles.clear(TroubleKind::SetAside);
         } else {

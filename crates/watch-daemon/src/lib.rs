@@ -34,6 +34,7 @@ mod history;
 mod hooks;
 mod host;
 mod journal;
+mod messages;
 mod place;
 mod profile;
 pub mod protocol;

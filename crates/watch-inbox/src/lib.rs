@@ -33,7 +33,7 @@
 //! | Which of its lines are news? | `memory/`, `inbox/news.rs` |
 //! | May a wake go now, and which? | `inbox/waking.rs` |
 //! | What goes into it? | `inbox/loading.rs`, `queue.rs`, `wake.rs` |
-//! | What if it fails? | `inbox/outcomes.rs` |
+//! | What if it fails? | `inbox/outcomes.rs`, `retry.rs`, `redelivery.rs` |
 //! | What does reading take back? | `inbox/reading.rs`, `backlog.rs` |
 //! | What is saved? | `saved/` |
 
@@ -46,8 +46,11 @@ mod job;
 mod last_shown;
 mod log;
 mod memory;
+mod messages;
 mod outstanding;
 mod queue;
+mod redelivery;
+mod retry;
 mod rules;
 mod saved;
 mod spans;
@@ -56,8 +59,11 @@ mod wake;
 pub use backlog::Excerpt;
 pub use ending::{Announcer, Ending};
 pub use ids::{JobId, WakeId};
-pub use inbox::{Event, Inbox, Outcome, OwnerEvent, Report, Retry, Summary, Take};
+pub use inbox::{Event, Inbox, Outcome, OwnerEvent, Report, Summary, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
+pub use messages::{MessageQueue, OperatorMessage};
+pub use redelivery::{ConsumedAnswer, SentAnswers};
+pub use retry::Retry;
 pub use rules::{Moment, Rules};
 pub use saved::{RecordKey, Restoring, format1};
 pub use wake::{Part, Wake};

@@ -4,18 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::JobId;
 use crate::held::HeldNotice;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Stage {
-    /// The owner has it.
-    #[default]
-    Sent,
-    /// It waits for another try.
-    Failed,
-    /// It waits for an operator.
-    SetAside,
-}
+use crate::retry::Tries;
 
 /// One job's part in a wake.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,10 +27,8 @@ impl Share {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Outstanding {
-    pub(crate) stage: Stage,
-    pub(crate) failures: u32,
-    /// Another prompt has worked since it first failed.
-    pub(crate) suspect: bool,
+    #[serde(flatten)]
+    pub(crate) tries: Tries,
     /// The length of its text.
     pub(crate) bytes: usize,
     pub(crate) shares: Vec<Share>,

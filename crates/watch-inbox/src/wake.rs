@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use watch_core::{Heading, Notice, Rendered};
 
 use crate::held::HeldNotice;
+use crate::redelivery::REDELIVERED;
 use crate::{Ending, JobId, WakeId};
 
 /// Room for the opening lines, kept free so that a wake still fits when it is sent again.
@@ -134,7 +135,7 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<Draft>, cap: usize, failures: u32)
     let mut lines = Vec::new();
     let redelivered = drafts.iter().any(|draft| draft.held.marks.redelivered);
     if redelivered {
-        lines.push("[watch] redelivered".to_owned());
+        lines.push(REDELIVERED.to_owned());
     }
     if drafts.iter().any(|draft| draft.held.marks.waited_for_credit) {
         let notices: u64 = drafts.iter().map(|draft| draft.held.notices.max(1)).sum();

@@ -39,7 +39,7 @@ mod triage;
 
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
-pub use inbox::{Failure, Inbox, OwnerState, Part, Reader, Wake};
+pub use inbox::{Inbox, OwnerState, Part, Reader, Wake};
 pub use job::{Activity, Control, Progress, Settlement, Status};
 pub use local::{Health, JobView, LocalRegistry, Output, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
@@ -53,5 +53,7 @@ pub use store::{Change, Store};
 pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
 pub use watch_core::{Heading, Notice, Rendered};
-pub use watch_inbox::{Mute, Remembered, Take};
+pub use watch_inbox::{
+    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Remembered, Retry, SentAnswers, Take,
+};
 pub use watch_sources::{SourceCondition, SourceHealth};

@@ -209,7 +209,7 @@ impl Owner {
         let Err(cause) = outcome else { return self.inbox.acknowledge(wake.id) };
         let next = match (self.inbox.fail(wake.id), self.inbox.state()) {
             (_, state) if state.running == 0 && state.failures >= TRIES => "giving up".to_owned(),
-            (watch_jobs::Failure::RetryIn(wait), _) => {
+            (watch_jobs::Retry::After(wait), _) => {
                 format!("trying again in {}", format_duration(wait))
             }
             _ => format!("other wakes work, so this one is set aside:\n{}", wake.text),

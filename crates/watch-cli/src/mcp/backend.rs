@@ -11,9 +11,8 @@ use watch_daemon::protocol::{
     Busy, Jobs, Kill, List, Mute, ReadyOutcome, Status, Subscribe, Unmute,
 };
 use watch_daemon::{Client, ClientError};
-use watch_jobs::{Limits, Span};
+use watch_jobs::{ConsumedAnswer, Limits, SentAnswers, Span};
 
-use super::answers::{Answers, Subject};
 use super::reading::{Caller, MAX_ANSWER_BYTES, Reading, SCRIPT_PATIENCE, output, tail, wait};
 use super::tools::{self, JobCall};
 use super::waits::Waits;
@@ -64,7 +63,7 @@ impl Rules {
 pub(super) struct Backend {
     rules: Arc<Rules>,
     client: Mutex<Option<Arc<Client>>>,
-    answers: Mutex<Answers>,
+    answers: Mutex<SentAnswers>,
     waits: Waits,
     /// Whether something is known to start a turn for this owner.
     has_waker: AtomicBool,
@@ -110,7 +109,7 @@ impl Backend {
 
     /// Leaves a wake that may not have reached the owner for its next `watch_wait`.
     pub(super) async fn keep_for_next_wait(&self, text: String) {
-        self.answers.lock().await.may_be_ignored(None, text);
+        self.answers.lock().await.handle_doubt(ConsumedAnswer { backlog: None, text });
     }
 
     /// Connects again if the daemon has restarted.
@@ -192,19 +191,19 @@ impl Backend {
 
     /// The client has cancelled `request`, and ignores any answer to it.
     pub(super) async fn cancelled(&self, request: &str) {
-        self.answers.lock().await.cancelled(request);
+        self.answers.lock().await.handle_cancellation(request, Instant::now());
     }
 
-    /// Runs `read` unless an answer about `subject` is still owed.
+    /// Runs `read` unless an earlier answer about this job's `backlog`, or else a wake, is in doubt.
     async fn consume(
         &self,
-        subject: Subject,
+        backlog: Option<String>,
         read: impl Future<Output = Result<Reading, ClientError>>,
         caller: &Caller,
         was_left_behind: impl Fn() -> bool,
     ) -> Result<String, ClientError> {
         let began = Instant::now();
-        let owed = self.answers.lock().await.take_ignored(&subject);
+        let owed = self.answers.lock().await.poll_redelivery(backlog.as_deref());
         let text = match owed {
             Some(text) => text,
             None => match read.await? {
@@ -213,11 +212,12 @@ impl Backend {
             },
         };
         let mut answers = self.answers.lock().await;
+        let answer = ConsumedAnswer { backlog, text: text.clone() };
         let outlasted_script = caller.is_script && began.elapsed() >= SCRIPT_PATIENCE;
         if caller.cancellation.is_cancelled() || outlasted_script || was_left_behind() {
-            answers.may_be_ignored(subject, text.clone());
+            answers.handle_doubt(answer);
         } else {
-            answers.sent(caller.request.clone(), subject, text.clone());
+            answers.handle_sent(caller.request.clone(), answer, Instant::now());
         }
         Ok(text)
     }

@@ -1,6 +1,5 @@
 //! `watch mcp`. The rmcp crate's types stay in this module.
 
-mod answers;
 mod backend;
 pub(crate) mod claude;
 mod codex;

@@ -5,7 +5,6 @@ mod brief;
 mod conversation;
 mod exec;
 mod forwarder;
-mod messages;
 mod outcome;
 mod turn;
 pub(crate) mod usage;
@@ -18,7 +17,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::format_duration;
-use watch_jobs::{Inbox, Reader, StderrTail, Wake};
+use watch_jobs::{Inbox, OperatorMessage, Reader, StderrTail, Wake};
 
 use crate::Profile;
 use crate::host::Host;
@@ -27,8 +26,6 @@ use acp::{SLOW_SETUP, Tools};
 use brief::Brief;
 use conversation::Conversation;
 use forwarder::Forwarder;
-use messages::Message;
-pub(crate) use messages::Messages;
 use outcome::{Outcomes, describe_retry};
 use turn::{Prompt, TurnError};
 pub(crate) use waited::{Fate, TurnId, WaitedWakes};
@@ -174,13 +171,18 @@ impl Driver {
         }
     }
 
-    async fn say(&mut self, profile: &Profile, agent: &Agent, message: &Message) {
+    async fn say(&mut self, profile: &Profile, agent: &Agent, message: &OperatorMessage) {
         let mut prompt = self.prompt(profile, agent, &message.text);
-        prompt.try_fresh = is_time_for_a_fresh_session(message.failures);
+        prompt.try_fresh = is_time_for_a_fresh_session(message.failures());
         match self.turn(profile, agent, prompt, None).await {
-            Ok(()) => self.host.messages.acknowledge(message),
+            Ok(()) => {
+                self.host.messages.change(|queue| queue.acknowledge(message));
+                self.host.messages.save();
+            }
             Err(cause) => {
-                let next = describe_retry(self.host.messages.fail(message));
+                let next = describe_retry(
+                    self.host.messages.change(|queue| queue.fail(message, Instant::now())),
+                );
                 let entry = format!("an operator's message failed: {cause}; {next}");
                 self.host.journal.failure(&entry);
             }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use watch_core::format_duration;
-use watch_jobs::{Failure, Inbox, StderrTail, Wake};
+use watch_jobs::{Inbox, MessageQueue, Retry, StderrTail, Wake};
 
 use super::turn::{Turn, TurnError};
 use super::usage;
@@ -110,7 +110,7 @@ impl Outcomes {
     fn fail(&self, wake: &Wake, cause: &TurnError) -> Outcome {
         let failure = self.inbox.fail(wake.id);
         let mut next = describe_retry(failure);
-        let is_set_aside = failure == Failure::SetAside;
+        let is_set_aside = failure == Retry::WhenAsked;
         if self.is_in_doubt(wake.id) && !is_set_aside {
             next.push_str(", in a fresh session");
         }
@@ -143,7 +143,7 @@ impl Outcomes {
         if !was_wake {
             self.inbox.other_prompt_succeeded();
         }
-        self.host.messages.note_success();
+        self.host.messages.change(MessageQueue::note_success);
         if self.host.troubles.clear(TroubleKind::Agent) {
             self.host.journal.write("the agent works again");
         }
@@ -164,10 +164,12 @@ fn fill_in(past: &mut PastWake, turn: &Turn, is_first: bool) {
     }
 }
 
-pub(super) fn describe_retry(failure: Failure) -> String {
+pub(super) fn describe_retry(failure: Retry) -> String {
     match failure {
-        Failure::RetryIn(wait) => format!("trying again in {}", format_duration(wait)),
-        _ => "it keeps failing while other prompts work, so it is set aside until `watch retry`"
-            .into(),
+        Retry::After(wait) => format!("trying again in {}", format_duration(wait)),
+        Retry::WhenAsked => {
+            "it keeps failing while other prompts work, so it is set aside until `watch retry`"
+                .into()
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
-use watch_jobs::LocalRegistry;
+use watch_jobs::{LocalRegistry, MessageQueue};
 
 use super::service::Service;
 use super::wire::Fault;
@@ -25,11 +25,12 @@ impl Service {
         if text.trim().is_empty() {
             return Err(Fault::refused("the message is empty; say something"));
         }
-        if !host.messages.add(text) {
+        if !host.messages.change(|queue| queue.add(text)) {
             return Err(Fault::refused(
                 "too many messages wait for the agent; try again when it has caught up",
             ));
         }
+        host.messages.save();
         self.registry.inbox(owner).operator_spoke();
         Ok(Done {})
     }
@@ -37,7 +38,10 @@ impl Service {
     pub(super) fn retry(&self, owner: &str) -> Retried {
         let wakes = self.registry.inbox(owner).retry();
         let host = self.host.as_ref().filter(|_| self.has_agent(owner));
-        Retried { wakes, messages: host.map_or(0, |host| host.messages.retry()) }
+        Retried {
+            wakes,
+            messages: host.map_or(0, |host| host.messages.change(MessageQueue::retry)),
+        }
     }
 
     pub(super) async fn history(

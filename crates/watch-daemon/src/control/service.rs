@@ -95,7 +95,9 @@ impl Service {
             waiting: if has_agent || self.reports_events { waiting(&state) } else { None },
             last_error: host.and_then(|host| host.journal.last_error()),
             troubles: host.map(|host| host.troubles.list()).unwrap_or_default(),
-            messages: host.filter(|_| has_agent).map_or(0, |host| host.messages.count()),
+            messages: host
+                .filter(|_| has_agent)
+                .map_or(0, |host| host.messages.queue().waiting().len()),
             triaged: host.map_or(0, Host::dropped_wakes),
             usage: usage::total(&self.registry).filter(|_| has_agent),
             jobs: self.list(Some(owner)).jobs,

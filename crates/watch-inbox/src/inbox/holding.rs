@@ -8,7 +8,7 @@ use super::Inbox;
 use crate::held::HeldNotice;
 use crate::job::Access;
 use crate::log::Log;
-use crate::outstanding::Stage;
+use crate::retry::Stage;
 use crate::spans::Spans;
 use crate::{Announcer, Ending, Event, JobId, RecordKey};
 
@@ -112,7 +112,7 @@ impl Inbox {
         let Some(job) = self.jobs.get_mut(id) else { return };
         job.revise_held(&revise);
         for (&wake_id, wake) in &mut self.outstanding {
-            if wake.stage == Stage::Sent {
+            if wake.tries.stage == Stage::Sent {
                 continue;
             }
             for share in wake.shares.iter_mut().filter(|share| share.job == *id) {

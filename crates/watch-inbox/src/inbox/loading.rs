@@ -6,7 +6,8 @@ use std::time::Instant;
 use super::Inbox;
 use crate::held::{Content, HeldNotice};
 use crate::job::{Access, Job};
-use crate::outstanding::{Outstanding, Share, Stage};
+use crate::outstanding::{Outstanding, Share};
+use crate::retry::Stage;
 use crate::wake::{Claim, Draft, PREAMBLE_BYTES, compose};
 use crate::{JobId, RecordKey, Wake, WakeId};
 
@@ -88,10 +89,10 @@ impl Inbox {
             });
         }
         let cap = self.cap(outstanding.shares.iter().map(|share| &share.held));
-        let wake = compose(id, drafts, cap, outstanding.failures);
+        let wake = compose(id, drafts, cap, outstanding.tries.failures);
 
         let outstanding = self.outstanding.get_mut(&id)?;
-        outstanding.stage = Stage::Sent;
+        outstanding.tries.stage = Stage::Sent;
         outstanding.bytes = wake.text.len();
         outstanding.is_paid = false;
         outstanding.starts_turn = false;

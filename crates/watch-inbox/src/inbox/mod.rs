@@ -16,11 +16,12 @@ use watch_budget::{Gate, Snapshot, Verdict};
 use crate::held::HeldNotice;
 use crate::job::Job;
 use crate::memory::{Agenda, Clock};
-use crate::outstanding::{Outstanding, Stage};
+use crate::outstanding::Outstanding;
+use crate::retry::Stage;
 use crate::spans::Spans;
 use crate::{JobId, Moment, RecordKey, Rules, WakeId};
 pub use holding::Report;
-pub use outcomes::{Outcome, Retry};
+pub use outcomes::Outcome;
 pub use waking::Take;
 
 /// Something for the driver to do.
@@ -199,7 +200,10 @@ impl Inbox {
     }
 
     fn wakes_at(&self, stage: Stage) -> impl Iterator<Item = WakeId> {
-        self.outstanding.iter().filter(move |(_, wake)| wake.stage == stage).map(|(&id, _)| id)
+        self.outstanding
+            .iter()
+            .filter(move |(_, wake)| wake.tries.stage == stage)
+            .map(|(&id, _)| id)
     }
 
     /// What a job holds, and what it has in wakes.

@@ -1,13 +1,12 @@
 //! What becomes of a wake: it is acknowledged, retried, set aside, held again or dropped.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Inbox;
-use crate::outstanding::{Outstanding, Stage};
+use crate::outstanding::Outstanding;
+use crate::retry::{Retry, Stage};
 use crate::{Event, RecordKey, WakeId};
 
-/// A wake that has failed this often, and since another prompt worked, is set aside.
-const FAILURES_TO_SET_ASIDE: u32 = 4;
 const MAX_SET_ASIDE: usize = 32;
 
 /// How a wake went.
@@ -24,15 +23,6 @@ pub enum Outcome {
     /// It was judged not worth a turn before the owner got it. It is forgotten, and its credit is
     /// returned.
     Dropped,
-}
-
-/// When a wake that failed is sent again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Retry {
-    /// After this long at the soonest, at no further credit.
-    After(Duration),
-    /// After [`Inbox::retry`], since it keeps failing while other prompts work.
-    WhenAsked,
 }
 
 impl Inbox {
@@ -59,10 +49,7 @@ impl Inbox {
     /// sent again.
     pub fn retry(&mut self) -> usize {
         for (&id, wake) in &mut self.outstanding {
-            if wake.stage == Stage::SetAside {
-                wake.stage = Stage::Failed;
-                wake.failures = 0;
-                wake.suspect = false;
+            if wake.tries.take_up() {
                 self.events.push_back(Event::Save(RecordKey::Wake(id)));
             }
         }
@@ -78,8 +65,7 @@ impl Inbox {
         }
         self.gate.backoff_mut().reset();
         for (&id, wake) in &mut self.outstanding {
-            if wake.stage == Stage::Failed && !wake.suspect {
-                wake.suspect = true;
+            if wake.tries.note_other_success() {
                 self.events.push_back(Event::Save(RecordKey::Wake(id)));
             }
         }
@@ -134,11 +120,9 @@ impl Inbox {
         let another_has_failed = self.wakes_at(Stage::Failed).any(|other| other != id);
         if let Some(wake) = self.outstanding.get_mut(&id) {
             wake.mark_redelivered();
-            wake.failures += 1;
-            let is_to_blame = wake.suspect && wake.failures >= FAILURES_TO_SET_ASIDE && has_room;
-            wake.stage = if is_to_blame { Stage::SetAside } else { Stage::Failed };
-            self.save(RecordKey::Wake(id));
-            if is_to_blame {
+            wake.tries.fail(has_room);
+            self.events.push_back(Event::Save(RecordKey::Wake(id)));
+            if wake.tries.stage == Stage::SetAside {
                 return Retry::WhenAsked;
             }
         }

@@ -1,7 +1,7 @@
 //! An owner reads a job's backlog, and so needs no wake for those lines.
 
 use super::Inbox;
-use crate::outstanding::Stage;
+use crate::retry::Stage;
 use crate::spans::whole_lines;
 use crate::{Excerpt, JobId};
 
@@ -24,7 +24,7 @@ impl Inbox {
         tracing::debug!(job = %id, lines = ?excerpt.lines, "read, so they wake nobody");
         let read = whole_lines(excerpt.lines.clone());
         // A wake that is under way cannot be changed, so it says that it repeats if it comes again.
-        for wake in self.outstanding.values_mut().filter(|wake| wake.stage == Stage::Sent) {
+        for wake in self.outstanding.values_mut().filter(|wake| wake.tries.stage == Stage::Sent) {
             for share in &mut wake.shares {
                 share.held.marks.redelivered |=
                     share.job == *id && share.held.lines.overlaps(&read);

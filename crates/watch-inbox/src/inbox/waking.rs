@@ -7,7 +7,7 @@ use watch_budget::{Need, Verdict};
 use super::Inbox;
 use crate::held::HeldNotice;
 use crate::job::{Access, Job};
-use crate::outstanding::Stage;
+use crate::retry::Stage;
 use crate::{JobId, RecordKey, Wake, WakeId};
 
 /// Every so many failures in a row, another wake is tried, to tell a bad wake from a dead agent.

@@ -11,7 +11,8 @@ use watch_core::{KindId, Lines};
 use crate::held::HeldNotice;
 use crate::job::{Job, JobState};
 use crate::memory::{SavedKind, Summary};
-use crate::outstanding::{Outstanding, Stage};
+use crate::outstanding::Outstanding;
+use crate::retry::Stage;
 use crate::{Inbox, JobId, Moment, Rules, WakeId};
 
 /// Names one record of an inbox.
@@ -145,8 +146,8 @@ impl Restoring {
         let mut orders = Vec::new();
         for wake in inbox.outstanding.values_mut() {
             wake.mark_redelivered();
-            if wake.stage == Stage::Sent {
-                wake.stage = Stage::Failed;
+            if wake.tries.stage == Stage::Sent {
+                wake.tries.stage = Stage::Failed;
             }
             orders.extend(wake.shares.iter().map(|share| share.held.order));
         }

@@ -3,8 +3,6 @@
 mod reader;
 mod wake;
 
-use std::time::Duration;
-
 use watch_budget::Verdict;
 use watch_inbox::{JobId, Outcome, OwnerEvent, Retry, Take, WakeId};
 
@@ -34,16 +32,6 @@ pub struct OwnerState {
     pub failures: u32,
     /// Whether what waits may go, and if not, why. `None` if nothing waits.
     pub verdict: Option<Verdict>,
-}
-
-/// What became of a wake that failed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Failure {
-    /// It is sent again, at no further credit, after this long at the soonest.
-    RetryIn(Duration),
-    /// It keeps failing while other prompts work, so it waits for [`Inbox::retry`].
-    SetAside,
 }
 
 /// Where an owner's wakes come from. All its waits are cancel safe and cost nothing while idle.
@@ -101,11 +89,8 @@ impl Inbox {
     }
 
     /// The wake's turn failed.
-    pub fn fail(&self, wake: u64) -> Failure {
-        match self.conclude(wake, Outcome::Failed) {
-            Some(Retry::After(wait)) => Failure::RetryIn(wait),
-            _ => Failure::SetAside,
-        }
+    pub fn fail(&self, wake: u64) -> Retry {
+        self.conclude(wake, Outcome::Failed).unwrap_or(Retry::WhenAsked)
     }
 
     /// The owner did not get the wake, or may not have: what it held is held again, and marked

@@ -84,7 +84,7 @@ impl Rig {
         wake.text
     }
 
-    async fn failing_turn(&self) -> (String, Failure) {
+    async fn failing_turn(&self) -> (String, Retry) {
         let wake = self.inbox.next_wake().await;
         self.inbox.set_busy(false);
         (wake.text, self.inbox.fail(wake.id))
@@ -155,7 +155,7 @@ async fn a_weekend_of_failures_neither_spins_nor_loses() {
     let mut tries = 0;
     while now() - start < 60 * 60 * MINUTE {
         rig.hear("a", &format!("line {tries}"));
-        assert!(matches!(rig.failing_turn().await.1, Failure::RetryIn(_)));
+        assert!(matches!(rig.failing_turn().await.1, Retry::After(_)));
         tries += 1;
     }
     assert!(tries < 750);
@@ -187,7 +187,7 @@ async fn a_wake_that_fails_while_others_work_is_set_aside() {
     }
     assert_eq!(rig.inbox.state().credits, 2);
     assert!(rig.turn().await.ends_with("fine"));
-    assert_eq!(rig.failing_turn().await.1, Failure::SetAside);
+    assert_eq!(rig.failing_turn().await.1, Retry::WhenAsked);
     let rig = rig.crash();
     assert!(rig.stays_quiet().await);
     assert_eq!(rig.inbox.retry(), 1);
