@@ -1,7 +1,9 @@
 //! Turns a stream's bytes into small notices for an AI agent.
 //!
-//! A [`Listener`] assembles lines, filters and batches them, attaches stack traces and masks
-//! secrets. A [`Notice`] renders within a byte cap, and folds a flood so that the line that
+//! A [`Watch`] decides how one watch ends, and holds a [`Listener`], which assembles lines,
+//! filters and batches them, attaches stack traces and masks secrets.
+//!
+//! A [`Notice`] renders within a byte cap, and folds a flood so that the line that
 //! matters survives. Nothing here does IO or reads a clock: the caller passes bytes and instants.
 //!
 //! ```
@@ -38,6 +40,7 @@ mod redactor;
 mod seen;
 mod severity;
 mod text;
+mod watch;
 
 pub use backlog::Backlog;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
@@ -45,13 +48,16 @@ pub use filter::{Condition, ConditionError, Filter};
 pub use fleet::FleetMessage;
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
 pub use lines::{Line, Lines, trimmed_marker};
-pub use listener::{Finished, Listener, Settings};
+pub use listener::{Listener, Settings};
 pub use notice::{Heading, Notice, NoticeBuilder, Rendered, TakenLines, quote_lines, shows_line};
 pub use pattern::{Pattern, PatternError};
 pub use redactor::Redactor;
 pub use seen::Seen;
 pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
+pub use watch::{
+    Carryover, Exit, ReadyTeller, Settlement, SourceEnd, Status, Terms, Watch, Watched,
+};
 
 /// A line is cut after this many raw bytes.
 const MAX_LINE_BYTES: usize = 1 << 20;

@@ -40,7 +40,7 @@ mod triage;
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
 pub use inbox::{Inbox, OwnerState, Part, Reader, Wake};
-pub use job::{Activity, Control, Progress, Settlement, Status};
+pub use job::{Activity, Control, Progress};
 pub use local::{Health, JobView, LocalRegistry, Output, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
@@ -52,7 +52,7 @@ pub use stderr_tail::StderrTail;
 pub use store::{Change, Store};
 pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
-pub use watch_core::{Heading, Notice, Rendered};
+pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
     ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Remembered, Retry, SentAnswers, Take,
 };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Listener, Notice, one_line};
+use watch_core::{Listener, Notice, Settlement, one_line};
 
-use crate::job::{self, Control, Progress, Settlement};
+use crate::job::{self, Control, Progress};
 use crate::spec::{Limits, Plan, Refusal, WatchSpec};
 
 /// A watch to arm, and for whom.

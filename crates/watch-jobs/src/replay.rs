@@ -1,14 +1,13 @@
-//! Drives a watch's listener and inbox by an old log's clock, for an owner that answers at once.
+//! Drives a watch and an inbox by an old log's clock, for an owner that answers at once.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
 
-use watch_core::{Finished, Listener, Notice, Rendered, Settings};
+use watch_core::{Listener, Notice, Rendered, Settings, Settlement, Watch};
 use watch_inbox::{Announcer, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, Report, Take};
 
-use crate::job::UNTIL_MATCHED;
 use crate::spec::Plan;
-use crate::{JobInfo, Limits, Refusal, Settlement, Span, Status, WatchSpec};
+use crate::{JobInfo, Limits, Refusal, WatchSpec};
 
 const JOB: &str = "watch-1";
 
@@ -27,7 +26,7 @@ pub struct ReplayedWake {
 /// What a watch would have done with the bytes that it is given, at the times that it is told.
 #[derive(Debug)]
 pub struct Replay {
-    listener: Listener,
+    watch: Watch,
     settings: Settings,
     offsets: BTreeMap<u64, u64>,
     info: JobInfo,
@@ -38,19 +37,17 @@ pub struct Replay {
     compared: Option<Owner>,
     start: (Instant, SystemTime),
     now: Instant,
-    timeout: Option<Span>,
-    has_settled: bool,
 }
 
 impl Replay {
     /// Starts at `start`. What `spec` says of its source is ignored: the bytes are UTF-8.
     pub fn new(spec: &WatchSpec, limits: &Limits, start: SystemTime) -> Result<Self, Refusal> {
-        let Plan { mut info, settings, .. } = Plan::without_source(spec, limits)?;
+        let Plan { mut info, settings, terms, .. } = Plan::without_source(spec, limits)?;
         info.id = JOB.to_owned();
         let now = Instant::now();
         let news = spec.news_rules();
         Ok(Self {
-            listener: Listener::new(settings.clone(), now).map_err(Refusal::new)?,
+            watch: Watch::new(settings.clone(), terms, now).map_err(Refusal::new)?,
             settings,
             offsets: BTreeMap::new(),
             owner: Owner::new(&info, limits, news, (now, start)),
@@ -60,8 +57,6 @@ impl Replay {
             news,
             start: (now, start),
             now,
-            timeout: spec.timeout,
-            has_settled: false,
         })
     }
 
@@ -75,55 +70,49 @@ impl Replay {
     /// Another listener that hears what this one does, to look ahead with. `None` if the time of
     /// every line matters.
     pub fn scout(&self) -> Option<Listener> {
-        let mut settings = self.settings.clone();
+        let settings = self.settings.clone();
         let hears_all =
             settings.filter.patterns.is_empty() && settings.filter.conditions.is_empty();
-        if settings.silence.is_some() || hears_all {
+        if settings.silence.is_some() || !settings.filter.ready.is_empty() || hears_all {
             return None;
         }
-        settings.max_events = 0;
         Listener::new(settings, self.now).ok()
     }
 
     /// Whether nothing waits for the lines to come, so that unheard ones need no time.
     pub fn is_idle(&self) -> bool {
-        self.listener.deadline().is_none()
+        self.watch.listener().deadline().is_none()
     }
 
     /// Lets time pass. It never runs backwards.
     pub fn advance_to(&mut self, time: SystemTime) {
         let (start, wall) = self.start;
-        let end = start + time.duration_since(wall).unwrap_or_default();
-        match self.timeout.filter(|timeout| start + timeout.0 <= end) {
-            Some(timeout) => {
-                self.run_until(start + timeout.0);
-                self.settle(Status::Failed, &format!("timed out after {timeout}"));
-            }
-            None => self.run_until(end),
-        }
+        self.run_until(start + time.duration_since(wall).unwrap_or_default());
     }
 
     /// Takes a stream's next bytes.
     pub fn handle_bytes(&mut self, stream: u64, bytes: &[u8]) {
-        if self.has_settled {
+        if self.has_settled() {
             return;
         }
         let offset = self.offsets.entry(stream).or_default();
-        self.listener.handle_bytes(self.now, stream, *offset, bytes);
+        self.watch.listener_mut().handle_bytes(self.now, stream, *offset, bytes);
         *offset += bytes.len() as u64;
         self.poll();
     }
 
     /// Ends a stream.
     pub fn handle_close(&mut self, stream: u64) {
-        self.listener.handle_close(self.now, stream);
+        self.watch.listener_mut().handle_close(self.now, stream);
         self.poll();
     }
 
     /// The log is over. What has been heard is still delivered, but the time after the log says
     /// nothing, so no silence, stop or reminder comes of it.
     pub fn finish(&mut self) {
-        while let Some(deadline) = self.listener_deadline().filter(|_| self.listener.has_unsent()) {
+        while let Some(deadline) =
+            self.watch.deadline().filter(|_| self.watch.listener().has_unsent())
+        {
             self.run_until(deadline);
         }
         let start = self.start;
@@ -149,16 +138,12 @@ impl Replay {
 
     /// Whether the watch has ended by itself.
     pub fn has_settled(&self) -> bool {
-        self.has_settled
+        self.watch.is_over()
     }
 
     /// How many lines it has read, and how many of those it has heard.
     pub fn lines(&self) -> (u64, u64) {
-        (self.listener.lines_read(), self.listener.lines_heard())
-    }
-
-    fn listener_deadline(&self) -> Option<Instant> {
-        self.listener.deadline().filter(|_| !self.has_settled)
+        (self.watch.listener().lines_read(), self.watch.listener().lines_heard())
     }
 
     fn run_until(&mut self, end: Instant) {
@@ -166,10 +151,10 @@ impl Replay {
             let owners = std::iter::once(&self.owner).chain(&self.compared);
             let deadlines =
                 owners.filter_map(|owner| owner.inbox.poll_timeout(Take::Turn, self.now));
-            let next = deadlines.chain(self.listener_deadline()).min();
+            let next = deadlines.chain(self.watch.deadline()).min();
             let Some(next) = next.filter(|&next| next <= end) else { break };
             self.now = self.now.max(next);
-            self.listener.handle_timeout(self.now);
+            self.watch.handle_timeout(self.now);
             self.poll();
             self.report(None, None);
         }
@@ -177,33 +162,21 @@ impl Replay {
     }
 
     fn poll(&mut self) {
-        let Some(notice) = self.listener.poll(self.now).filter(|_| !self.has_settled) else {
+        if self.has_settled() {
             return;
-        };
-        let is_limited = self.settings.max_events > 0 && notice.count() > 0;
-        if is_limited && !self.owner.inbox.is_news(&self.owner.job, &notice, self.now) {
-            self.listener.refund_event();
         }
-        let detail = match self.listener.finished() {
-            None => return self.report(Some(notice), None),
-            Some(Finished::UntilMatched) => UNTIL_MATCHED.to_owned(),
-            Some(_) => {
-                format!("event budget exhausted after {} notice(s)", self.listener.events_spent())
-            }
-        };
-        self.report(Some(notice), Some(Settlement::new(Status::Completed, &detail)));
-    }
-
-    fn settle(&mut self, status: Status, detail: &str) {
-        if !self.has_settled {
-            let notice = self.listener.finish(self.now);
-            self.report(notice, Some(Settlement::new(status, detail)));
+        let (now, owner) = (self.now, &self.owner);
+        let notice = self.watch.poll(now, |notice| owner.inbox.is_news(&owner.job, notice, now));
+        if self.watch.is_over() {
+            let (notice, settlement) = self.watch.finish(now, false);
+            self.report(notice, settlement);
+        } else if notice.is_some() {
+            self.report(notice, None);
         }
     }
 
     fn report(&mut self, notice: Option<Notice>, settlement: Option<Settlement>) {
-        self.has_settled |= settlement.is_some();
-        let ending = settlement.map(|settled| settled.in_words(&self.info, Announcer::Inbox));
+        let ending = settlement.map(|settled| self.info.ending(&settled, Announcer::Inbox));
         let time = wall_at(self.start, self.now);
         if let Some(compared) = &mut self.compared {
             compared.handle(Report::new(notice.clone(), ending.clone(), time), self.now);

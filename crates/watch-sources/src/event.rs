@@ -6,6 +6,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use watch_core::{Exit, SourceEnd};
 
 /// One thing that happened to a [`Source`](crate::Source).
 ///
@@ -64,40 +65,14 @@ pub enum SourceEvent<'a> {
         next_in: Duration,
     },
     /// The last event.
-    Ended(Ending),
+    Ended(SourceEnd),
 }
 
-/// How one run of a command ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// It exited with this code.
-    Code(i32),
-    /// A signal ended it, such as `SIGKILL`.
-    Signal(String),
-    /// A later run could not start, for this cause.
-    NotStarted(String),
-}
-
-/// Why a source has no more to say.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The command ended and will not run again.
-    Exited(Exit),
-    /// Stdin reached its end.
-    EndOfInput,
-    /// The awaited process ended.
-    ProcessEnded(u32),
-    /// The source broke, for this cause.
-    Failed(String),
-}
-
-impl Exit {
-    pub(crate) fn of(status: ExitStatus) -> Self {
-        let Some(number) = status.signal() else {
-            return Self::Code(status.code().unwrap_or(-1));
-        };
-        Self::Signal(Signal::try_from(number).map_or(format!("SIG{number}"), |s| s.to_string()))
-    }
+pub(crate) fn exit_of(status: ExitStatus) -> Exit {
+    let Some(number) = status.signal() else {
+        return Exit::Code(status.code().unwrap_or(-1));
+    };
+    Exit::Signal(Signal::try_from(number).map_or(format!("SIG{number}"), |s| s.to_string()))
 }
 
 /// An event whose bytes lie in the source's buffer. Unlike a borrow, it can be returned from a loop.
@@ -130,7 +105,7 @@ impl ReadStep {
         Self::Plain(SourceEvent::Remark(text))
     }
 
-    pub(crate) fn ended(ending: Ending) -> Self {
+    pub(crate) fn ended(ending: SourceEnd) -> Self {
         Self::Plain(SourceEvent::Ended(ending))
     }
 

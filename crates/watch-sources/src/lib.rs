@@ -52,7 +52,7 @@ mod stdin;
 pub use command::{CommandOptions, Rerun, Streams};
 pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
-pub use event::{Ending, Exit, SourceEvent};
+pub use event::SourceEvent;
 pub use file::{
     Cursor, FileOptions, GlobCursor, GlobCursorPart, GlobOptions, Mark, is_on_remote_mount,
     pattern_advice,
@@ -64,6 +64,7 @@ pub use http::HttpOptions;
 pub use nats::NatsPublisher;
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
 pub use source::Source;
+pub use watch_core::{Exit, SourceEnd};
 
 /// The most that one read takes: enough to hide the system call, small enough to stay in cache.
 const READ_BYTES: usize = 128 * 1024;

@@ -61,8 +61,8 @@ impl AwaitedProcess {
     }
 
     /// How it has [ended](Self::ended), if the system tells.
-    pub(crate) fn exit(&self) -> Option<&Exit> {
-        self.exit.as_ref()
+    pub(crate) fn exit(&self) -> Option<Exit> {
+        self.exit.clone()
     }
 
     /// The descriptor is asked last, since a reaped process's id may be another's already.
@@ -70,7 +70,9 @@ impl AwaitedProcess {
     fn ask_for_exit(&self) -> Option<Exit> {
         use crate::exit_status::{of_reaped, of_zombie};
         let zombie = of_zombie(self.pid);
-        of_reaped(std::os::fd::AsFd::as_fd(self.pidfd.as_ref()?)).or(zombie).map(Exit::of)
+        of_reaped(std::os::fd::AsFd::as_fd(self.pidfd.as_ref()?))
+            .or(zombie)
+            .map(crate::event::exit_of)
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -14,8 +14,8 @@ use crate::nats::{NatsOptions, NatsSource};
 use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
-    CommandOptions, Ending, FileOptions, GlobOptions, HttpOptions, Mark, OpenError, SourceCursor,
-    SourceEvent, SourceHealth,
+    CommandOptions, FileOptions, GlobOptions, HttpOptions, Mark, OpenError, SourceCursor,
+    SourceEnd, SourceEvent, SourceHealth,
 };
 
 /// A file, a command, stdin or a process, as a sequence of [`SourceEvent`]s.
@@ -117,7 +117,8 @@ impl Source {
             SourceKind::Command(command) => command.next(&mut self.buffer).await,
             SourceKind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
             SourceKind::Process(process) => {
-                ReadStep::ended(Ending::ProcessEnded(process.ended().await))
+                let pid = process.ended().await;
+                ReadStep::ended(SourceEnd::ProcessEnded(pid, process.exit()))
             }
             SourceKind::Http(http) => http.next(&mut self.buffer, self.position + 1).await,
             SourceKind::Nats(nats) => nats.next(&mut self.buffer, self.position + 1).await,
@@ -203,15 +204,6 @@ impl Source {
     /// Whether it cannot reach its broker, so that its silence says nothing about the senders.
     pub fn is_cut_off(&self) -> bool {
         matches!(&self.kind, SourceKind::Nats(nats) if nats.is_cut_off())
-    }
-
-    /// After [`Ending::ProcessEnded`], how the process ended. `None` if the system does not tell.
-    pub fn process_exit(&self) -> Option<&crate::Exit> {
-        match &self.kind {
-            SourceKind::File(file) => file.process_exit(),
-            SourceKind::Process(process) => process.exit(),
-            _ => None,
-        }
     }
 
     /// Whether it is a command that has not exited, so that [`stop`](Self::stop) would end it.

@@ -11,7 +11,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::mpsc;
 
 use crate::event::ReadStep;
-use crate::{Ending, READ_BYTES};
+use crate::{READ_BYTES, SourceEnd};
 
 const STREAM: u64 = 0;
 
@@ -25,7 +25,7 @@ pub(crate) struct StdinSource {
 enum StdinState {
     New,
     Open { offset: u64 },
-    Closed(Ending),
+    Closed(SourceEnd),
 }
 
 impl StdinSource {
@@ -59,8 +59,8 @@ impl StdinSource {
                 self.state = StdinState::Open { offset: offset + buffer.len() as u64 };
                 return ReadStep::Bytes { stream: STREAM, offset, range: 0..buffer.len() };
             }
-            Some(Err(cause)) => Ending::Failed(format!("cannot read stdin: {cause}")),
-            None => Ending::EndOfInput,
+            Some(Err(cause)) => SourceEnd::Failed(format!("cannot read stdin: {cause}")),
+            None => SourceEnd::EndOfInput,
         });
         ReadStep::closed(STREAM)
     }

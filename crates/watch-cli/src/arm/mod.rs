@@ -45,9 +45,7 @@ pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
             () = reader_gone() => READER_GONE,
         };
         signalled = Some(status);
-        let _ = registry
-            .settle(OWNER, &job.id, Settlement::new(Status::Killed, "watch disarmed"), true)
-            .await;
+        let _ = registry.settle(OWNER, &job.id, Settlement::disarmed(), true).await;
         interrupt.send_replace(true);
         tokio::time::sleep(LAST_WORDS).await;
     };

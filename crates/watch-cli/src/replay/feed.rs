@@ -116,7 +116,7 @@ impl Scout {
         let now = Instant::now();
         self.listener.handle_bytes(now, 0, self.offset, piece);
         self.offset += piece.len() as u64;
-        let has_heard = self.listener.has_unsent() || self.listener.finished().is_some();
+        let has_heard = self.listener.has_unsent() || self.listener.has_matched_until();
         if has_heard {
             self.listener.flush(now);
         }

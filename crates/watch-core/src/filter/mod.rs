@@ -24,7 +24,7 @@ pub struct Filter {
     pub urgent: Vec<Pattern>,
     /// Hear this line whatever the rest says, then stop.
     pub until: Vec<Pattern>,
-    /// The first such line is the [ready line](crate::Listener::take_ready_line), heard or not.
+    /// The first such line makes a [`Watch`](crate::Watch) ready, heard or not.
     pub ready: Vec<Pattern>,
 }
 

@@ -18,7 +18,7 @@ impl Listener {
     /// Takes a [`FleetMessage`] that the daemon called `origin` has sent. Its events are filtered,
     /// masked and folded like a stream's, with their counts. One that cannot be read is remarked on.
     pub fn handle_forwarded(&mut self, now: Instant, origin: &str, message: &[u8]) {
-        if self.finished.is_some() || self.shared.closed {
+        if self.has_matched_until || self.shared.closed {
             return;
         }
         self.spoke = Some(now);

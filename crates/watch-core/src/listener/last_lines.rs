@@ -36,13 +36,13 @@ impl Listener {
     }
 
     /// A remark for a command that [may buffer](crate::Settings::may_buffer) and has printed nothing.
-    pub fn buffering_hint(&self) -> Option<&'static str> {
+    pub(crate) fn buffering_hint(&self) -> Option<&'static str> {
         let hint = "it has printed nothing at all; it may be buffering its output because that is a pipe: try --pty";
         (self.shared.settings.may_buffer && !self.reading.has_bytes).then_some(hint)
     }
 
     /// Remarks on the last lines that were not heard, or gives the hint about buffering.
-    pub fn explain_silence(&mut self, now: Instant) {
+    pub(crate) fn explain_silence(&mut self, now: Instant) {
         if let Some(hint) = self.buffering_hint()
             && self.shared.settings.silence.is_none_or(|silence| silence >= TIME_TO_START)
         {

@@ -28,15 +28,6 @@ pub use settings::Settings;
 use shared::Shared;
 use stream::{Reading, Stream};
 
-/// Why a listener has stopped by itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Finished {
-    /// An `until` pattern matched.
-    UntilMatched,
-    /// It has sent `max_events` notices.
-    EventsSpent,
-}
-
 /// Hears one watch's streams. The caller supplies the bytes and the time.
 ///
 /// Call a `handle_*` method for each input and [`poll`](Self::poll) after it. When no input comes
@@ -56,7 +47,9 @@ pub struct Listener {
     spoke: Option<Instant>,
     /// When the silence began that has been remarked on.
     silent_since: Option<Instant>,
-    finished: Option<Finished>,
+    /// The notice with the `until` line has gone, so further input is ignored.
+    has_matched_until: bool,
+    is_next_notice_last: bool,
 }
 
 impl Listener {
@@ -71,7 +64,8 @@ impl Listener {
             roster: Roster::default(),
             spoke: Some(now),
             silent_since: None,
-            finished: None,
+            has_matched_until: false,
+            is_next_notice_last: false,
         })
     }
 
@@ -156,7 +150,7 @@ impl Listener {
     }
 
     /// Ends one run of a repeated command, after its streams are closed.
-    pub fn handle_run_end(&mut self, now: Instant, failed: bool) {
+    pub(crate) fn end_run(&mut self, now: Instant, failed: bool) {
         self.reading.tail.end_run();
         self.reading.error_tail.end_run();
         let overflow = self.shared.settings.seen.as_mut().and_then(|seen| seen.end_run(failed));
@@ -190,7 +184,7 @@ impl Listener {
 
     /// The notice that is due at `now`, if any.
     pub fn poll(&mut self, now: Instant) -> Option<Notice> {
-        if self.finished.is_some() || !(self.shared.closed || self.due()? <= now) {
+        if self.has_matched_until || !(self.shared.closed || self.due()? <= now) {
             return None;
         }
         self.flush(now)
@@ -200,13 +194,8 @@ impl Listener {
     pub fn flush(&mut self, now: Instant) -> Option<Notice> {
         let Shared { settings, batch, closing, .. } = &mut self.shared;
         self.streams.values_mut().for_each(|stream| stream.hearing.close_entries(batch));
-        let notice = batch.send(now, settings);
-        settings.events_spent +=
-            u64::from(notice.as_ref().is_some_and(|notice| notice.count() > 0));
-        let spent = settings.max_events > 0 && settings.events_spent >= settings.max_events;
-        self.finished =
-            closing.then_some(Finished::UntilMatched).or(spent.then_some(Finished::EventsSpent));
-        notice
+        self.has_matched_until = *closing;
+        batch.send(now, settings)
     }
 
     /// As [`flush`](Self::flush), for a watch that is ending: context that was waiting for a
@@ -219,11 +208,13 @@ impl Listener {
         self.flush(now)
     }
 
-    /// The notice with lines that it has just sent wakes nobody, so it is not one of `max_events`.
-    pub fn refund_event(&mut self) {
-        let settings = &mut self.shared.settings;
-        settings.events_spent = settings.events_spent.saturating_sub(1);
-        self.finished.take_if(|finished| *finished == Finished::EventsSpent);
+    /// The watch's last notice waits longer for a trace, since no later one can bring it.
+    pub(crate) fn set_next_notice_is_last(&mut self, is_last: bool) {
+        self.is_next_notice_last = is_last;
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.shared.settings
     }
 
     /// When it next needs [`handle_timeout`](Self::handle_timeout). `None` while it is idle.
@@ -235,12 +226,12 @@ impl Listener {
             self.reading.missing_fields.due(),
             self.roster.deadline(),
         ];
-        quiet.chain(others.into_iter().flatten()).min().filter(|_| self.finished.is_none())
+        quiet.chain(others.into_iter().flatten()).min().filter(|_| !self.has_matched_until)
     }
 
-    /// Whether it has stopped by itself. It then ignores further input.
-    pub fn finished(&self) -> Option<Finished> {
-        self.finished
+    /// Whether it has sent the notice with an `until` line. It then ignores further input.
+    pub fn has_matched_until(&self) -> bool {
+        self.has_matched_until
     }
 
     /// Whether heard lines wait for their notice. A [`mark`](Self::mark) is past those lines, so
@@ -267,11 +258,6 @@ impl Listener {
         self.shared.settings.seen.as_ref()
     }
 
-    /// How many notices with lines in them the watch has sent.
-    pub fn events_spent(&self) -> u64 {
-        self.shared.settings.events_spent
-    }
-
     /// How many lines have been read, heard or not.
     pub fn lines_read(&self) -> u64 {
         self.reading.lines
@@ -283,13 +269,13 @@ impl Listener {
     }
 
     /// The line that a `ready` pattern has matched, masked. It is returned once.
-    pub fn take_ready_line(&mut self) -> Option<String> {
+    pub(crate) fn take_ready_line(&mut self) -> Option<String> {
         let line = self.shared.ready_line.take()?;
         Some(self.safe(&line, SHORT_LINE_BYTES))
     }
 
     /// Says `[watch: ready]`, with the `line` that told so unless that is heard anyway.
-    pub fn handle_ready(&mut self, now: Instant, line: Option<&str>) {
+    pub(crate) fn say_ready(&mut self, now: Instant, line: Option<&str>) {
         if let Some(line) = line.filter(|line| !self.shared.settings.filter.judge(line).heard) {
             let mut entry = Entry::default();
             self.shared.add_line(now, &mut entry, line, Tag::Context);
@@ -304,7 +290,7 @@ impl Listener {
         stream: u64,
         work: impl FnOnce(&mut Stream, &mut Shared, &mut Reading) -> T,
     ) -> Option<T> {
-        if self.finished.is_some() || self.shared.closed {
+        if self.has_matched_until || self.shared.closed {
             return None;
         }
         self.shared.batch.origin = self.origins.get(&stream).cloned();
@@ -326,7 +312,7 @@ impl Listener {
         if has_changed && (self.shared.settings.seen.is_none() || self.shared.heard > heard) {
             self.spoke = Some(now);
             if let Some(since) = self.silent_since.take()
-                && self.shared.settings.says_silence_ended
+                && self.shared.settings.says_when_over
             {
                 let lasted = format_roughly(now.saturating_duration_since(since));
                 self.handle_remark(now, &format!("stopped being silent after {lasted}"));
@@ -346,7 +332,7 @@ impl Listener {
         let Shared { settings, batch, closing, .. } = &self.shared;
         let awaited =
             self.streams.values().filter_map(|stream| stream.hearing.awaited_since()).max();
-        batch.due(settings, awaited, *closing || settings.events_spent + 1 == settings.max_events)
+        batch.due(settings, awaited, *closing || self.is_next_notice_last)
     }
 
     fn silent_at(&self) -> Option<Instant> {

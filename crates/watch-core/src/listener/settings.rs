@@ -21,12 +21,10 @@ pub struct Settings {
     pub max_notice_bytes: usize,
     /// How many bytes of its newest lines a notice keeps unfolded. Default: 65536.
     pub backlog_bytes: usize,
-    /// Stop after this many notices with lines in them. 0, the default: never.
-    pub max_events: u64,
     /// Remark on it when the source has said nothing for this long, with its last lines.
     pub silence: Option<Duration>,
-    /// Remark on it too when such a silence ends.
-    pub says_silence_ended: bool,
+    /// Remark on it too when such a silence ends, or a repeated command stops failing.
+    pub says_when_over: bool,
     /// Lines of context before a heard line.
     pub before: usize,
     /// Lines of context after a heard line.
@@ -37,8 +35,6 @@ pub struct Settings {
     pub queue: bool,
     /// For a repeated command: hear only lines that are not in this set.
     pub seen: Option<Seen>,
-    /// Notices with lines in them that an earlier listener of this watch has sent.
-    pub events_spent: u64,
     /// The source is a command that writes to a pipe, so it may hold its output back.
     pub may_buffer: bool,
 }
@@ -53,15 +49,13 @@ impl Default for Settings {
             linger: Duration::from_millis(20),
             max_notice_bytes: 4096,
             backlog_bytes: 65536,
-            max_events: 0,
             silence: None,
-            says_silence_ended: false,
+            says_when_over: false,
             before: 0,
             after: 0,
             traces: true,
             queue: false,
             seen: None,
-            events_spent: 0,
             may_buffer: false,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use watch_core::{Finished, Seen};
+use watch_core::Seen;
 
 use crate::rig::{Rig, pattern};
 
@@ -49,14 +49,14 @@ fn urgent_and_until_lines_pass_any_filter() {
     rig.write("warn noise\nwarn\nfire noise\nReady noise\r\nwarn later\n");
     assert_eq!(rig.lines(), ["warn", "fire noise", "Ready noise"]);
     assert!(rig.notices[0].1.is_urgent());
-    assert_eq!(rig.listener.finished(), Some(Finished::UntilMatched));
+    assert!(rig.listener.has_matched_until());
     assert_eq!(rig.listener.mark(0), Some((40, 40)), "a resumed watch starts at the next line");
 }
 
 #[test]
-fn silence_is_said_once_rearms_and_spends_no_event() {
+fn silence_is_said_once_and_rearms() {
     let mut rig = Rig::new("hit", |settings| {
-        (settings.silence, settings.max_events) = (Some(Duration::from_secs(5)), 1);
+        settings.silence = Some(Duration::from_secs(5));
     });
     rig.wait(60_000).write("miss\n").wait(60_000);
     assert_eq!(rig.times(), [5020, 65_020]);
@@ -64,9 +64,6 @@ fn silence_is_said_once_rearms_and_spends_no_event() {
         rig.bodies(),
         ["[watch: silent for 5s]", "[watch: silent for 5s]\n[watch: last lines: miss]"]
     );
-    assert_eq!(rig.listener.finished(), None);
-    rig.write("hit\n").wait(1000).write("hit\n").wait(1000);
-    assert_eq!((rig.lines().len(), rig.listener.finished()), (1, Some(Finished::EventsSpent)));
 }
 
 #[test]

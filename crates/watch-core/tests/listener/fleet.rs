@@ -139,7 +139,7 @@ fn until_ends_the_centre_at_its_line() {
     let mut centre = Centre::new(|settings| settings.filter.until = pattern("two"));
     centre.hear(1, &wake("ERROR one\nERROR two\nERROR three\n"));
     assert_eq!(centre.listener.poll(centre.now).unwrap().lines(), ["ERROR one", "ERROR two"]);
-    assert!(centre.listener.finished().is_some());
+    assert!(centre.listener.has_matched_until());
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What a source said that was not heard.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::rig::{Rig, pattern};
+use crate::rig::Rig;
 
 #[test]
 fn the_tail_has_unheard_lines_a_bars_latest_frame_and_the_line_in_progress() {
@@ -13,13 +13,12 @@ fn the_tail_has_unheard_lines_a_bars_latest_frame_and_the_line_in_progress() {
 }
 
 #[test]
-fn the_tail_is_bounded_and_outlasts_a_run() {
+fn the_tail_is_bounded() {
     let mut rig = Rig::hearing("ERROR");
     let flood: String = (0..50_000).map(|number| format!("line {number}\n")).collect();
-    rig.write(&flood).listener.handle_run_end(Instant::now(), false);
+    rig.write(&flood);
     let tail = rig.listener.tail(usize::MAX).join("\n") + "\n";
     assert!(flood.ends_with(&tail) && (19_000..25_000).contains(&tail.len()), "{}", tail.len());
-    assert!(rig.listener.last_lines().is_empty());
 }
 
 #[test]
@@ -68,18 +67,4 @@ fn only_a_command_that_has_printed_nothing_gets_the_hint_about_buffering() {
         });
         assert_eq!(rig.write(output).wait(9000).bodies()[0].contains("--pty"), is_hinted);
     }
-}
-
-#[test]
-fn the_ready_line_is_found_once_whatever_the_filter() {
-    let mut rig = Rig::new("ERROR", |settings| {
-        settings.filter.ready = pattern("listening");
-        settings.filter.exclude = pattern("listening");
-    });
-    assert_eq!(rig.write("starting\n").listener.take_ready_line(), None);
-    let line = rig.write("listening on :80\nlistening on :443\n").listener.take_ready_line();
-    assert_eq!(rig.write("listening again\n").listener.take_ready_line(), None);
-    rig.listener.handle_ready(Instant::now(), line.as_deref());
-    assert_eq!(rig.close().bodies(), ["listening on :80\n[watch: ready]"]);
-    assert_eq!(rig.listener.events_spent(), 0);
 }

@@ -3,8 +3,6 @@
 use std::io::Write;
 use std::process::Command;
 
-use watch_core::Finished;
-
 use crate::rig::{Rig, pattern};
 
 const PYTHON: &str = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    1 / 0\nZeroDivisionError: division by zero";
@@ -113,19 +111,11 @@ fn an_announced_trace_is_awaited_for_the_window_and_a_later_one_is_the_next_noti
 }
 
 #[test]
-fn until_and_the_last_event_let_a_trace_finish() {
+fn until_lets_a_trace_finish() {
     let (first, rest) = JAVA.split_once('\n').unwrap();
     let mut rig = Rig::new("", |settings| settings.filter.until = pattern("IllegalState"));
     rig.write(format!("{first}\n")).wait(200).write(format!("{rest}\nnext\n"));
-    assert_eq!(
-        (rig.bodies(), rig.listener.finished()),
-        (vec![JAVA.into()], Some(Finished::UntilMatched))
-    );
-
-    let mut rig = Rig::new("chatter|IllegalState", |settings| settings.max_events = 1);
-    (0..29).for_each(|_| _ = rig.write("chatter\n").wait(10));
-    rig.write(format!("{first}\n")).wait(200).write(format!("{rest}\n")).wait(1000);
-    assert!(rig.bodies()[0].ends_with(JAVA));
+    assert_eq!((rig.bodies(), rig.listener.has_matched_until()), (vec![JAVA.into()], true));
 }
 
 #[test]

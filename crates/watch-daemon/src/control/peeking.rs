@@ -73,7 +73,7 @@ fn ended_text(output: Output) -> String {
         if settlement.last_lines.iter().all(is_shown) {
             settlement.last_lines.clear();
         }
-        text.extend(["\n", &settlement.text(&output.job.info)]);
+        text.extend(["\n", &output.job.info.settlement_text(&settlement)]);
     }
     text
 }

@@ -99,7 +99,7 @@ impl SettledEvent {
             status: settled.status,
             detail: settled.detail.clone(),
             exit_code: settled.exit_code,
-            text: settled.text(&part.job),
+            text: part.job.settlement_text(settled),
             last_lines: settled.last_lines.clone(),
             notice: None,
             wake: None,

@@ -218,7 +218,7 @@ impl StandingWatches {
             let (label, id) = (&info.label, &info.id);
             let entry =
                 format!("standing watch {label} ({id}) ended: {}, {}", end.status, end.detail);
-            if end.status == Status::Failed || end.signal.is_some() {
+            if end.is_failure() {
                 self.host.journal.failure(&entry);
                 self.dead.insert(key.clone(), Trouble::of_watch(TroubleKind::Dead, label, &entry));
             } else {

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use tokio::sync::watch;
+use watch_core::ReadyTeller;
 use watch_sources::SourceHealth;
 
 use super::observation::Observation;
-use super::ready::ReadyTeller;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Order {

@@ -34,6 +34,12 @@ impl Feeding<'_> {
             );
             note_activity(self.activity, self.listener);
             if taken == bytes.len() {
+                let outcome = match self.listener.has_unsent() {
+                    true => "heard lines wait for the linger and the window",
+                    false => "no whole line passed the filter",
+                };
+                let lines_so_far = self.listener.lines_read();
+                tracing::debug!(bytes = taken, lines_so_far, "read; {outcome}");
                 return;
             }
             tokio::task::yield_now().await;

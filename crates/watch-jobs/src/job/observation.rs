@@ -1,10 +1,9 @@
 //! What a running watch shows its [`Control`] besides its reports.
 
 use tokio::sync::watch;
-use watch_core::Listener;
+use watch_core::{Listener, ReadyTeller};
 
 use super::Control;
-use super::ready::ReadyTeller;
 
 #[derive(Debug, Default)]
 pub(super) struct Observation {

@@ -31,12 +31,12 @@ impl Job {
         if self.save_every.is_none() {
             // Nothing outlives this process anyway.
             self.source.confirm(self.source.position());
-        } else if self.listener.has_unsent() {
+        } else if self.watch.listener().has_unsent() {
             send(self.report(None, None));
         }
     }
 
     pub(super) fn unsent_posts(&self) -> Option<Notice> {
-        self.spec.listen.as_ref().and_then(|_| self.listener.unsent(now()))
+        self.spec.listen.as_ref().and_then(|_| self.watch.listener().unsent(now()))
     }
 }

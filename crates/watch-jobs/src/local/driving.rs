@@ -89,7 +89,7 @@ impl State {
         let (number, info) = (job.number, job.info.clone());
         let announcer = if job.request.announce { Announcer::Inbox } else { Announcer::Host };
         let for_inbox = |notice, announcer| {
-            let ending = settlement.as_ref().map(|settled| settled.in_words(&info, announcer));
+            let ending = settlement.as_ref().map(|settled| info.ending(settled, announcer));
             watch_inbox::Report::new(notice, ending, SystemTime::now())
         };
         if was_running && self.owner(&address.owner).mirror.is_some() {

@@ -1,9 +1,11 @@
-//! Validates a request, and turns it into a listener's settings and a source's options.
+//! Validates a request, and turns it into a watch's settings and terms, and a source's options.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use watch_core::{Condition, Pattern, Redactor, Seen, Settings, one_line};
+use watch_core::{
+    Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
+};
 use watch_sources::{
     CommandOptions, FileOptions, GlobOptions, HttpOptions, NatsOptions, Rerun, Streams,
 };
@@ -33,6 +35,7 @@ pub(crate) struct Plan {
     /// Without its id, unless the request names one.
     pub(crate) info: JobInfo,
     pub(crate) settings: Settings,
+    pub(crate) terms: Terms,
     pub(crate) source: SourcePlan,
 }
 
@@ -40,7 +43,8 @@ impl Plan {
     pub(crate) fn new(request: &Request, limits: &Limits) -> Result<Self, Refusal> {
         check_combination(&request.spec)?;
         let settings = settings(request, limits)?;
-        Ok(Self { info: info(request, &settings.redactor), source: source(request)?, settings })
+        let info = info(request, &settings.redactor);
+        Ok(Self { info, terms: terms(request), source: source(request)?, settings })
     }
 
     /// For a watch that is handed its bytes, as UTF-8.
@@ -49,7 +53,8 @@ impl Plan {
         let mut settings = settings(&request, limits)?;
         settings.encoding = Default::default();
         settings.seen = None;
-        Ok(Self { info: info(&request, &settings.redactor), source: SourcePlan::Stdin, settings })
+        let info = info(&request, &settings.redactor);
+        Ok(Self { info, terms: terms(&request), source: SourcePlan::Stdin, settings })
     }
 }
 
@@ -172,17 +177,38 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     (settings.window, settings.linger) = (limits.window.0, limits.linger.0);
     (settings.max_notice_bytes, settings.backlog_bytes) =
         (limits.max_notice_bytes, limits.backlog_bytes);
-    settings.max_events = spec.max_events.unwrap_or(0);
     settings.silence = spec.silence.map(|span| span.0);
-    settings.says_silence_ended = spec.resolved.is_some();
+    settings.says_when_over = spec.resolved.is_some();
     (settings.before, settings.after) = (spec.before_context, spec.after_context);
     (settings.traces, settings.queue) = (!spec.no_traces, spec.overflow == Overflow::Queue);
-    settings.events_spent = request.resume.as_ref().map_or(0, |progress| progress.events_spent);
     settings.seen = spec.every.map(|_| {
         let saved = request.resume.as_ref().and_then(|progress| progress.seen.clone());
         saved.unwrap_or_else(|| Seen::new(!spec.from_start)).last_run_only(spec.changes)
     });
     Ok(settings)
+}
+
+fn terms(request: &Request) -> Terms {
+    let spec = &request.spec;
+    let watched = match (&spec.command, spec.every) {
+        (Some(_), Some(Span(interval))) => Watched::RepeatedCommand(interval),
+        (Some(_), None) => Watched::Command,
+        (None, _) if spec.pid.is_some() => Watched::Process,
+        (None, _) => Watched::Stream,
+    };
+    let carryover = request.resume.as_ref().map(|progress| Carryover {
+        events_spent: progress.events_spent,
+        failing: progress.failing.clone(),
+    });
+    Terms {
+        watched,
+        timeout: spec.timeout.map(|span| span.0),
+        max_events: spec.max_events.unwrap_or(0),
+        tells_when_ready: spec.tells_when_ready(),
+        ready_timeout: spec.ready_timeout.map(|span| span.0),
+        carryover: carryover.unwrap_or_default(),
+        ..Terms::default()
+    }
 }
 
 fn source(request: &Request) -> Result<SourcePlan, Refusal> {

@@ -14,7 +14,7 @@ pub use self::options::{CommandOptions, Rerun, Streams};
 use self::run::{CommandRun, RunProgress};
 use self::schedule::Schedule;
 use crate::event::ReadStep;
-use crate::{Ending, Exit, OpenError, SourceEvent};
+use crate::{Exit, OpenError, SourceEnd, SourceEvent};
 
 const STREAMS_PER_RUN: u64 = 2;
 
@@ -56,7 +56,7 @@ impl CommandSource {
         match self.run.next(buffer).await {
             RunProgress::Event(step) => step,
             RunProgress::Over(Ok(exit)) => self.conclude(exit),
-            RunProgress::Over(Err(cause)) => ReadStep::ended(Ending::Failed(format!(
+            RunProgress::Over(Err(cause)) => ReadStep::ended(SourceEnd::Failed(format!(
                 "cannot learn how the command ended: {cause}"
             ))),
         }
@@ -87,7 +87,7 @@ impl CommandSource {
         self.since = Instant::now();
         match self.pause {
             Some(next_in) => ReadStep::Plain(SourceEvent::RunEnded { exit, next_in }),
-            None => ReadStep::ended(Ending::Exited(exit)),
+            None => ReadStep::ended(SourceEnd::Exited(exit)),
         }
     }
 }

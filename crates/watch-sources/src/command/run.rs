@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::output::RunOutput;
 use super::spawn::spawn;
-use crate::event::ReadStep;
+use crate::event::{ReadStep, exit_of};
 use crate::{CommandOptions, Exit, OpenError, ProcessGroup};
 
 /// How long a command's children get to finish after it, as the filter in `cmd > >(filter)` must.
@@ -57,7 +57,7 @@ impl CommandRun {
         if let Some((child, _)) = &mut self.running {
             tokio::select! {
                 biased;
-                status = child.wait() => self.clean_up_after(status.map(Exit::of)),
+                status = child.wait() => self.clean_up_after(status.map(exit_of)),
                 step = read(&mut self.outputs, buffer, false) => return RunProgress::Event(step),
             }
         }

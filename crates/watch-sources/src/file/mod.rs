@@ -37,10 +37,10 @@ pub use self::mounts::is_on_remote_mount;
 pub use self::options::FileOptions;
 use self::remote::RemoteSource;
 use self::single::SingleFile;
+use crate::OpenError;
 use crate::changes::{Monitor, Monitoring};
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
-use crate::{Exit, OpenError};
 
 pub(crate) enum FileSource {
     Single(Box<SingleFile>),
@@ -107,15 +107,6 @@ impl FileSource {
         }
     }
 
-    pub(crate) fn process_exit(&self) -> Option<&Exit> {
-        match self {
-            Self::Single(file) => file.process.as_ref()?.exit(),
-            Self::Glob(glob) => glob.process.as_ref()?.exit(),
-            Self::Remote(remote) => remote.process_exit.as_ref(),
-        }
-    }
-
-    /// `None` while a remote mount has yet to answer for the first time.
     pub(crate) fn draft(&self) -> Option<FilesDraft> {
         match self {
             Self::Single(file) => Some(FilesDraft::Single(file.draft())),

@@ -21,7 +21,7 @@ use super::{FileSource, Files, FilesDraft};
 use crate::changes::Monitor;
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
-use crate::{Ending, Exit, OpenError, SourceCondition, SourceEvent};
+use crate::{OpenError, SourceCondition, SourceEnd, SourceEvent};
 
 /// How long arming waits to learn whether it must refuse.
 const OPEN_PATIENCE: Duration = Duration::from_secs(1);
@@ -35,7 +35,6 @@ pub(crate) struct RemoteSource {
     draft: Option<FilesDraft>,
     /// Of the stream that was opened last.
     origin: Option<(u64, String)>,
-    pub(super) process_exit: Option<Exit>,
     health: HealthReporter,
     /// The longest that a mount in good health sends nothing.
     max_gap: Duration,
@@ -52,7 +51,6 @@ enum MountContact {
 
 #[derive(Default)]
 struct RemoteAnswer {
-    process_exit: Option<Exit>,
     /// `None` only says that the mount still answers.
     step: Option<ReadStep>,
     buffer: Vec<u8>,
@@ -97,7 +95,6 @@ impl RemoteSource {
             messages,
             draft,
             origin: None,
-            process_exit: None,
             health,
             max_gap,
             contact: MountContact::Answered,
@@ -128,14 +125,13 @@ impl RemoteSource {
                 }
             };
             let Some(message) = message else {
-                return ReadStep::ended(Ending::Failed(
+                return ReadStep::ended(SourceEnd::Failed(
                     "the thread that reads the mount has ended".into(),
                 ));
             };
             self.contact = MountContact::Answered;
             self.draft = message.draft.or(self.draft.take());
             self.origin = message.origin.or(self.origin.take());
-            self.process_exit = message.process_exit;
             *buffer = message.buffer;
             if let Some(step) = message.step {
                 return step;
@@ -204,7 +200,7 @@ impl MountThread {
         let mut source = match source {
             Ok(source) => source,
             Err(refusal) => {
-                let step = Some(ReadStep::ended(Ending::Failed(refusal.to_string())));
+                let step = Some(ReadStep::ended(SourceEnd::Failed(refusal.to_string())));
                 let _ = opened.send(Err(refusal));
                 let _ = messages.send(RemoteAnswer { step, ..RemoteAnswer::default() }).await;
                 return;
@@ -230,13 +226,7 @@ impl MountThread {
                 _ => None,
             };
             let has_ended = matches!(step, Some(ReadStep::Plain(SourceEvent::Ended(_))));
-            room.send(RemoteAnswer {
-                step,
-                buffer,
-                origin,
-                draft: source.draft(),
-                process_exit: source.process_exit().cloned(),
-            });
+            room.send(RemoteAnswer { step, buffer, origin, draft: source.draft() });
             if has_ended {
                 return;
             }

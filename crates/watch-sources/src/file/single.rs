@@ -11,7 +11,7 @@ use crate::changes::{Monitoring, PathSubscription};
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::process::AwaitedProcess;
-use crate::{Ending, OpenError};
+use crate::{OpenError, SourceEnd};
 
 pub(crate) struct SingleFile {
     follower: PathFollower,
@@ -65,10 +65,11 @@ impl SingleFile {
                 return ReadStep::remark(advice);
             }
             if let FollowPhase::Closing(pid) = self.phase {
+                let exit = self.process.as_ref().and_then(AwaitedProcess::exit);
                 return self
                     .follower
                     .wind_up()
-                    .unwrap_or(ReadStep::ended(Ending::ProcessEnded(pid)));
+                    .unwrap_or(ReadStep::ended(SourceEnd::ProcessEnded(pid, exit)));
             }
             let step = self.follower.step(buffer);
             self.report_health();

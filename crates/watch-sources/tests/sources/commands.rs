@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use watch_sources::{CommandOptions, Ending, Exit, Rerun, Source, Streams};
+use watch_sources::{CommandOptions, Exit, Rerun, Source, SourceEnd, Streams};
 
 use crate::listener::Listener;
 use crate::scratch::Scratch;
@@ -18,7 +18,7 @@ pub(crate) fn start(options: CommandOptions) -> Listener {
 /// The sorted lines of a command that succeeds.
 async fn lines_of(options: CommandOptions) -> Vec<String> {
     let mut heard = start(options);
-    assert_eq!(heard.ended().await, Ending::Exited(Exit::Code(0)), "{:?}", heard.lines);
+    assert_eq!(heard.ended().await, SourceEnd::Exited(Exit::Code(0)), "{:?}", heard.lines);
     heard.lines.sort();
     heard.lines
 }
@@ -54,7 +54,7 @@ async fn the_ending_names_the_code_or_signal_and_is_the_last_event() {
         [("exit 3", Exit::Code(3)), ("kill -9 $$", Exit::Signal("SIGKILL".into()))]
     {
         let mut heard = start(shell(script));
-        assert_eq!(heard.ended().await, Ending::Exited(exit));
+        assert_eq!(heard.ended().await, SourceEnd::Exited(exit));
         assert!(tokio::time::timeout(Duration::ZERO, heard.source.next()).await.is_err());
     }
 }
@@ -132,7 +132,7 @@ async fn a_failure_is_retried_until_it_succeeds() {
     options.workdir = Some(scratch.path(""));
     options.rerun = Rerun::OnFailure;
     let mut heard = start(options);
-    assert_eq!(heard.ended().await, Ending::Exited(Exit::Code(0)));
+    assert_eq!(heard.ended().await, SourceEnd::Exited(Exit::Code(0)));
     assert_eq!(heard.runs, [(Exit::Code(1), Duration::from_secs(1))]);
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
-use watch_sources::{Ending, GlobCursor, GlobOptions, Source, SourceCondition};
+use watch_sources::{GlobCursor, GlobOptions, Source, SourceCondition, SourceEnd};
 
 use crate::listener::{Listener, follow_glob};
 use crate::scratch::{LOG, Scratch, both_ways};
@@ -306,6 +306,8 @@ async fn it_ends_with_a_process_after_the_last_lines() {
     options.until_exit_of = Some(writer.id());
     let mut heard = follow_glob(options);
     writer.wait().unwrap();
-    assert_eq!(heard.ended().await, Ending::ProcessEnded(writer.id()));
+    assert!(
+        matches!(heard.ended().await, SourceEnd::ProcessEnded(ended, _) if ended == writer.id())
+    );
     assert_eq!(heard.lines, ["job.log: last"]);
 }

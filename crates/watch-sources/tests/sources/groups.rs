@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use watch_sources::{Ending, Exit, ProcessGroup, Source};
+use watch_sources::{Exit, ProcessGroup, Source, SourceEnd};
 
 use crate::commands::{shell, start};
 use crate::listener::Listener;
@@ -30,7 +30,9 @@ async fn started(script: &str, pty: bool) -> (Listener, u32) {
 
 async fn ends(pid: u32) {
     if let Ok(source) = Source::process(pid) {
-        assert_eq!(Listener::new(source).ended().await, Ending::ProcessEnded(pid));
+        assert!(
+            matches!(Listener::new(source).ended().await, SourceEnd::ProcessEnded(ended, _) if ended == pid)
+        );
     }
 }
 
@@ -68,7 +70,7 @@ async fn a_stopped_command_gets_to_shut_down_in_order() {
 #[tokio::test]
 async fn a_child_that_holds_the_pipe_delays_nothing_and_is_ended() {
     let (mut heard, pid) = started("sleep 600 & echo $!; exit 4", false).await;
-    assert_eq!(heard.ended().await, Ending::Exited(Exit::Code(4)));
+    assert_eq!(heard.ended().await, SourceEnd::Exited(Exit::Code(4)));
     ends(pid).await;
 }
 
@@ -76,7 +78,7 @@ async fn a_child_that_holds_the_pipe_delays_nothing_and_is_ended() {
 async fn a_child_that_floods_the_pipe_delays_nothing() {
     let mut options = shell("trap '' TERM; yes $(seq 1000) &");
     options.streams = watch_sources::Streams::Stdout;
-    assert_eq!(start(options).ended().await, Ending::Exited(Exit::Code(0)));
+    assert_eq!(start(options).ended().await, SourceEnd::Exited(Exit::Code(0)));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use watch_sources::{
-    Cursor, Ending, Exit, FileOptions, GlobCursor, GlobOptions, Mark, Source, SourceEvent,
+    Cursor, Exit, FileOptions, GlobCursor, GlobOptions, Mark, Source, SourceEnd, SourceEvent,
 };
 
 /// Only a failing test waits this long.
@@ -18,7 +18,7 @@ pub(crate) struct Listener {
     pub lines: Vec<String>,
     pub remarks: Vec<String>,
     pub runs: Vec<(Exit, Duration)>,
-    pub ending: Option<Ending>,
+    pub ending: Option<SourceEnd>,
     pub open: HashMap<u64, OpenStream>,
     pub patience: Duration,
 }
@@ -133,7 +133,7 @@ impl Listener {
         assert!(remarks.len() == 1 && remarks[0].contains(words), "{remarks:?}");
     }
 
-    pub(crate) async fn ended(&mut self) -> Ending {
+    pub(crate) async fn ended(&mut self) -> SourceEnd {
         self.until(|heard| heard.ending.is_some()).await;
         self.ending.clone().unwrap()
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use watch_sources::{Ending, Source};
+use watch_sources::{Source, SourceEnd};
 
 use crate::listener::{Listener, follow};
 use crate::scratch::{LOG, Scratch};
@@ -16,7 +16,9 @@ async fn a_zombie_has_ended_and_an_absent_process_is_refused() {
     let mut child = Command::new("true").spawn().unwrap();
     for _ in 0..2 {
         let mut heard = Listener::new(Source::process(child.id()).unwrap());
-        assert_eq!(heard.ended().await, Ending::ProcessEnded(child.id()));
+        assert!(
+            matches!(heard.ended().await, SourceEnd::ProcessEnded(ended, _) if ended == child.id())
+        );
     }
     child.wait().unwrap();
     for pid in [child.id(), 0, u32::MAX] {
@@ -42,9 +44,11 @@ async fn a_process_tells_how_it_ended_as_a_zombie_and_once_reaped() {
             if is_reaped {
                 child.wait().unwrap();
             }
-            assert_eq!(source.next().await, SourceEvent::Ended(Ending::ProcessEnded(child.id())));
-            match source.process_exit() {
-                Some(told) => assert_eq!(told, &exit),
+            let SourceEvent::Ended(SourceEnd::ProcessEnded(_, told)) = source.next().await else {
+                panic!("a process has no other event")
+            };
+            match told {
+                Some(told) => assert_eq!(told, exit),
                 None => assert!(version < vec![6, 15], "{script}, reaped: {is_reaped}"),
             }
             child.wait().unwrap();
@@ -69,7 +73,9 @@ async fn a_file_ends_after_the_last_words_of_its_process() {
     options.until_exit_of = Some(child.id());
     let mut heard = follow(options);
     child.wait().unwrap();
-    assert_eq!(heard.ended().await, Ending::ProcessEnded(child.id()));
+    assert!(
+        matches!(heard.ended().await, SourceEnd::ProcessEnded(ended, _) if ended == child.id())
+    );
     assert_eq!(heard.lines, ["one", "two"]);
 }
 
@@ -77,7 +83,7 @@ async fn a_file_ends_after_the_last_words_of_its_process() {
 async fn stdin_is_read_to_its_end() {
     if this_test().is_none() {
         let mut heard = Listener::new(Source::stdin().unwrap());
-        assert_eq!(heard.ended().await, Ending::EndOfInput);
+        assert_eq!(heard.ended().await, SourceEnd::EndOfInput);
         return assert_eq!(heard.lines.join(" "), std::env::var("EXPECTED").unwrap());
     }
     let scratch = Scratch::new(true);

@@ -38,7 +38,7 @@ use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring};
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
 use crate::process::AwaitedProcess;
-use crate::{Ending, OpenError, SourceCondition};
+use crate::{OpenError, SourceCondition, SourceEnd};
 
 /// How many turns without an event may pass before other tasks get theirs.
 const TURNS_PER_YIELD: u32 = 32;
@@ -139,10 +139,11 @@ impl GlobSource {
                 return step;
             }
             if let FollowPhase::Closing(pid) = self.phase {
+                let exit = self.process.as_ref().and_then(AwaitedProcess::exit);
                 return self
                     .followers
                     .wind_up()
-                    .unwrap_or(ReadStep::ended(Ending::ProcessEnded(pid)));
+                    .unwrap_or(ReadStep::ended(SourceEnd::ProcessEnded(pid, exit)));
             }
             let has_looked = self.followers.has_room_to_read() && self.look_at_next();
             if !has_looked && !self.followers.is_reading() {

@@ -22,7 +22,7 @@ use self::secret::Secret;
 use super::HttpOptions;
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
-use crate::{Ending, OpenError};
+use crate::{OpenError, SourceEnd};
 
 /// How long the last answers may take to leave when the source stops.
 const LAST_ANSWERS: Duration = Duration::from_millis(500);
@@ -100,7 +100,7 @@ impl HttpSource {
                 return ReadStep::opened(stream);
             }
         }
-        ReadStep::ended(Ending::Failed("the server has stopped".into()))
+        ReadStep::ended(SourceEnd::Failed("the server has stopped".into()))
     }
 
     pub(crate) fn confirm(&mut self, position: u64) {

@@ -25,7 +25,7 @@ use self::tracker::Unsettled;
 use super::cursor::StreamPosition;
 use super::{NatsCursor, NatsOptions};
 use crate::event::ReadStep;
-use crate::{Ending, OpenError, SourceEvent};
+use crate::{OpenError, SourceEnd, SourceEvent};
 
 /// Marks a message as another daemon's wake. It is a header so that no line of a log can set it.
 const WAKE_HEADER: &str = "Watch-Wake";
@@ -106,7 +106,7 @@ impl NatsSource {
                 None => match self.batches.recv().await {
                     Some(batch) => self.items = batch.into(),
                     None => {
-                        return ReadStep::ended(Ending::Failed("the NATS client ended".into()));
+                        return ReadStep::ended(SourceEnd::Failed("the NATS client ended".into()));
                     }
                 },
             }

@@ -1,0 +1,112 @@
+//! Decides a watch's settlement, and adds what its owner would otherwise have to ask for.
+
+use std::time::Instant;
+
+use super::{Settlement, SourceEnd, Status, Watch, Watched};
+use crate::{Notice, format_duration};
+
+/// Why a watch has stopped listening.
+#[derive(Debug)]
+pub(super) enum Stop {
+    SourceEnded(SourceEnd),
+    TimedOut,
+    Disarmed,
+    /// It has no settlement, so that it can be resumed.
+    Suspended,
+    /// `until` has matched or the events are spent, with this last notice.
+    Fulfilled(Option<Box<Notice>>),
+}
+
+impl Watch {
+    /// The last notice and the settlement of a watch that [is over](Self::is_over). One that was
+    /// suspended has no settlement, unless this notice happens to end it.
+    ///
+    /// `is_command_running` says whether ending the watch will stop a command.
+    pub fn finish(
+        &mut self,
+        now: Instant,
+        is_command_running: bool,
+    ) -> (Option<Notice>, Option<Settlement>) {
+        let mut stop = self.stop.replace(Stop::Suspended).unwrap_or(Stop::Suspended);
+        let notice = match &mut stop {
+            Stop::Fulfilled(last) => last.take().map(|notice| *notice),
+            Stop::Suspended => self.listener.flush(now).inspect(|last| self.spend_event(last)),
+            _ => self.listener.finish(now).inspect(|last| self.spend_event(last)),
+        };
+        let settlement = self.settle(&stop).map(|mut settlement| {
+            self.add_remarks(&mut settlement, is_command_running);
+            settlement.last_lines = self.last_lines(&settlement, &stop);
+            settlement
+        });
+        (notice, settlement)
+    }
+
+    fn settle(&self, stop: &Stop) -> Option<Settlement> {
+        if self.listener.has_matched_until() {
+            return Some(Settlement::until_matched());
+        }
+        let own = match stop {
+            Stop::SourceEnded(end) => Some(Settlement::of_source(end)),
+            Stop::TimedOut => self.timeout.map(|(_, timeout)| {
+                let detail = format!("timed out after {}", format_duration(timeout));
+                Settlement { timed_out: true, ..Settlement::new(Status::Failed, &detail) }
+            }),
+            Stop::Disarmed => Some(Settlement::disarmed()),
+            Stop::Suspended | Stop::Fulfilled(_) => None,
+        };
+        let mut settlement = match own {
+            // A failure matters more than a budget that its last lines happened to spend.
+            Some(own) if own.status != Status::Completed => return Some(own),
+            _ if self.are_events_spent() => {
+                let spent = self.events_spent;
+                let detail = format!("event budget exhausted after {spent} notice(s)");
+                Settlement::new(Status::Completed, &detail)
+            }
+            own => own?,
+        };
+        if !self.listener.settings().filter.until.is_empty() {
+            settlement.status = Status::Failed;
+            settlement.detail = "ended before until matched".into();
+        }
+        Some(settlement)
+    }
+
+    fn add_remarks(&self, settlement: &mut Settlement, is_command_running: bool) {
+        if settlement.timed_out {
+            settlement.remarks.extend(self.listener.buffering_hint().map(str::to_owned));
+        }
+        // Whoever disarms a watch knows that this stops its command.
+        if is_command_running
+            && self.watched == Watched::Command
+            && settlement.status != Status::Killed
+        {
+            let remark = if settlement.timed_out {
+                "the command was stopped"
+            } else if settlement.is_until_matched() {
+                "the command was stopped; use ready instead of until to keep it running"
+            } else {
+                "the command was stopped; with max_events 0 it keeps running"
+            };
+            settlement.remarks.push(remark.to_owned());
+        }
+    }
+
+    /// The source's last lines, where they may tell why it ended.
+    fn last_lines(&self, settlement: &Settlement, stop: &Stop) -> Vec<String> {
+        if settlement.is_until_matched() {
+            return Vec::new();
+        }
+        let is_command = matches!(self.watched, Watched::Command | Watched::RepeatedCommand(_));
+        let is_by_source = matches!(stop, Stop::SourceEnded(_));
+        let never_got_ready = self.readiness.as_ref().is_some_and(|it| it.is_starting());
+        let is_unexplained = (is_command && settlement.is_failure())
+            || (is_by_source && (self.watched == Watched::Process || never_got_ready));
+        let mut lines = if is_unexplained { self.listener.last_lines() } else { Vec::new() };
+        if is_command && is_by_source && self.listener.lines_heard() == 0 {
+            let mut errors = self.listener.last_error_lines();
+            errors.retain(|error| !lines.contains(error));
+            lines.splice(..0, errors);
+        }
+        lines
+    }
+}

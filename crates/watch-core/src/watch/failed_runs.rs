@@ -1,0 +1,59 @@
+//! Reports the failure of a command that runs again: once, however often it repeats.
+
+use std::time::{Duration, Instant};
+
+use super::{Exit, Settlement, Status, Watch, Watched};
+use crate::{format_duration, format_roughly};
+
+/// A restart's backoff is this short only when the run before it was not part of a crash loop.
+const FIRST_RESTART: Duration = Duration::from_secs(1);
+/// As many as fit in a remark.
+const LINES_WITH_FAILURE: usize = 3;
+
+impl Watch {
+    /// A run of the command has ended, its streams are closed, and it runs again in `next_in`.
+    pub fn handle_run_end(&mut self, now: Instant, exit: &Exit, next_in: Duration) {
+        let outcome = Settlement::of_exit(exit);
+        let failure = (outcome.status != Status::Completed).then_some(outcome.detail);
+        match &failure {
+            Some(failure) => self.remark_on_failure(now, failure, next_in),
+            None if self.failing.is_some() => self.remark_on_recovery(now),
+            None => {}
+        }
+        self.listener.end_run(now, failure.is_some());
+        self.failing = failure;
+    }
+
+    fn remark_on_failure(&mut self, now: Instant, failure: &str, next_in: Duration) {
+        self.failed_runs.get_or_insert((now, 0)).1 += 1;
+        let is_repeat = self.failing.as_deref() == Some(failure);
+        let mut remark = match self.watched {
+            Watched::RepeatedCommand(_) if is_repeat => return,
+            Watched::RepeatedCommand(every) => {
+                format!("a run failed: {failure}; it still runs every {}", format_duration(every))
+            }
+            _ if is_repeat && next_in > FIRST_RESTART => return,
+            _ => format!("{failure}; restarting in {}", format_duration(next_in)),
+        };
+        let last_lines = self.listener.last_lines();
+        if !last_lines.is_empty() {
+            let newest = &last_lines[last_lines.len().saturating_sub(LINES_WITH_FAILURE)..];
+            remark += &format!("; last lines: {}", newest.join(" | "));
+        }
+        self.listener.handle_remark(now, &remark);
+    }
+
+    fn remark_on_recovery(&mut self, now: Instant) {
+        let remark = match self.failed_runs.take() {
+            Some((since, runs)) => {
+                format!("stopped failing after {runs} run(s) in {}", format_roughly(now - since))
+            }
+            // The runs that failed were before a restart.
+            None => "stopped failing".to_owned(),
+        };
+        let is_repeated = matches!(self.watched, Watched::RepeatedCommand(_));
+        if is_repeated && self.listener.settings().says_when_over {
+            self.listener.handle_remark(now, &remark);
+        }
+    }
+}
