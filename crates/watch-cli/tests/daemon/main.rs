@@ -27,6 +27,7 @@ mod posts;
 mod profiles;
 mod queue;
 mod ready;
+mod released_state;
 mod replay;
 mod rig;
 mod running;
