@@ -17,7 +17,7 @@ const MAX_FOLDED_SPANS: usize = 64;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Content {
+pub(crate) enum HeldContent {
     /// There is only an ending to tell.
     #[default]
     Nothing,
@@ -47,7 +47,7 @@ pub(crate) struct HeldNotice {
     pub(crate) order: u64,
     /// The lines that it stands for.
     pub(crate) lines: Spans,
-    pub(crate) content: Content,
+    pub(crate) content: HeldContent,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ending: Option<Ending>,
     /// How many notices were merged into it.
@@ -62,7 +62,7 @@ impl HeldNotice {
         Self {
             order,
             lines: Spans::default(),
-            content: Content::Nothing,
+            content: HeldContent::Nothing,
             ending: None,
             notices: 0,
             time,
@@ -71,15 +71,15 @@ impl HeldNotice {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        matches!(self.content, Content::Nothing)
+        matches!(self.content, HeldContent::Nothing)
             && !self.ending.as_ref().is_some_and(Ending::is_worth_telling)
     }
 
     pub(crate) fn is_urgent(&self) -> bool {
         match &self.content {
-            Content::Nothing => false,
-            Content::Folded(notice) => notice.is_urgent(),
-            Content::Queued(queue) => !queue.urgent.is_empty(),
+            HeldContent::Nothing => false,
+            HeldContent::Folded(notice) => notice.is_urgent(),
+            HeldContent::Queued(queue) => !queue.urgent.is_empty(),
         }
     }
 
@@ -94,12 +94,12 @@ impl HeldNotice {
     }
 
     pub(crate) fn is_queued(&self) -> bool {
-        matches!(self.content, Content::Queued(_))
+        matches!(self.content, HeldContent::Queued(_))
     }
 
     pub(crate) fn folded(&self) -> Option<&Notice> {
         match &self.content {
-            Content::Folded(notice) => Some(notice),
+            HeldContent::Folded(notice) => Some(notice),
             _ => None,
         }
     }
@@ -108,22 +108,23 @@ impl HeldNotice {
     pub(crate) fn can_merge(&self, later: &Self) -> bool {
         !matches!(
             (&self.content, &later.content),
-            (Content::Folded(_), Content::Queued(_)) | (Content::Queued(_), Content::Folded(_))
+            (HeldContent::Folded(_), HeldContent::Queued(_))
+                | (HeldContent::Queued(_), HeldContent::Folded(_))
         )
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
         self.lines.insert_all(&later.lines);
         match (&mut self.content, later.content) {
-            (Content::Folded(notice), Content::Folded(later)) => {
+            (HeldContent::Folded(notice), HeldContent::Folded(later)) => {
                 notice.merge(later);
                 self.lines.coarsen(MAX_FOLDED_SPANS);
             }
-            (Content::Queued(queue), Content::Queued(later)) => {
+            (HeldContent::Queued(queue), HeldContent::Queued(later)) => {
                 queue.emptied = later.emptied;
                 queue.urgent.insert_all(&later.urgent);
             }
-            (_, Content::Nothing) => {}
+            (_, HeldContent::Nothing) => {}
             (content, later) => *content = later,
         }
         if later.ending.is_some() {
@@ -140,9 +141,9 @@ impl HeldNotice {
     /// Its notice, with the lines from the log.
     pub(crate) fn notice(&self, log: &Log) -> Option<Notice> {
         match &self.content {
-            Content::Nothing => None,
-            Content::Queued(queue) => Some(queue.notice(&self.lines, log)),
-            Content::Folded(notice) => {
+            HeldContent::Nothing => None,
+            HeldContent::Queued(queue) => Some(queue.notice(&self.lines, log)),
+            HeldContent::Folded(notice) => {
                 let mut notice = notice.clone();
                 if self.marks.is_sifted {
                     notice.list_examples();
@@ -158,7 +159,7 @@ impl HeldNotice {
     pub(crate) fn split_off(&mut self, front: Spans) -> Self {
         let mut taken = Self { lines: front, ending: None, ..self.clone() };
         self.remove_queued(&taken.lines);
-        if let Content::Queued(queue) = &mut taken.content {
+        if let HeldContent::Queued(queue) = &mut taken.content {
             queue.urgent.remove_all(&self.lines);
         }
         self.notices = 1;
@@ -167,7 +168,7 @@ impl HeldNotice {
 
     fn remove_queued(&mut self, gone: &Spans) {
         self.lines.remove_all(gone);
-        if let Content::Queued(queue) = &mut self.content {
+        if let HeldContent::Queued(queue) = &mut self.content {
             queue.urgent.remove_all(gone);
         }
         if self.lines.is_empty() {
@@ -177,7 +178,7 @@ impl HeldNotice {
 
     pub(crate) fn discard_lines(&mut self) {
         self.lines = Spans::default();
-        self.content = Content::Nothing;
+        self.content = HeldContent::Nothing;
     }
 
     /// Takes back what the owner knows who has read `excerpt`.
@@ -186,11 +187,11 @@ impl HeldNotice {
         // The answer to a read shows how the job ended.
         self.ending = None;
         match &mut self.content {
-            Content::Nothing => {}
-            Content::Queued(_) if excerpt.is_cut => {}
-            Content::Queued(_) => self.remove_queued(&Spans::of(start..end)),
-            Content::Folded(_) if !self.lines.overlaps(&whole_lines(0..end)) => {}
-            Content::Folded(notice) => {
+            HeldContent::Nothing => {}
+            HeldContent::Queued(_) if excerpt.is_cut => {}
+            HeldContent::Queued(_) => self.remove_queued(&Spans::of(start..end)),
+            HeldContent::Folded(_) if !self.lines.overlaps(&whole_lines(0..end)) => {}
+            HeldContent::Folded(notice) => {
                 // Older lines were pushed out, which the excerpt has said.
                 self.lines.remove(&whole_lines(0..end));
                 let returned = log.lines(start..end).map(|(_, line)| line);

@@ -8,7 +8,7 @@ use watch_core::{Heading, Notice, TakenLines};
 
 use crate::JobId;
 use crate::backlog::Backlog;
-use crate::held::{Content, HeldNotice};
+use crate::held::{HeldContent, HeldNotice};
 use crate::last_shown::LastShown;
 use crate::log::Log;
 use crate::memory::Memory;
@@ -40,7 +40,7 @@ pub(crate) enum Access {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Job {
+pub(crate) struct InboxJob {
     pub(crate) state: JobState,
     pub(crate) log: Log,
     pub(crate) memory: Memory,
@@ -62,7 +62,7 @@ pub(crate) struct Job {
     pub(crate) unsaved_held: BTreeSet<u64>,
 }
 
-impl Job {
+impl InboxJob {
     pub(crate) fn heading(&self, id: &JobId) -> Heading {
         Heading::new(&self.state.label, id.as_str())
     }
@@ -85,9 +85,9 @@ impl Job {
             for numbers in taken.urgent {
                 urgent.insert(whole_lines(numbers));
             }
-            held.content = Content::Queued(Queue { emptied: notice, urgent });
+            held.content = HeldContent::Queued(Queue { emptied: notice, urgent });
         } else if !notice.is_empty() {
-            held.content = Content::Folded(notice);
+            held.content = HeldContent::Folded(notice);
         }
         held
     }

@@ -59,7 +59,7 @@ mod wake;
 pub use backlog::Excerpt;
 pub use ending::{Announcer, Ending};
 pub use ids::{JobId, WakeId};
-pub use inbox::{Event, Inbox, Outcome, OwnerEvent, Report, Summary, Take};
+pub use inbox::{Inbox, InboxEvent, Outcome, OwnerEvent, OwnerState, Report, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
 pub use messages::{MessageQueue, OperatorMessage};
 pub use redelivery::{ConsumedAnswer, SentAnswers};

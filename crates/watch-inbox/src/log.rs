@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use watch_core::{Line, Lines};
 
-use crate::spans::{Position, Span, Spans, numbers, whole_lines};
+use crate::spans::{LineSpan, Position, Spans, numbers, whole_lines};
 
 /// A chunk is saved whole, so a report adds to the last one only while that is small.
 const OPEN_CHUNK_BYTES: usize = 512;
@@ -13,7 +13,7 @@ const CHUNK_BYTES: usize = 16 * 1024;
 
 /// A line, or the part of one that a span has.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Piece<'a> {
+pub(crate) struct LinePiece<'a> {
     pub(crate) number: u64,
     pub(crate) line: Line<'a>,
     pub(crate) from: usize,
@@ -21,8 +21,8 @@ pub(crate) struct Piece<'a> {
     pub(crate) to: Option<usize>,
 }
 
-impl Piece<'_> {
-    pub(crate) fn span(&self) -> Span {
+impl LinePiece<'_> {
+    pub(crate) fn span(&self) -> LineSpan {
         let end = match self.to {
             Some(byte) => Position { line: self.number, byte },
             None => Position::before(self.number + 1),
@@ -86,9 +86,9 @@ impl Log {
             .take_while(move |(number, _)| *number < numbers.end)
     }
 
-    pub(crate) fn pieces<'a>(&'a self, spans: &'a Spans) -> impl Iterator<Item = Piece<'a>> {
+    pub(crate) fn pieces<'a>(&'a self, spans: &'a Spans) -> impl Iterator<Item = LinePiece<'a>> {
         spans.iter().flat_map(move |span| {
-            self.lines(numbers(span)).map(|(number, line)| Piece {
+            self.lines(numbers(span)).map(|(number, line)| LinePiece {
                 number,
                 line,
                 from: if number == span.start.line { span.start.byte } else { 0 },

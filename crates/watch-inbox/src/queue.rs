@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use watch_core::{Heading, Notice, NoticeBuilder};
 
-use crate::log::{Log, Piece};
+use crate::log::{LinePiece, Log};
 use crate::spans::Spans;
 
 /// What is known of queued lines beside their numbers.
@@ -71,10 +71,10 @@ impl Queue {
 }
 
 /// What cannot be cut goes whole, and rendering shortens it.
-fn first_part(piece: Piece, room: usize) -> Spans {
+fn first_part(piece: LinePiece, room: usize) -> Spans {
     let cut = NoticeBuilder::cut(piece.line, piece.from, room);
     let to = cut.into_iter().chain(piece.to).min();
     let mut part = Spans::default();
-    part.insert(Piece { to, ..piece }.span());
+    part.insert(LinePiece { to, ..piece }.span());
     part
 }

@@ -30,20 +30,20 @@ impl From<Position> for (u64, usize) {
     }
 }
 
-pub(crate) type Span = Range<Position>;
+pub(crate) type LineSpan = Range<Position>;
 
-pub(crate) fn whole_lines(numbers: Range<u64>) -> Span {
+pub(crate) fn whole_lines(numbers: Range<u64>) -> LineSpan {
     Position::before(numbers.start)..Position::before(numbers.end)
 }
 
 /// The numbers of the lines that a span has any part of.
-pub(crate) fn numbers(span: &Span) -> Range<u64> {
+pub(crate) fn numbers(span: &LineSpan) -> Range<u64> {
     span.start.line..span.end.line + u64::from(span.end.byte > 0)
 }
 
 /// Spans in order, none of them empty or touching another.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Spans(Vec<Span>);
+pub(crate) struct Spans(Vec<LineSpan>);
 
 impl Spans {
     pub(crate) fn of(numbers: Range<u64>) -> Self {
@@ -56,7 +56,7 @@ impl Spans {
         self.0.is_empty()
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Span> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &LineSpan> {
         self.0.iter()
     }
 
@@ -64,17 +64,17 @@ impl Spans {
         self.0.first().map(|span| span.start.line)
     }
 
-    pub(crate) fn overlaps(&self, other: &Span) -> bool {
+    pub(crate) fn overlaps(&self, other: &LineSpan) -> bool {
         let index = self.0.partition_point(|span| span.end <= other.start);
         !other.is_empty() && self.0.get(index).is_some_and(|span| span.start < other.end)
     }
 
-    pub(crate) fn covers(&self, other: &Span) -> bool {
+    pub(crate) fn covers(&self, other: &LineSpan) -> bool {
         let index = self.0.partition_point(|span| span.end < other.end);
         self.0.get(index).is_some_and(|span| span.start <= other.start)
     }
 
-    pub(crate) fn insert(&mut self, mut new: Span) {
+    pub(crate) fn insert(&mut self, mut new: LineSpan) {
         if new.is_empty() {
             return;
         }
@@ -87,7 +87,7 @@ impl Spans {
         self.0.splice(from..to, [new]);
     }
 
-    pub(crate) fn remove(&mut self, gone: &Span) {
+    pub(crate) fn remove(&mut self, gone: &LineSpan) {
         if !self.overlaps(gone) {
             return;
         }

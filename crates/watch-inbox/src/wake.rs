@@ -82,7 +82,7 @@ impl Claim {
 }
 
 /// A job's share of a wake, before it is put into words.
-pub(crate) struct Draft<'a> {
+pub(crate) struct PartDraft<'a> {
     pub(crate) job: &'a JobId,
     pub(crate) held: &'a HeldNotice,
     pub(crate) heading: Heading,
@@ -90,7 +90,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) ending: Option<Ending>,
 }
 
-impl Draft<'_> {
+impl PartDraft<'_> {
     fn claims(&self) -> [Claim; 2] {
         [
             Claim::of_notice(self.notice.as_ref(), &self.heading),
@@ -131,7 +131,7 @@ fn share_room(claims: &[Claim], room: usize) -> Vec<usize> {
     rooms
 }
 
-pub(crate) fn compose(id: WakeId, drafts: Vec<Draft>, cap: usize, failures: u32) -> Wake {
+pub(crate) fn compose(id: WakeId, drafts: Vec<PartDraft>, cap: usize, failures: u32) -> Wake {
     let mut lines = Vec::new();
     let redelivered = drafts.iter().any(|draft| draft.held.marks.redelivered);
     if redelivered {
@@ -141,7 +141,7 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<Draft>, cap: usize, failures: u32)
         let notices: u64 = drafts.iter().map(|draft| draft.held.notices.max(1)).sum();
         lines.push(format!("[watch] {notices} notice(s) arrived while the wake budget was spent"));
     }
-    let claims: Vec<_> = drafts.iter().flat_map(Draft::claims).collect();
+    let claims: Vec<_> = drafts.iter().flat_map(PartDraft::claims).collect();
     let rooms = share_room(&claims, cap - PREAMBLE_BYTES);
     let mut parts = Vec::new();
     for (draft, rooms) in drafts.into_iter().zip(rooms.chunks(2)) {

@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 const SAVE_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
-struct Content<P, R> {
+struct CursorContent<P, R> {
     watch_cursor: u32,
     /// The file that it belongs to, if that is a single one.
     file: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl CursorFile {
                 ));
             }
             let content =
-                Content::<Progress, Box<Remembered>>::deserialize(json).map_err(damaged)?;
+                CursorContent::<Progress, Box<Remembered>>::deserialize(json).map_err(damaged)?;
             let subject = content
                 .progress
                 .cursor
@@ -115,7 +115,7 @@ impl CursorFile {
     fn write(&self) -> io::Result<()> {
         let Some(progress) = &self.progress else { return Ok(()) };
         let remembered = self.remembered.as_ref().filter(|remembered| !remembered.is_empty());
-        let content = Content {
+        let content = CursorContent {
             watch_cursor: VERSION,
             file: self.file.clone(),
             files: self.files.clone(),

@@ -39,9 +39,9 @@ mod triage;
 
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
-pub use inbox::{Inbox, OwnerState, Part, Reader, Wake};
+pub use inbox::{Inbox, Part, Reader, Wake};
 pub use job::{Activity, Control, Progress};
-pub use local::{Health, JobView, LocalRegistry, Output, Startup, Tally};
+pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
@@ -54,6 +54,7 @@ pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
 pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
-    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Remembered, Retry, SentAnswers, Take,
+    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, OwnerState, Remembered, Retry,
+    SentAnswers, Take,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

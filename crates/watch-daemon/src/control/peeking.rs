@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use watch_core::{format_duration, quote_lines};
-use watch_jobs::{Output, Span, Startup};
+use watch_jobs::{BacklogRead, Span, Startup};
 
 use super::service::Service;
 use super::wire::Fault;
@@ -60,7 +60,7 @@ impl Service {
     }
 }
 
-fn ended_text(output: Output) -> String {
+fn ended_text(output: BacklogRead) -> String {
     let mut text = String::from("[watch: it ended before it was ready]");
     if !output.text.is_empty() {
         text.extend(["\n", &output.text]);

@@ -10,7 +10,7 @@ use crate::job::Access;
 use crate::log::Log;
 use crate::retry::Stage;
 use crate::spans::Spans;
-use crate::{Announcer, Ending, Event, JobId, RecordKey};
+use crate::{Announcer, Ending, InboxEvent, JobId, RecordKey};
 
 /// What a job has to say.
 #[derive(Debug, Clone)]
@@ -103,8 +103,9 @@ impl Inbox {
         job.log.release(u64::MAX, &Spans::default());
         job.memory.mark_all_unsaved();
         self.agenda.update(id, None);
+        self.running.remove(id);
         job.is_state_unsaved = true;
-        self.events.extend(RecordKey::take_unsaved(id, &mut job).map(Event::Save));
+        self.events.extend(RecordKey::take_unsaved(id, &mut job).map(InboxEvent::Save));
     }
 
     /// Changes what a job has waiting, in wakes that failed too, but not in one that is under way.
@@ -117,7 +118,7 @@ impl Inbox {
             }
             for share in wake.shares.iter_mut().filter(|share| share.job == *id) {
                 revise(&mut share.held, &job.log);
-                self.events.push_back(Event::Save(RecordKey::Wake(wake_id)));
+                self.events.push_back(InboxEvent::Save(RecordKey::Wake(wake_id)));
             }
             wake.shares.retain(|share| !share.held.is_empty());
         }

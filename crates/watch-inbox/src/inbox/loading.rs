@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::time::Instant;
 
 use super::Inbox;
-use crate::held::{Content, HeldNotice};
-use crate::job::{Access, Job};
+use crate::held::{HeldContent, HeldNotice};
+use crate::job::{Access, InboxJob};
 use crate::outstanding::{Outstanding, Share};
 use crate::retry::Stage;
-use crate::wake::{Claim, Draft, PREAMBLE_BYTES, compose};
+use crate::wake::{Claim, PREAMBLE_BYTES, PartDraft, compose};
 use crate::{JobId, RecordKey, Wake, WakeId};
 
 /// The room in a wake that is being loaded.
-struct Room {
+struct WakeRoom {
     /// What the floors of its shares have left.
     left: usize,
     /// What those shares could use beyond their floors.
@@ -25,7 +25,8 @@ impl Inbox {
     pub(super) fn load(&mut self, only: Option<&JobId>, now: Instant) -> Option<WakeId> {
         self.hold_what_is_due(only, now);
         let held = self.eligible(only).flat_map(|(_, job)| job.held());
-        let mut room = Room { left: self.cap(held) - PREAMBLE_BYTES, wanted: 0, is_empty: true };
+        let mut room =
+            WakeRoom { left: self.cap(held) - PREAMBLE_BYTES, wanted: 0, is_empty: true };
         let mut shares = Vec::new();
         let candidates = self.in_loading_order(only);
         for id in &candidates {
@@ -80,7 +81,7 @@ impl Inbox {
             let job = self.jobs.get(job_id)?;
             let heading = job.heading(job_id).with_advice(&(self.advice)(job_id));
             let ending = held.ending.as_ref().map(|ending| job.last_shown.spare(ending));
-            drafts.push(Draft {
+            drafts.push(PartDraft {
                 job: job_id,
                 held,
                 heading,
@@ -113,14 +114,14 @@ impl Inbox {
 }
 
 /// Takes what fits in `room` of a job's notices. The first job in a wake always fits.
-fn take_share(id: &JobId, job: &mut Job, room: &mut Room) -> Option<HeldNotice> {
+fn take_share(id: &JobId, job: &mut InboxJob, room: &mut WakeRoom) -> Option<HeldNotice> {
     job.merge_held();
     let index = job.held().iter().position(HeldNotice::is_urgent).unwrap_or(0);
     let held = job.held().get(index)?;
     let heading = job.heading(id);
     let ending = Claim::of_ending(held.ending.as_ref(), id);
 
-    let Content::Queued(queue) = &held.content else {
+    let HeldContent::Queued(queue) = &held.content else {
         let claim = Claim::of_notice(held.folded(), &heading).plus(ending);
         if !room.is_empty && claim.floor > room.left {
             return None;
@@ -147,7 +148,7 @@ fn take_share(id: &JobId, job: &mut Job, room: &mut Room) -> Option<HeldNotice> 
     Some(share)
 }
 
-impl Room {
+impl WakeRoom {
     fn take(&mut self, claim: Claim) {
         self.left = self.left.saturating_sub(claim.floor);
         self.wanted += claim.want - claim.floor;

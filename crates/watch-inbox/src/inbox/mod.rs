@@ -14,7 +14,7 @@ use std::time::Instant;
 use watch_budget::{Gate, Snapshot, Verdict};
 
 use crate::held::HeldNotice;
-use crate::job::Job;
+use crate::job::InboxJob;
 use crate::memory::{Agenda, Clock};
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
@@ -27,7 +27,7 @@ pub use waking::Take;
 /// Something for the driver to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Event {
+pub enum InboxEvent {
     /// The owner is owed nothing more for the job's lines before the number `up_to`.
     Delivered {
         /// The job.
@@ -71,15 +71,17 @@ pub enum OwnerEvent {
     Answered,
 }
 
-/// An inbox at one moment.
+/// An owner's state at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct OwnerState {
     /// Whether the owner is in a turn.
     pub busy: bool,
     /// The ordinary credits that it has.
     pub credits: u32,
-    /// Notices and endings that have not gone out in any wake.
+    /// Its jobs that have not settled.
+    pub running: usize,
+    /// Notices and settlements that have not gone out in any wake.
     pub held: u64,
     /// Wakes that are under way or wait for another try.
     pub unacknowledged: usize,
@@ -100,9 +102,11 @@ type Advice = Box<dyn Fn(&JobId) -> String + Send>;
 pub struct Inbox {
     pub(crate) rules: Rules,
     pub(crate) gate: Gate,
-    pub(crate) jobs: BTreeMap<JobId, Job>,
+    pub(crate) jobs: BTreeMap<JobId, InboxJob>,
     /// The jobs that hold anything, so that quiet ones cost nothing.
     waiting: BTreeSet<JobId>,
+    /// The jobs that have not ended.
+    pub(crate) running: BTreeSet<JobId>,
     pub(crate) outstanding: BTreeMap<WakeId, Outstanding>,
     /// Also the number of wakes that have been made.
     pub(crate) last_wake: u64,
@@ -110,7 +114,7 @@ pub struct Inbox {
     clock: Clock,
     agenda: Agenda,
     advice: Advice,
-    events: VecDeque<Event>,
+    events: VecDeque<InboxEvent>,
 }
 
 impl fmt::Debug for Inbox {
@@ -127,6 +131,7 @@ impl Inbox {
             gate: Gate::new(rules.policy),
             jobs: BTreeMap::new(),
             waiting: BTreeSet::new(),
+            running: BTreeSet::new(),
             outstanding: BTreeMap::new(),
             last_wake: 0,
             last_order: 0,
@@ -163,17 +168,18 @@ impl Inbox {
 
     /// The next thing for the driver to do. Call it until it returns `None` after every other
     /// call that changes the inbox.
-    pub fn poll_event(&mut self) -> Option<Event> {
+    pub fn poll_event(&mut self) -> Option<InboxEvent> {
         self.events.pop_front()
     }
 
     /// The inbox at `now`.
-    pub fn summary(&self, now: Instant) -> Summary {
+    pub fn summary(&self, now: Instant) -> OwnerState {
         let set_aside = self.wakes_at(Stage::SetAside).count();
         let held = self.waiting_jobs().flat_map(|(_, job)| job.held());
-        Summary {
+        OwnerState {
             busy: self.gate.is_busy(),
             credits: self.gate.credits(now),
+            running: self.running.len(),
             held: held.map(|held| held.notices.max(1)).sum(),
             unacknowledged: self.outstanding.len() - set_aside,
             set_aside,
@@ -190,12 +196,17 @@ impl Inbox {
             && self.gate.snapshot(now) == Snapshot::default()
     }
 
+    /// Whether this job, or any, has not ended.
+    pub fn is_running(&self, job: Option<&JobId>) -> bool {
+        job.map_or(!self.running.is_empty(), |job| self.running.contains(job))
+    }
+
     /// Whether the owner has yet to acknowledge anything of this job.
     pub fn is_owed(&self, job: &JobId) -> bool {
         self.owed(job).next().is_some()
     }
 
-    fn waiting_jobs(&self) -> impl Iterator<Item = (&JobId, &Job)> {
+    fn waiting_jobs(&self) -> impl Iterator<Item = (&JobId, &InboxJob)> {
         self.waiting.iter().filter_map(|id| self.jobs.get_key_value(id))
     }
 
@@ -210,11 +221,11 @@ impl Inbox {
     fn owed(&self, id: &JobId) -> impl Iterator<Item = &HeldNotice> {
         let shares = self.outstanding.values().flat_map(|wake| &wake.shares);
         let in_wakes = shares.filter(move |share| share.job == *id).map(|share| &share.held);
-        self.jobs.get(id).into_iter().flat_map(Job::held).chain(in_wakes)
+        self.jobs.get(id).into_iter().flat_map(InboxJob::held).chain(in_wakes)
     }
 
     pub(crate) fn save(&mut self, key: RecordKey) {
-        self.events.push_back(Event::Save(key));
+        self.events.push_back(InboxEvent::Save(key));
     }
 
     /// After any change to a job: lets go of lines that nothing needs, pauses or resumes its
@@ -232,6 +243,11 @@ impl Inbox {
         } else {
             self.waiting.insert(id.clone());
         }
+        if job.state.has_ended {
+            self.running.remove(id);
+        } else {
+            self.running.insert(id.clone());
+        }
 
         let oldest_unread = job.state.backlog.start;
         job.state.backlog.trim(&job.log, job.first_queued_line());
@@ -243,18 +259,18 @@ impl Inbox {
         let is_full = !job.state.has_ended && job.log.stored_bytes(&queued) > limit;
         if is_full != job.is_paused {
             job.is_paused = is_full;
-            let event = if is_full { Event::Pause } else { Event::Resume };
+            let event = if is_full { InboxEvent::Pause } else { InboxEvent::Resume };
             self.events.push_back(event(id.clone()));
         }
 
         let up_to = undelivered.unwrap_or(job.state.next_line);
         if job.delivered.replace(up_to) != Some(up_to) {
-            self.events.push_back(Event::Delivered { job: id.clone(), up_to });
+            self.events.push_back(InboxEvent::Delivered { job: id.clone(), up_to });
         }
         if job.state.has_ended && !is_owed && !job.is_finished {
             job.is_finished = true;
-            self.events.push_back(Event::Finished(id.clone()));
+            self.events.push_back(InboxEvent::Finished(id.clone()));
         }
-        self.events.extend(RecordKey::take_unsaved(id, job).map(Event::Save));
+        self.events.extend(RecordKey::take_unsaved(id, job).map(InboxEvent::Save));
     }
 }

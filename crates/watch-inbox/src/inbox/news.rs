@@ -7,9 +7,9 @@ use watch_budget::Need;
 use watch_core::Notice;
 
 use super::Inbox;
-use crate::held::{Content, HeldNotice};
+use crate::held::{HeldContent, HeldNotice};
 use crate::job::Access;
-use crate::memory::{Occasion, Room, Stamp};
+use crate::memory::{CountsRoom, Occasion, Stamp};
 use crate::{JobId, Mute, Muted, NewsRules, Remembered, Wake};
 
 /// How many counts that are not due may ride along on one wake.
@@ -113,7 +113,7 @@ impl Inbox {
         held.sift(|notice| job.memory.sift(notice, now));
         if held.ending.is_some() && !held.is_queued() {
             let news = held.folded().cloned();
-            let mut room = Room { riders: usize::MAX, bytes: usize::MAX };
+            let mut room = CountsRoom { riders: usize::MAX, bytes: usize::MAX };
             if let Some(notice) = job.memory.with_counts(news, Occasion::Settlement, &mut room, now)
             {
                 held.set_notice(notice);
@@ -149,7 +149,7 @@ impl Inbox {
         let held = || self.eligible(only).flat_map(|(_, job)| job.held());
         let taken = held().map(|held| JOINING_BYTES + held.folded().map_or(0, Notice::bytes));
         let bytes = self.cap(held()).saturating_sub(taken.sum());
-        let mut room = Room { riders: MAX_RIDERS, bytes };
+        let mut room = CountsRoom { riders: MAX_RIDERS, bytes };
         let waiting = self.eligible(only).map(|(id, _)| id);
         let owing = self.agenda.reminders.due(now).chain(self.agenda.counts.due(now));
         let mut seen = BTreeSet::new();
@@ -175,7 +175,7 @@ impl Inbox {
         self.review_memory(id);
     }
 
-    fn hold_counts(&mut self, id: &JobId, occasion: Occasion, room: &mut Room, now: Stamp) {
+    fn hold_counts(&mut self, id: &JobId, occasion: Occasion, room: &mut CountsRoom, now: Stamp) {
         let Some(job) = self.jobs.get_mut(id) else { return };
         if !job.memory.has_counts() || job.held().iter().any(HeldNotice::is_queued) {
             return;
@@ -214,7 +214,7 @@ impl Inbox {
             };
             job.memory.handle_shown(notice, rendered, now);
             if !wake.redelivered && job.memory.has_become_repetitive(notice, rendered) {
-                self.events.push_back(crate::Event::Repetitive(part.job.clone()));
+                self.events.push_back(crate::InboxEvent::Repetitive(part.job.clone()));
             }
             self.review_memory(&part.job);
         }
@@ -244,14 +244,14 @@ impl HeldNotice {
     /// Passes its folded notice, if it has one, through `sift`.
     fn sift(&mut self, sift: impl FnOnce(Notice) -> Notice) {
         match std::mem::take(&mut self.content) {
-            Content::Folded(notice) => {
+            HeldContent::Folded(notice) => {
                 let heard = notice.count();
                 let news = sift(notice);
                 self.marks.is_sifted |= news.count() != heard;
                 if news.is_empty() {
                     self.discard_lines();
                 } else {
-                    self.content = Content::Folded(news);
+                    self.content = HeldContent::Folded(news);
                 }
             }
             other => self.content = other,
@@ -260,6 +260,6 @@ impl HeldNotice {
 
     fn set_notice(&mut self, notice: Notice) {
         self.marks.is_sifted |= self.folded().map(Notice::count) != Some(notice.count());
-        self.content = Content::Folded(notice);
+        self.content = HeldContent::Folded(notice);
     }
 }

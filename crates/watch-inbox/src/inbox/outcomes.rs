@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Inbox;
 use crate::outstanding::Outstanding;
 use crate::retry::{Retry, Stage};
-use crate::{Event, RecordKey, WakeId};
+use crate::{InboxEvent, RecordKey, WakeId};
 
 const MAX_SET_ASIDE: usize = 32;
 
@@ -50,7 +50,7 @@ impl Inbox {
     pub fn retry(&mut self) -> usize {
         for (&id, wake) in &mut self.outstanding {
             if wake.tries.take_up() {
-                self.events.push_back(Event::Save(RecordKey::Wake(id)));
+                self.events.push_back(InboxEvent::Save(RecordKey::Wake(id)));
             }
         }
         self.gate.backoff_mut().reset();
@@ -66,7 +66,7 @@ impl Inbox {
         self.gate.backoff_mut().reset();
         for (&id, wake) in &mut self.outstanding {
             if wake.tries.note_other_success() {
-                self.events.push_back(Event::Save(RecordKey::Wake(id)));
+                self.events.push_back(InboxEvent::Save(RecordKey::Wake(id)));
             }
         }
     }
@@ -83,7 +83,7 @@ impl Inbox {
         for share in wake.shares {
             // Counted here, since a wake may be sent often but is acknowledged once.
             if share.folded + share.left_out > 0 {
-                self.events.push_back(Event::Abridged {
+                self.events.push_back(InboxEvent::Abridged {
                     job: share.job.clone(),
                     folded: share.folded,
                     left_out: share.left_out,
@@ -121,7 +121,7 @@ impl Inbox {
         if let Some(wake) = self.outstanding.get_mut(&id) {
             wake.mark_redelivered();
             wake.tries.fail(has_room);
-            self.events.push_back(Event::Save(RecordKey::Wake(id)));
+            self.events.push_back(InboxEvent::Save(RecordKey::Wake(id)));
             if wake.tries.stage == Stage::SetAside {
                 return Retry::WhenAsked;
             }

@@ -6,7 +6,7 @@ use watch_budget::{Need, Verdict};
 
 use super::Inbox;
 use crate::held::HeldNotice;
-use crate::job::{Access, Job};
+use crate::job::{Access, InboxJob};
 use crate::retry::Stage;
 use crate::{JobId, RecordKey, Wake, WakeId};
 
@@ -129,7 +129,10 @@ impl Inbox {
     }
 
     /// The jobs with something that a wake of the job `only`, or of all, may take.
-    pub(super) fn eligible(&self, only: Option<&JobId>) -> impl Iterator<Item = (&JobId, &Job)> {
+    pub(super) fn eligible(
+        &self,
+        only: Option<&JobId>,
+    ) -> impl Iterator<Item = (&JobId, &InboxJob)> {
         self.waiting_jobs().filter(move |(id, job)| {
             job.readers == 0 && only.map_or(job.access == Access::AnyWake, |only| only == *id)
         })
@@ -180,7 +183,7 @@ impl Inbox {
         for id in &self.waiting {
             if let Some(job) = self.jobs.get_mut(id) {
                 job.mark_waiting_for_credit();
-                self.events.extend(RecordKey::take_unsaved(id, job).map(crate::Event::Save));
+                self.events.extend(RecordKey::take_unsaved(id, job).map(crate::InboxEvent::Save));
             }
         }
     }

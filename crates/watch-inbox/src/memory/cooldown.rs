@@ -27,7 +27,7 @@ pub(crate) enum Occasion {
 
 /// What a wake can still take of counts.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Room {
+pub(crate) struct CountsRoom {
     /// How many that are not due.
     pub(crate) riders: usize,
     pub(crate) bytes: usize,

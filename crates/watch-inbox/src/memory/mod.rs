@@ -28,22 +28,22 @@ use std::time::Duration;
 use watch_core::{Notice, Rendered};
 
 pub(crate) use agenda::Agenda;
-pub(crate) use cooldown::{Occasion, Room};
+pub(crate) use cooldown::{CountsRoom, Occasion};
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
 pub use rules::{NewsRules, Rate, RateError};
 use sameness::Sameness;
 pub use saved::Remembered;
-pub(crate) use saved::{SavedKind, Summary};
+pub(crate) use saved::{MemorySummary, SavedKind};
 pub(crate) use stamp::{Clock, Stamp};
-use threshold::Level;
-use told::{Standing, Told, ToldKind};
+use threshold::RateLevel;
+use told::{Novelty, Told, ToldKind};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Memory {
     rules: NewsRules,
     /// Nothing is known to have been absent before this.
     listening_since: Stamp,
-    summary: Summary,
+    summary: MemorySummary,
     is_summary_changed: bool,
     told: Told,
     sameness: Sameness,
@@ -84,7 +84,7 @@ impl Memory {
         }
         if notice.count() > 0 {
             self.passed.get_or_insert((now, now)).1 = now;
-            if let (Some(Level::Reached(lines)), Some(rate)) = (level, self.rules.threshold) {
+            if let (Some(RateLevel::Reached(lines)), Some(rate)) = (level, self.rules.threshold) {
                 notice.add_remark(format!("{lines} line(s) reached the threshold of {rate}"));
             }
         }
@@ -122,16 +122,16 @@ impl Memory {
         }
     }
 
-    fn sift_by_rate(&mut self, notice: &mut Notice, now: Stamp) -> Option<Level> {
+    fn sift_by_rate(&mut self, notice: &mut Notice, now: Stamp) -> Option<RateLevel> {
         let rate = self.rules.threshold.filter(|_| notice.count() > 0)?;
         let threshold = &mut self.summary.threshold;
         self.is_summary_changed = true;
         let level = threshold.count(rate, notice.count(), now);
         match level {
-            Level::Under => threshold.keep(rate, notice.take_ordinary(), now),
-            Level::Reached(_) => *notice = threshold.release(notice.clone()),
-            Level::StillOver if self.rules.cooldown.is_some() => {}
-            Level::StillOver => threshold.hold_back(notice.take_ordinary().count(), now),
+            RateLevel::Under => threshold.keep(rate, notice.take_ordinary(), now),
+            RateLevel::Reached(_) => *notice = threshold.release(notice.clone()),
+            RateLevel::StillOver if self.rules.cooldown.is_some() => {}
+            RateLevel::StillOver => threshold.hold_back(notice.take_ordinary().count(), now),
         }
         Some(level)
     }
@@ -202,8 +202,8 @@ impl Memory {
             remarks.extend(threshold.take_stopped(rules.threshold?, rules.resolved?, now));
             self.is_summary_changed = true;
             self.told.update(
-                |kind| !kind.is_urgent && kind.standing == Standing::Told,
-                |kind| kind.standing = Standing::NewAgain,
+                |kind| !kind.is_urgent && kind.standing == Novelty::Told,
+                |kind| kind.standing = Novelty::NewAgain,
             );
         }
         let mut notice = self.summary.blank.clone()?;
@@ -245,7 +245,7 @@ impl Memory {
         &mut self,
         held: Option<Notice>,
         occasion: Occasion,
-        room: &mut Room,
+        room: &mut CountsRoom,
         now: Stamp,
     ) -> Option<Notice> {
         /// The header, and the remarks below.

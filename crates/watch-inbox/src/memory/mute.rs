@@ -14,11 +14,11 @@ pub const MAX_MUTES: usize = 32;
 
 /// Which lines a mute covers: those that a pattern matches, or else all that are not urgent.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(try_from = "Option<Source>", into = "Option<Source>")]
-pub struct Muted(Option<(Source, Pattern)>);
+#[serde(try_from = "Option<MutePattern>", into = "Option<MutePattern>")]
+pub struct Muted(Option<(MutePattern, Pattern)>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Source {
+struct MutePattern {
     pattern: String,
     ignore_case: bool,
 }
@@ -26,7 +26,7 @@ struct Source {
 impl Muted {
     /// The lines that `pattern` matches, urgent or not.
     pub fn matching(pattern: &str, ignore_case: bool) -> Result<Self, watch_core::PatternError> {
-        Some(Source { pattern: pattern.to_owned(), ignore_case }).try_into()
+        Some(MutePattern { pattern: pattern.to_owned(), ignore_case }).try_into()
     }
 
     /// Its pattern, if it has one.
@@ -42,17 +42,17 @@ impl Muted {
     }
 }
 
-impl TryFrom<Option<Source>> for Muted {
+impl TryFrom<Option<MutePattern>> for Muted {
     type Error = watch_core::PatternError;
 
-    fn try_from(source: Option<Source>) -> Result<Self, Self::Error> {
+    fn try_from(source: Option<MutePattern>) -> Result<Self, Self::Error> {
         let Some(source) = source else { return Ok(Self(None)) };
         let pattern = Pattern::new(&source.pattern, source.ignore_case)?;
         Ok(Self(Some((source, pattern))))
     }
 }
 
-impl From<Muted> for Option<Source> {
+impl From<Muted> for Option<MutePattern> {
     fn from(muted: Muted) -> Self {
         muted.0.map(|(source, _)| source)
     }

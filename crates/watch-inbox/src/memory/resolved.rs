@@ -6,14 +6,14 @@ use std::time::Duration;
 use watch_core::format_roughly;
 
 use super::stamp::Stamp;
-use super::told::{Standing, Told, ToldKind};
+use super::told::{Novelty, Told, ToldKind};
 
 /// Of kinds that stop together, this many are named.
 const MAX_NAMED: usize = 4;
 
 /// When a kind will count as stopped, unless it comes again.
 pub(super) fn stops_at(kind: &ToldKind, resolved: Duration) -> Option<Stamp> {
-    let may_stop = kind.standing == Standing::Told && kind.rhythm.has_repeated();
+    let may_stop = kind.standing == Novelty::Told && kind.rhythm.has_repeated();
     may_stop.then(|| kind.unmuted(kind.rhythm.last + resolved))
 }
 
@@ -24,7 +24,7 @@ pub(super) fn take_stopped(
 ) -> Vec<String> {
     let mut stopped = Vec::new();
     told.update(has_stopped, |kind| {
-        kind.standing = Standing::NewAgain;
+        kind.standing = Novelty::NewAgain;
         // The total covers them.
         kind.spared = None;
         let lasted = kind.rhythm.last.since(kind.rhythm.first);

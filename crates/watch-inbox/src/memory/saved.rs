@@ -13,7 +13,7 @@ pub(crate) type SavedKind = KnownKind<ToldKind>;
 /// All that is saved besides the kinds.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Summary {
+pub(crate) struct MemorySummary {
     /// An empty notice of the job, which has its cap.
     pub(super) blank: Option<Notice>,
     #[serde(skip_serializing_if = "Mutes::is_empty")]
@@ -28,7 +28,7 @@ pub(crate) struct Summary {
 /// All that an owner has been told of one job, in one piece.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Remembered {
-    summary: Summary,
+    summary: MemorySummary,
     kinds: Vec<SavedKind>,
 }
 
@@ -50,7 +50,7 @@ impl Memory {
         self.told.update(|_| true, |_| ());
     }
 
-    pub(crate) fn summary(&self) -> &Summary {
+    pub(crate) fn summary(&self) -> &MemorySummary {
         &self.summary
     }
 
@@ -58,7 +58,7 @@ impl Memory {
         self.told.kinds.saved(id)
     }
 
-    pub(crate) fn restore_summary(&mut self, summary: Summary) {
+    pub(crate) fn restore_summary(&mut self, summary: MemorySummary) {
         self.summary = summary;
     }
 

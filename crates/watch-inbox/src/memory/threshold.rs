@@ -16,7 +16,7 @@ const NOTICES_PER_WINDOW: u32 = 16;
 
 /// What the lines of one notice did to the rate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Level {
+pub(super) enum RateLevel {
     Under,
     /// They took it to the threshold, with this many lines in the window.
     Reached(u64),
@@ -51,7 +51,7 @@ pub(super) struct Threshold {
 
 impl Threshold {
     /// Counts `lines` heard at `now`.
-    pub(super) fn count(&mut self, rate: Rate, lines: u64, now: Stamp) -> Level {
+    pub(super) fn count(&mut self, rate: Rate, lines: u64, now: Stamp) -> RateLevel {
         self.counts.retain(|&(at, _)| now.since(at) <= rate.within);
         self.recent.retain(|&(_, last, _)| now.since(last) <= rate.within);
         let before: u64 = self.counts.iter().map(|&(_, lines)| lines).sum();
@@ -65,21 +65,21 @@ impl Threshold {
             if let Some(episode) = &mut self.episode {
                 episode.later_lines += lines;
             }
-            return Level::Under;
+            return RateLevel::Under;
         };
         let over_until = oldest_needed + rate.within;
         let Some(episode) = &mut self.episode else {
             let began = self.counts.front().map_or(now, |&(at, _)| at);
             let lines = before + lines;
             self.episode = Some(Episode { began, last: now, lines, later_lines: 0, over_until });
-            return Level::Reached(lines);
+            return RateLevel::Reached(lines);
         };
         // At a steady pace the window is one line short just before each line. That is no fall.
         let has_fallen = episode.later_lines > 0 || before < (rate.lines - 1).max(1);
         episode.lines += lines + std::mem::take(&mut episode.later_lines);
         episode.last = now;
         episode.over_until = over_until;
-        if has_fallen { Level::Reached(before + lines) } else { Level::StillOver }
+        if has_fallen { RateLevel::Reached(before + lines) } else { RateLevel::StillOver }
     }
 
     fn nth_newest(&self, mut nth: u64) -> Option<Stamp> {

@@ -16,7 +16,7 @@ const NAME_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Standing {
+pub(super) enum Novelty {
     Told,
     /// It has stopped or paused, so its next line is news.
     NewAgain,
@@ -25,7 +25,7 @@ pub(super) enum Standing {
 /// One kind.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct ToldKind {
-    pub(super) standing: Standing,
+    pub(super) standing: Novelty,
     pub(super) rhythm: Rhythm,
     /// The line that the owner was shown.
     pub(super) name: String,
@@ -46,7 +46,7 @@ pub(crate) struct ToldKind {
 impl ToldKind {
     fn new(example: Example, rhythm: Rhythm, now: Stamp) -> Self {
         Self {
-            standing: Standing::Told,
+            standing: Novelty::Told,
             rhythm,
             name: one_line(example.line(), NAME_BYTES),
             is_urgent: example.is_urgent(),
@@ -124,9 +124,9 @@ impl Told {
         for (example, repeats) in notice.kinds() {
             let Some(kind) = self.kind_of(example) else { continue };
             if cooldown.is_some_and(|cooldown| kind.rhythm.is_back(now, cooldown)) {
-                kind.standing = Standing::NewAgain;
+                kind.standing = Novelty::NewAgain;
             }
-            if kind.standing == Standing::Told {
+            if kind.standing == Novelty::Told {
                 kind.rhythm.count(repeats.times(), now);
             }
         }
@@ -140,7 +140,7 @@ impl Told {
     pub(super) fn is_repeat(&mut self, example: Example) -> bool {
         let known = self.kinds.recognize(example).filter(|known| !known.has_new_status);
         let kind = known.and_then(|known| self.kinds.get(known.id));
-        kind.is_some_and(|kind| kind.standing == Standing::Told)
+        kind.is_some_and(|kind| kind.standing == Novelty::Told)
     }
 
     /// Learns what a wake shows of `notice`, whose lines came from `heard.0` to `heard.1`.
@@ -161,7 +161,7 @@ impl Told {
             };
             let id = self.kinds.learn(example, new, ToldKind::absorb);
             if let Some(kind) = self.kinds.get_mut(id)
-                && kind.standing == Standing::NewAgain
+                && kind.standing == Novelty::NewAgain
             {
                 let rhythm = kind.rhythm.again(heard.0, heard.1, cooldown.unwrap_or_default());
                 let mut again = ToldKind::new(example, rhythm, now);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use watch_core::{Backlog, Notice};
 
 use super::{RecordKey, Restoring, SavedOwner};
-use crate::held::{Content, HeldNotice, Marks};
+use crate::held::{HeldContent, HeldNotice, Marks};
 use crate::outstanding::{Outstanding, Share};
 use crate::spans::Spans;
 use crate::{Announcer, Ending, JobId, WakeId};
@@ -109,7 +109,7 @@ impl Restoring {
                 Some(notice) => job.keep(notice, order, stored.time),
                 None => HeldNotice::new(order, stored.time),
             };
-            if matches!(held.content, Content::Nothing) {
+            if matches!(held.content, HeldContent::Nothing) {
                 held.lines = Spans::default();
             }
             let announcer = if stored.announce { Announcer::Inbox } else { Announcer::Host };

@@ -9,8 +9,8 @@ use watch_budget::{Gate, Snapshot};
 use watch_core::{KindId, Lines};
 
 use crate::held::HeldNotice;
-use crate::job::{Job, JobState};
-use crate::memory::{SavedKind, Summary};
+use crate::job::{InboxJob, JobState};
+use crate::memory::{MemorySummary, SavedKind};
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
 use crate::{Inbox, JobId, Moment, Rules, WakeId};
@@ -37,7 +37,7 @@ pub enum RecordKey {
 }
 
 impl RecordKey {
-    pub(crate) fn take_unsaved(id: &JobId, job: &mut Job) -> impl Iterator<Item = Self> {
+    pub(crate) fn take_unsaved(id: &JobId, job: &mut InboxJob) -> impl Iterator<Item = Self> {
         let state = std::mem::take(&mut job.is_state_unsaved).then(|| Self::Job(id.clone()));
         let lines = std::mem::take(&mut job.log.unsaved).into_iter();
         let held = std::mem::take(&mut job.unsaved_held).into_iter();
@@ -66,7 +66,7 @@ enum Record<'a> {
     Job(&'a JobState),
     Lines(&'a Lines),
     Held(&'a HeldNotice),
-    Memory(&'a Summary),
+    Memory(&'a MemorySummary),
     Kind(&'a SavedKind),
 }
 
@@ -119,7 +119,7 @@ impl Restoring {
             RecordKey::Lines(id, _) => self.job(id).log.restore(Lines::deserialize(record)?),
             RecordKey::Held(id, _) => self.job(id).restore(HeldNotice::deserialize(record)?),
             RecordKey::Memory(id) => {
-                self.job(id).memory.restore_summary(Summary::deserialize(record)?)
+                self.job(id).memory.restore_summary(MemorySummary::deserialize(record)?)
             }
             RecordKey::Kind(id, _) => {
                 self.job(id).memory.restore_kind(SavedKind::deserialize(record)?)
@@ -128,7 +128,7 @@ impl Restoring {
         Ok(())
     }
 
-    fn job(&mut self, id: JobId) -> &mut Job {
+    fn job(&mut self, id: JobId) -> &mut InboxJob {
         self.inbox.jobs.entry(id).or_default()
     }
 
@@ -151,7 +151,7 @@ impl Restoring {
             }
             orders.extend(wake.shares.iter().map(|share| share.held.order));
         }
-        orders.extend(inbox.jobs.values().flat_map(Job::held).map(|held| held.order));
+        orders.extend(inbox.jobs.values().flat_map(InboxJob::held).map(|held| held.order));
         inbox.last_order = orders.into_iter().max().unwrap_or(0);
         for id in inbox.jobs.keys().cloned().collect::<Vec<_>>() {
             inbox.review(&id);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Pattern, Settings};
 use watch_inbox::{
-    Event, Excerpt, Inbox, JobId, Moment, RecordKey, Report, Restoring, Rules, Take, Wake,
+    Excerpt, Inbox, InboxEvent, JobId, Moment, RecordKey, Report, Restoring, Rules, Take, Wake,
 };
 
 pub(crate) struct Driver {
@@ -84,11 +84,11 @@ impl Driver {
     pub(crate) fn carry_out_events(&mut self) {
         while let Some(event) = self.inbox.poll_event() {
             match event {
-                Event::Save(key) => self.save(key),
-                Event::Delivered { job, up_to } => _ = self.delivered.insert(job, up_to),
-                Event::Abridged { folded, left_out, .. } => self.abridged += folded + left_out,
-                Event::Pause(job) => _ = self.paused.insert(job),
-                Event::Resume(job) => _ = self.paused.remove(&job),
+                InboxEvent::Save(key) => self.save(key),
+                InboxEvent::Delivered { job, up_to } => _ = self.delivered.insert(job, up_to),
+                InboxEvent::Abridged { folded, left_out, .. } => self.abridged += folded + left_out,
+                InboxEvent::Pause(job) => _ = self.paused.insert(job),
+                InboxEvent::Resume(job) => _ = self.paused.remove(&job),
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use watch_core::{Listener, Pattern, Settings, parse_duration};
 use watch_inbox::{
-    Ending, Event, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, RecordKey, Report,
+    Ending, Inbox, InboxEvent, JobId, Moment, NewsRules, Outcome, OwnerEvent, RecordKey, Report,
     Restoring, Rules, Take,
 };
 
@@ -187,8 +187,8 @@ impl Rig {
         }
         while let Some(event) = self.inbox.poll_event() {
             match event {
-                Event::Repetitive(job) => self.repetitive.push(job),
-                Event::Save(key) => match self.inbox.record(&key, Moment::new(now, wall)) {
+                InboxEvent::Repetitive(job) => self.repetitive.push(job),
+                InboxEvent::Save(key) => match self.inbox.record(&key, Moment::new(now, wall)) {
                     Some(record) => {
                         self.store.insert(key, serde_json::to_string(&record).unwrap());
                     }

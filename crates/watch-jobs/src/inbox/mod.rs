@@ -3,36 +3,13 @@
 mod reader;
 mod wake;
 
-use watch_budget::Verdict;
-use watch_inbox::{JobId, Outcome, OwnerEvent, Retry, Take, WakeId};
+use watch_inbox::{JobId, Outcome, OwnerEvent, OwnerState, Retry, Take, WakeId};
 
 use crate::LocalRegistry;
 use crate::clock::now;
 use crate::local::{Address, State};
 pub use reader::Reader;
 pub use wake::{Part, Wake};
-
-/// An owner's state at one moment.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct OwnerState {
-    /// Whether it is in a turn.
-    pub busy: bool,
-    /// The ordinary credits that it has.
-    pub credits: u32,
-    /// Its watches that have not settled.
-    pub running: usize,
-    /// Notices and settlements that have not gone out in any wake.
-    pub held: u64,
-    /// Wakes that are under way or wait for another try.
-    pub unacknowledged: usize,
-    /// Wakes that were set aside.
-    pub set_aside: usize,
-    /// Turns that have failed in a row.
-    pub failures: u32,
-    /// Whether what waits may go, and if not, why. `None` if nothing waits.
-    pub verdict: Option<Verdict>,
-}
 
 /// Where an owner's wakes come from. All its waits are cancel safe and cost nothing while idle.
 ///
@@ -148,17 +125,7 @@ impl Inbox {
     }
 
     fn describe(&self, state: &mut State) -> OwnerState {
-        let summary = state.with_inbox(&self.address, |inbox| inbox.summary(now()));
-        OwnerState {
-            busy: summary.busy,
-            credits: summary.credits,
-            running: state.owners.get(&self.address.owner).map_or(0, |owner| owner.running.len()),
-            held: summary.held,
-            unacknowledged: summary.unacknowledged,
-            set_aside: summary.set_aside,
-            failures: summary.failures,
-            verdict: summary.verdict,
-        }
+        state.with_inbox(&self.address, |inbox| inbox.summary(now()))
     }
 
     fn conclude(&self, wake: u64, outcome: Outcome) -> Option<Retry> {

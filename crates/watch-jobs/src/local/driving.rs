@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use watch_inbox::{Announcer, Event, Inbox, JobId, RecordKey};
+use watch_inbox::{Announcer, Inbox, InboxEvent, JobId, RecordKey};
 
 use super::checkpoints::Checkpoint;
 use super::{Address, Key, State};
@@ -31,25 +31,25 @@ impl State {
         result
     }
 
-    fn carry_out(&mut self, address: &Address, event: Event) {
+    fn carry_out(&mut self, address: &Address, event: InboxEvent) {
         match event {
-            Event::Save(key) => {
+            InboxEvent::Save(key) => {
                 if let RecordKey::Memory(id) | RecordKey::Kind(id, _) = &key {
                     self.saving.note_memory_changed(id);
                 }
                 self.touch(Key::Inbox(address.owner.clone(), key));
             }
-            Event::Repetitive(id) => _ = self.repetitive.insert(id),
-            Event::Pause(id) => self.set_paused(&id, true),
-            Event::Resume(id) => self.set_paused(&id, false),
-            Event::Finished(id) => self.note_told(&id),
-            Event::Delivered { job: id, up_to } => {
+            InboxEvent::Repetitive(id) => _ = self.repetitive.insert(id),
+            InboxEvent::Pause(id) => self.set_paused(&id, true),
+            InboxEvent::Resume(id) => self.set_paused(&id, false),
+            InboxEvent::Finished(id) => self.note_told(&id),
+            InboxEvent::Delivered { job: id, up_to } => {
                 let Some(job) = self.jobs.get_mut(&id) else { return };
                 if let Some(checkpoint) = job.checkpoints.deliver(up_to) {
                     self.saving.note_safe(&id, checkpoint);
                 }
             }
-            Event::Abridged { job: id, folded, left_out } => {
+            InboxEvent::Abridged { job: id, folded, left_out } => {
                 let Some(job) = self.jobs.get_mut(&id) else { return };
                 job.tally.folded += folded;
                 job.tally.dropped += left_out;

@@ -29,7 +29,7 @@ use crate::{
 pub use health::Health;
 pub(crate) use owners::Address;
 pub use peeking::Startup;
-pub use reading::Output;
+pub use reading::BacklogRead;
 pub use record::{JobView, Tally};
 use saving::Key;
 pub(crate) use state::State;

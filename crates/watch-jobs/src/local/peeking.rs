@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{LocalRegistry, Output};
+use super::{BacklogRead, LocalRegistry};
 use crate::{Control, Refusal};
 
 /// How many last lines come with a wait that times out.
@@ -16,7 +16,7 @@ pub enum Startup {
     /// With the words for it: the line that told so, and `[watch: ready]`.
     Ready(String),
     /// The watch is over. Its owner has now read this, and is not woken about it.
-    Ended(Box<Output>),
+    Ended(Box<BacklogRead>),
     /// With the source's last lines. The watch goes on, and a notice says when it is ready.
     TimedOut(Vec<String>),
 }

@@ -8,7 +8,7 @@ use crate::Refusal;
 /// What was read from a job's backlog.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Output {
+pub struct BacklogRead {
     /// The lines, or nothing.
     pub text: String,
     /// Whether more is waiting than was asked for.
@@ -20,7 +20,7 @@ pub struct Output {
 impl LocalRegistry {
     /// Drains up to `max_bytes` of a job's backlog. The owner is not woken about the lines that
     /// are returned, nor about a settlement that the answer shows.
-    pub fn output(&self, owner: &str, job: &str, max_bytes: usize) -> Result<Output, Refusal> {
+    pub fn output(&self, owner: &str, job: &str, max_bytes: usize) -> Result<BacklogRead, Refusal> {
         self.change(|state| {
             let job = state.view(owner, job)?;
             let id = JobId::from(job.info.id.as_str());
@@ -29,7 +29,7 @@ impl LocalRegistry {
                 inbox.handle_read(&id, &excerpt);
                 excerpt
             });
-            Ok(Output { text: excerpt.text, more: excerpt.more, job })
+            Ok(BacklogRead { text: excerpt.text, more: excerpt.more, job })
         })
     }
 
@@ -54,7 +54,7 @@ impl LocalRegistry {
         owner: &str,
         job: &str,
         max_bytes: usize,
-    ) -> Result<Output, Refusal> {
+    ) -> Result<BacklogRead, Refusal> {
         let id = self.change(|state| state.resolve(owner, job))?;
         let address = Address::of(owner);
         let _reading = Reading::start(self, &address, &id);
