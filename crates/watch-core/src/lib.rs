@@ -36,6 +36,8 @@ mod listener;
 mod notice;
 mod origins;
 mod pattern;
+#[allow(dead_code, unused_imports)]
+mod reason;
 mod redactor;
 mod seen;
 mod severity;

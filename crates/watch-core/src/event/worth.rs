@@ -30,9 +30,9 @@ pub(crate) struct Rated {
     /// It is a frame, or stands under one.
     pub(crate) is_in_frame: bool,
     /// Its frames run from the outermost call inward, and its exception comes last.
-    pub(super) is_reversed: bool,
+    pub(crate) is_reversed: bool,
     /// The type of the exception that it names.
-    pub(super) exception: Option<String>,
+    pub(crate) exception: Option<String>,
 }
 
 /// The frame under which deeper lines stand: its source, or its file.

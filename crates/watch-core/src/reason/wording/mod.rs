@@ -1,0 +1,112 @@
+//! Judges by its wording whether a line reports a failure.
+
+mod patterns;
+#[cfg(test)]
+mod tests;
+
+use patterns::{
+    BAD_EXIT, CUES, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS, LEAD_IN, REMARK,
+    ROUTINE, SUSPECT, VERDICT, WARNING, Wording,
+};
+
+use crate::event::envelope;
+use crate::level::LogLevel;
+
+/// A line says what it is well before this. The rest is data, which may quote anything.
+const JUDGED_BYTES: usize = 1024;
+
+/// How strongly a line says that something went wrong.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Blame {
+    #[default]
+    None,
+    Warning,
+    /// Wording that helps to choose a reason, but that healthy output has too.
+    Suspect,
+    /// Sure enough to wake an agent by itself.
+    Failure,
+}
+
+/// How strongly `line` says that something went wrong.
+pub(crate) fn blame(line: &str) -> Blame {
+    let line = &line[..line.floor_char_boundary(JUDGED_BYTES)];
+    if !CUES.is_in(line.as_bytes()) {
+        return Blame::None;
+    }
+    let opened = envelope::open(line);
+    let body = opened.body.trim_ascii();
+    if ROUTINE.is_in(body.as_bytes()) {
+        return Blame::None;
+    }
+    // What looks like a carrier's name for a program may be a verdict, as in `[FAIL] login`.
+    let envelope = line.strip_suffix(&*opened.body).unwrap_or_default();
+    if FAILURE.is_in(envelope.as_bytes()) {
+        return Blame::Failure;
+    }
+    if ROUTINE.is_in(envelope.as_bytes()) {
+        return Blame::None;
+    }
+    blame_words(body.as_bytes())
+}
+
+fn blame_words(body: &[u8]) -> Blame {
+    if FAILURE_AT_ANY_LEVEL.is_in(body) {
+        return Blame::Failure;
+    }
+    let words = &*HARMLESS.blanked_out(body);
+    let failure = FAILURE.position(words);
+    let is_verdict = VERDICT.is_in(words);
+    match level(words, failure) {
+        Some(LogLevel::Error | LogLevel::Fatal) => Blame::Failure,
+        Some(LogLevel::Warning) => Blame::Warning,
+        Some(_) if failure.is_some() || is_verdict => Blame::Suspect,
+        Some(_) => Blame::None,
+        None if failure.is_some() || is_verdict || BAD_EXIT.is_in(words) => Blame::Failure,
+        None if WARNING.is_in(body) => Blame::Warning,
+        None if FAILURE_AT_START.is_in(words) && !LEAD_IN.is_in(words) => Blame::Failure,
+        None if SUSPECT.is_in(words) => Blame::Suspect,
+        None => Blame::None,
+    }
+}
+
+/// The level that a line gives itself, which outweighs its words. `failure` is where they first
+/// report one.
+fn level(words: &[u8], failure: Option<usize>) -> Option<LogLevel> {
+    if failure == Some(0) {
+        return None;
+    }
+    let comes_first = |wording: &Wording| {
+        wording.position(words).is_some_and(|at| failure.is_none_or(|failure| at < failure))
+    };
+    LogLevel::stated_by(&String::from_utf8_lossy(words))
+        .or_else(|| comes_first(&REMARK).then_some(LogLevel::Info))
+        .or_else(|| comes_first(&WARNING).then_some(LogLevel::Warning))
+}
+
+/// Where the next line starts that may have any blame. `from` is the start of a line of `text`.
+pub(crate) fn next_suspicious(text: &str, from: usize) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let cue_end = CUES.end_after(bytes, from)?;
+    Some(memchr::memrchr(b'\n', &bytes[from..cue_end]).map_or(from, |newline| from + newline + 1))
+}
+
+/// What a line says about a whole run or process, rather than about one failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Summing {
+    /// It counts the failures, or says that the run failed.
+    Verdict,
+    BadExit,
+}
+
+pub(super) fn summing(text: &str, blame: Blame) -> Option<Summing> {
+    match blame {
+        Blame::Failure if BAD_EXIT.is_in(text.as_bytes()) => Some(Summing::BadExit),
+        Blame::Failure if VERDICT.is_in(text.as_bytes()) => Some(Summing::Verdict),
+        _ => None,
+    }
+}
+
+/// Whether a line without its envelope tells of a test that passed or of a command being run.
+pub(super) fn is_routine(text: &str) -> bool {
+    ROUTINE.is_in(text.as_bytes())
+}
