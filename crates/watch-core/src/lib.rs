@@ -24,7 +24,6 @@
 //! # Ok::<(), watch_core::PatternError>(())
 //! ```
 
-mod backlog;
 mod duration;
 mod event;
 mod filter;
@@ -44,12 +43,11 @@ mod severity;
 mod text;
 mod watch;
 
-pub use backlog::Backlog;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
 pub use filter::{Condition, ConditionError, Filter};
 pub use fleet::FleetMessage;
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
-pub use lines::{Line, Lines, trimmed_marker};
+pub use lines::{Line, Lines, NewestLines, trimmed_marker};
 pub use listener::{Listener, Settings};
 pub use notice::{Heading, Notice, NoticeBuilder, Rendered, TakenLines, quote_lines, shows_line};
 pub use pattern::{Pattern, PatternError};

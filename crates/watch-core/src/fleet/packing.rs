@@ -6,7 +6,7 @@ use super::{Cut, FleetMessage, WireEvent, WireKind, WireLine};
 use crate::Notice;
 use crate::event::shorten::missing_lines;
 use crate::fold::{Entry, Kind};
-use crate::text::display::{CUT, UNFINISHED, poses};
+use crate::lines::{Line, Tag};
 
 /// Beside a kind's first example. The centre shows no more than a few.
 const MORE_EXAMPLES: usize = 3;
@@ -86,11 +86,11 @@ fn wire_event(entry: &Entry) -> WireEvent {
             continue;
         }
         let shown = split_reminder(shown).map_or(shown, |(_, line)| line);
-        let text = shown.strip_prefix('\\').filter(|rest| poses(rest)).unwrap_or(shown);
-        let (text, cut) = match (text.strip_suffix(CUT), text.strip_suffix(UNFINISHED)) {
-            (Some(start), _) => (start, Some(Cut::TooLong)),
-            (_, Some(start)) => (start, Some(Cut::Unfinished)),
-            _ => (text, None),
+        let Line { text, tag, .. } = Line::from_shown(shown, true);
+        let cut = match tag {
+            Tag::Cut => Some(Cut::TooLong),
+            Tag::Unfinished => Some(Cut::Unfinished),
+            _ => None,
         };
         let cause = index > 0 && index == entry.cause as usize;
         lines.push(WireLine { text: text.to_owned(), context: !is_heard, cause, cut, skipped: 0 });

@@ -5,10 +5,9 @@ use std::time::Instant;
 use regex::Regex;
 
 use super::Settings;
-use crate::backlog::{Backlog, Tag};
 use crate::fleet::HostRemarks;
 use crate::fold::{Entry, Folder};
-use crate::lines::Line;
+use crate::lines::{Line, NewestLines, Tag};
 use crate::notice::{LatestFrames, Notice, add_remark};
 use crate::origins::Origin;
 use crate::text::display::{CUT, UNFINISHED, printable};
@@ -42,7 +41,7 @@ pub(super) struct Batch {
     frames: LatestFrames,
     /// The bar of which the line at hand is a frame, unless every frame is kept.
     pub(super) bar: Option<BarId>,
-    recent: Backlog,
+    recent: NewestLines,
     remarks: Vec<String>,
     host_remarks: HostRemarks,
     /// Lines that other daemons heard, and that no entry here stands for.
@@ -62,7 +61,7 @@ impl Batch {
             folder: new_folder(settings),
             frames: LatestFrames::default(),
             bar: None,
-            recent: Backlog::new(settings.backlog_bytes),
+            recent: NewestLines::new(settings.backlog_bytes),
             remarks: Vec::new(),
             host_remarks: HostRemarks::default(),
             left_out: 0,
@@ -83,14 +82,14 @@ impl Batch {
     }
 
     pub(super) fn remark(&mut self, now: Instant, remark: String) {
-        self.recent.push(&remark, Tag::Remark);
+        self.recent.push(Line::new(Tag::Remark, &remark, None));
         add_remark(&mut self.remarks, remark);
         self.touch(now);
     }
 
     /// A remark that another daemon has made, or one about it.
     pub(super) fn remark_on(&mut self, now: Instant, origin: &Origin, remark: String) {
-        self.recent.push(&format!("{origin}: {remark}"), Tag::Remark);
+        self.recent.push(Line::new(Tag::Remark, &format!("{origin}: {remark}"), None));
         self.host_remarks.add(origin, remark);
         self.touch(now);
     }
@@ -126,7 +125,7 @@ impl Batch {
             self.next_seq += 1;
         }
         if new.is_for_backlog {
-            self.recent.push_line(Line::new(tag, &line, self.origin.as_deref()));
+            self.recent.push(Line::new(tag, &line, self.origin.as_deref()));
         }
         // What made a secret known may lie in the envelope, so such a line keeps it.
         if let Some(shown) = new.shown.filter(|_| line == unmasked) {
@@ -204,7 +203,8 @@ impl Batch {
             std::mem::replace(&mut self.folder, new_folder(settings)).finish();
         std::mem::take(&mut self.frames).add_to(&mut kinds);
         let left_out = left_out + left_at_hosts;
-        let mut recent = std::mem::replace(&mut self.recent, Backlog::new(settings.backlog_bytes));
+        let mut recent =
+            std::mem::replace(&mut self.recent, NewestLines::new(settings.backlog_bytes));
         recent.trim();
         self.last_sent = Some(now);
         self.sent += 1;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::Listener;
-use crate::backlog::Tag;
 use crate::event::shorten::more_lines;
 use crate::fleet::{Cut, FleetMessage, Roster, WireEvent, WireKind, WireLine};
 use crate::fold::Entry;
+use crate::lines::Tag;
 use crate::one_line;
 use crate::origins::{Origin, origin_named};
 

@@ -8,9 +8,9 @@ mod sift;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Backlog;
 use crate::event::envelope;
 use crate::fold::{self, Kind};
+use crate::lines::{Line, NewestLines, Tag};
 use crate::origins::run_heading;
 use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
@@ -34,7 +34,7 @@ pub struct Notice {
     /// Heard lines that no kind stands for.
     pub(crate) left_out: u64,
     pub(crate) remarks: Vec<String>,
-    pub(crate) recent: Backlog,
+    pub(crate) recent: NewestLines,
 }
 
 impl Notice {
@@ -50,19 +50,23 @@ impl Notice {
 
     /// The newest heard lines that fit in a backlog: in order, unfolded, without context.
     pub fn lines(&self) -> Vec<&str> {
-        self.recent.heard_lines().map(|line| line.text).collect()
+        self.whole_heard_lines().map(|line| line.text).collect()
     }
 
     /// Where each of the [`lines`](Self::lines) came from. Empty in a watch of one origin.
     pub fn origins(&self) -> Vec<&str> {
-        if self.recent.heard_lines().all(|line| line.origin.is_none()) {
+        if self.whole_heard_lines().all(|line| line.origin.is_none()) {
             return Vec::new();
         }
-        self.recent.heard_lines().map(|line| line.origin.unwrap_or_default()).collect()
+        self.whole_heard_lines().map(|line| line.origin.unwrap_or_default()).collect()
     }
 
-    /// The newest lines with their context, to [append](Backlog::append) to a job's backlog.
-    pub fn recent(&self) -> &Backlog {
+    fn whole_heard_lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.recent.iter().filter(|line| matches!(line.tag, Tag::Heard | Tag::Unfinished))
+    }
+
+    /// The newest lines with their context, as a job's backlog gets them.
+    pub fn recent(&self) -> &NewestLines {
         &self.recent
     }
 

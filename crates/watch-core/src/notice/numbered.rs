@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::{Heading, Notice};
+use crate::MAX_LINE_BYTES;
 use crate::fold::{self, Entry, Kind};
-use crate::lines::{Line, Lines, Tag};
+use crate::lines::{Line, Lines, NewestLines, Tag};
 use crate::origins::Origin;
 use crate::severity::Severity;
-use crate::text::display::{CUT, REMARK_BYTES, UNFINISHED, poses};
-use crate::{Backlog, MAX_LINE_BYTES};
+use crate::text::display::REMARK_BYTES;
 
 const CONTINUES: &str = " [line continues]";
 const CONTINUED: &str = "[line continued] ";
@@ -24,38 +24,25 @@ pub struct TakenLines {
     pub urgent: Vec<Range<u64>>,
 }
 
-impl Backlog {
-    /// Its lines, numbered from `first`.
-    pub fn numbered(&self, first: u64) -> TakenLines {
-        let dropped = self.dropped();
-        let mut lines = Lines::starting_at(first + dropped);
-        for line in self.kept() {
-            lines.push(line);
-        }
-        TakenLines { lines, dropped, urgent: Vec::new() }
+impl NewestLines {
+    /// Its lines, and those that were pushed out, numbered from `first`.
+    pub fn numbered(self, first: u64) -> TakenLines {
+        TakenLines { dropped: self.dropped(), lines: self.into_lines(first), urgent: Vec::new() }
     }
 
-    /// What it held before the lines of `notices` were appended. `None` if it does not end with them.
+    /// For a backlog of store 1: what it held before the lines of `notices` were appended. `None`
+    /// if it does not end with them.
     pub fn without_end<'a>(&self, notices: impl Iterator<Item = &'a Notice>) -> Option<Self> {
-        let mut own: Vec<_> = self.kept().collect();
+        let own: Vec<_> = self.iter().collect();
         let mut heard = self.heard();
         let mut theirs = Vec::new();
         for notice in notices {
-            theirs.extend(notice.recent.kept());
+            theirs.extend(notice.recent.iter());
             heard = heard.saturating_sub(notice.count());
         }
-        if own.ends_with(&theirs) {
-            own.truncate(own.len() - theirs.len());
-        } else if theirs.ends_with(&own) {
-            own.clear();
-        } else {
-            return None;
-        }
-        let mut before = self.emptied();
-        for line in own {
-            before.push_line(line);
-        }
-        before.count_dropped(heard.saturating_sub(before.heard()));
+        let earlier = own.strip_suffix(&theirs[..]).or(theirs.ends_with(&own).then_some(&[]))?;
+        let mut before = Self::new(self.max_bytes());
+        before.replace(earlier.iter().copied(), heard);
         Some(before)
     }
 }
@@ -64,7 +51,7 @@ impl Notice {
     /// Numbers its lines from `first`, and takes them out for the caller to keep. A queued notice
     /// is empty afterwards. A folded one keeps its counts and examples, which know their numbers.
     pub fn take_lines(&mut self, first: u64) -> TakenLines {
-        let emptied = self.recent.emptied();
+        let emptied = NewestLines::new(self.recent.max_bytes());
         let recent = std::mem::replace(&mut self.recent, emptied);
         if self.cap.is_none() {
             return self.take_queued_lines(first);
@@ -88,12 +75,9 @@ impl Notice {
         for Kind { first: entry, .. } in std::mem::take(&mut self.kinds) {
             let start = taken.lines.numbers().end;
             for (index, (shown, is_heard)) in entry.lines().enumerate() {
-                let origin = entry.origin.as_deref();
-                taken.lines.push(Line {
-                    continues_event: index > 0,
-                    origin,
-                    ..unmarked(shown, is_heard)
-                });
+                let (origin, continues_event) = (entry.origin.as_deref(), index > 0);
+                let line = Line::from_shown(shown, is_heard);
+                taken.lines.push(Line { origin, continues_event, ..line });
             }
             if entry.urgent {
                 taken.urgent.push(start..taken.lines.numbers().end);
@@ -108,14 +92,10 @@ impl Notice {
     /// Puts back the newest of the lines that it stands for, for [`lines`](Self::lines) and
     /// [`recent`](Self::recent).
     pub fn restore_lines<'a>(&mut self, lines: impl Iterator<Item = Line<'a>>) {
-        self.recent = self.recent.emptied();
-        for line in lines {
-            self.recent.push_line(line);
-        }
-        match self.count().checked_sub(self.recent.heard()) {
-            Some(older) => self.recent.count_dropped(older),
+        self.recent.replace(lines, self.count());
+        if self.recent.heard() > self.count() {
             // Some of those lines were taken out of it, so only its own examples are certain.
-            None => self.recent.replace_with(self.kinds.iter().flat_map(Kind::entries)),
+            self.list_examples();
         }
     }
 
@@ -167,21 +147,6 @@ impl Notice {
     }
 }
 
-/// A line of an entry without the markers that showing it adds.
-fn unmarked(shown: &str, is_heard: bool) -> Line<'_> {
-    let text = shown.strip_prefix('\\').filter(|rest| poses(rest)).unwrap_or(shown);
-    let (tag, text) = if !is_heard {
-        (Tag::Context, text)
-    } else if let Some(start) = text.strip_suffix(CUT) {
-        (Tag::Cut, start)
-    } else if let Some(start) = text.strip_suffix(UNFINISHED) {
-        (Tag::Unfinished, start)
-    } else {
-        (Tag::Heard, text)
-    };
-    Line::new(tag, text, None)
-}
-
 fn in_order(entries: Vec<Entry>) -> Vec<Kind> {
     (0..).zip(entries).map(|(seq, entry)| Kind::of(Entry { seq, ..entry })).collect()
 }
@@ -227,20 +192,20 @@ impl NoticeBuilder {
     /// Adds the bytes of `line` from `from`, up to `to` or to its end. A part is marked as one.
     pub fn push(&mut self, line: Line, from: usize, to: Option<usize>, is_urgent: bool) {
         if line.tag == Tag::Remark {
-            self.notice.recent.push(line.text, line.tag);
+            self.notice.recent.push(Line::new(line.tag, line.text, None));
             self.notice.remarks.push(line.text.to_owned());
             return;
         }
         let mut text = line.shown();
         if from == 0 && to.is_none() {
-            self.notice.recent.push_line(line);
+            self.notice.recent.push(line);
         } else {
             let opening = if from > 0 { CONTINUED } else { "" };
             let ending = if to.is_some() { CONTINUES } else { "" };
             let part = text.get(from..to.unwrap_or(text.len())).unwrap_or_default();
             text = format!("{opening}{part}{ending}");
             let tag = if line.is_heard() { Tag::Heard } else { Tag::Context };
-            self.notice.recent.push_line(Line::new(tag, &text, line.origin));
+            self.notice.recent.push(Line::new(tag, &text, line.origin));
         }
         if !line.continues_event || self.entries.is_empty() {
             let origin = line.origin.map(Origin::from);

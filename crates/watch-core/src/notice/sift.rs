@@ -3,6 +3,7 @@
 
 use super::{Notice, Rendered, add_remark};
 use crate::fold::{Entry, Example, Kind, Repeats};
+use crate::lines::{Line, NewestLines, Tag};
 
 impl Notice {
     /// A notice of the same watch with nothing in it.
@@ -11,7 +12,7 @@ impl Notice {
             kinds: Vec::new(),
             left_out: 0,
             remarks: Vec::new(),
-            recent: self.recent.emptied(),
+            recent: NewestLines::new(self.recent.max_bytes()),
             ..*self
         }
     }
@@ -66,7 +67,13 @@ impl Notice {
     /// Makes its examples its [`lines`](Self::lines), for a notice that no longer stands for one
     /// run of a stream's lines.
     pub fn list_examples(&mut self) {
-        self.recent.replace_with(self.kinds.iter().flat_map(Kind::entries));
+        let lines = self.kinds.iter().flat_map(Kind::entries).flat_map(|entry| {
+            entry.lines().map(|(text, is_heard)| {
+                let tag = if is_heard { Tag::Heard } else { Tag::Context };
+                Line::new(tag, text, entry.origin.as_deref())
+            })
+        });
+        self.recent.replace(lines, 0);
     }
 
     /// Adds a `[watch: …]` line. `remark` must be one printable line, with its secrets masked.

@@ -35,7 +35,7 @@ fn an_origin_is_named_once_for_a_run_of_its_lines() {
     let notice = hear(&texts, Settings::default());
     let lines = "[from a.log]\none\ntwo\n[from b.log]\n\\[from a.log]\n[from a.log]\nthree";
     assert_eq!(text(&notice), format!("[watch app · watch-1] 4 lines:\n{lines}"));
-    assert_eq!(notice.recent().clone().drain(4096), lines);
+    assert_eq!(notice.recent().shown(), lines);
     assert_eq!(notice.lines(), ["one", "two", "[from a.log]", "three"]);
     assert_eq!(notice.origins(), ["a.log", "a.log", "b.log", "a.log"]);
 }

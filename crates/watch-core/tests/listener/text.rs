@@ -94,11 +94,10 @@ fn secrets_are_masked_on_every_path() {
     rig.write(format!("{token}\n-----BEGIN RSA PRIVATE KEY-----\nweb | {body}\n"))
         .write(format!("{body}\nAb3x\n"));
     rig.write(format!("-----END RSA PRIVATE KEY-----\nhit pin=1234\n{token}\n")).close();
-    let mut backlog = rig.notices[0].1.recent().clone();
+    let kept = rig.notices[0].1.recent().shown();
     let stored = serde_json::to_string(&rig.notices[0].1).unwrap();
     let everything =
-        [rig.texts().concat(), backlog.drain(9999), rig.listener.last_lines().concat(), stored]
-            .concat();
+        [rig.texts().concat(), kept, rig.listener.last_lines().concat(), stored].concat();
     for secret in [body, &token, "Ab3x", "1234"] {
         assert!(!everything.contains(secret), "{secret} in {everything}");
     }

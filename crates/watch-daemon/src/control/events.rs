@@ -7,11 +7,7 @@ use crate::protocol::{HeardEvent, SettledEvent};
 
 pub(super) fn heard(part: &Part, total: &mut u64) -> Option<Value> {
     let (notice, _) = part.notice.as_ref().filter(|(notice, _)| !notice.recent().is_empty())?;
-    let mut backlog = notice.recent().clone();
-    let (dropped, text) = (backlog.dropped(), backlog.drain(usize::MAX));
-    // The host keeps its own count of what it has lost, so our marker is left off.
-    let text =
-        if dropped > 0 { text.split_once('\n').map_or("", |(_, lines)| lines) } else { &text };
+    let (text, dropped) = (&notice.recent().shown(), notice.recent().dropped());
     *total += notice.count();
     let (job, count, lines) = (&part.job.id, notice.count(), notice.lines());
     Some(json!(HeardEvent { job, text, count, lines, dropped, total: *total }))

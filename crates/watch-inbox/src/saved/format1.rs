@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde::Deserialize;
-use watch_core::{Backlog, Notice};
+use watch_core::{NewestLines, Notice};
 
 use super::{RecordKey, Restoring, SavedOwner};
 use crate::held::{HeldContent, HeldNotice, Marks};
@@ -50,12 +50,12 @@ pub struct Job {
     /// Whether it had settled.
     pub has_ended: bool,
     /// Its unread lines.
-    pub backlog: Option<Backlog>,
+    pub backlog: Option<NewestLines>,
 }
 
 impl Job {
     /// A job with these facts.
-    pub fn new(label: &str, has_ended: bool, backlog: Option<Backlog>) -> Self {
+    pub fn new(label: &str, has_ended: bool, backlog: Option<NewestLines>) -> Self {
         Self { label: label.to_owned(), has_ended, backlog }
     }
 }
@@ -98,11 +98,12 @@ impl Restoring {
         job.is_state_unsaved = true;
 
         // The backlog ends with the notices' lines, unless a later wake went past them.
-        let backlog = old.backlog.unwrap_or_else(|| Backlog::new(0));
+        let backlog = old.backlog.unwrap_or_default();
+        let max_bytes = backlog.max_bytes();
         let notices = stored_notices.iter().filter_map(|(_, stored)| stored.notice.as_ref());
         let before = backlog.without_end(notices);
         if let Some(before) = &before {
-            job.keep_lines(&before.numbered(0));
+            job.keep_lines(&before.clone().numbered(0));
         }
         for (order, stored) in stored_notices {
             let mut held = match stored.notice {
@@ -130,6 +131,6 @@ impl Restoring {
             job.state.backlog.drain(&job.log, job.state.next_line);
             job.keep_lines(&backlog.numbered(job.state.next_line));
         }
-        job.state.backlog.max_bytes = backlog.max_bytes();
+        job.state.backlog.max_bytes = max_bytes;
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use serde_json::from_str;
-use watch_core::Backlog;
+use watch_core::NewestLines;
 use watch_inbox::{JobId, Restoring, format1};
 
 use super::owners::{Owner, OwnerId};
@@ -18,7 +18,7 @@ use crate::{Progress, Store};
 /// What the first format kept in place of inboxes' records.
 #[derive(Default)]
 struct Format1Records {
-    backlogs: BTreeMap<JobId, Backlog>,
+    backlogs: BTreeMap<JobId, NewestLines>,
     notices: BTreeMap<OwnerId, Vec<format1::StoredNotice>>,
     owners: BTreeMap<OwnerId, format1::Owner>,
 }

@@ -1,11 +1,14 @@
 //! Kept lines in their compact form: a tag, the text and a newline, over and over.
 
+mod newest;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::origins::run_heading;
-use crate::text::display::{CUT, UNFINISHED, clip, push_escaped, remark_line};
+use crate::text::display::{CUT, UNFINISHED, clip, poses, push_escaped, remark_line};
+pub use newest::NewestLines;
 
 /// Stands between a line's origin, if it has one, and its text. No printable line holds it.
 const AFTER_ORIGIN: char = '\u{1f}';
@@ -24,6 +27,16 @@ pub(crate) enum Tag {
 }
 
 impl Tag {
+    fn of_stored(stored: &str) -> Self {
+        match stored.bytes().next().unwrap_or_default().to_ascii_lowercase() {
+            b'h' => Self::Heard,
+            b'u' => Self::Unfinished,
+            b'x' => Self::Cut,
+            b'r' => Self::Remark,
+            _ => Self::Context,
+        }
+    }
+
     pub(crate) fn is_heard(self) -> bool {
         !matches!(self, Self::Context | Self::Remark)
     }
@@ -40,21 +53,14 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub(crate) fn parse(stored: &'a str) -> Self {
-        let first = stored.bytes().next().unwrap_or_default();
-        let tag = match first.to_ascii_lowercase() {
-            b'h' => Tag::Heard,
-            b'u' => Tag::Unfinished,
-            b'x' => Tag::Cut,
-            b'r' => Tag::Remark,
-            _ => Tag::Context,
-        };
+    fn parse(stored: &'a str) -> Self {
         let rest = stored.get(1..).unwrap_or_default();
         let (origin, text) = match rest.split_once(AFTER_ORIGIN) {
             Some((origin, text)) => (Some(origin), text),
             None => (None, rest),
         };
-        Self { tag, text, continues_event: first.is_ascii_uppercase(), origin }
+        let continues_event = stored.starts_with(|tag: char| tag.is_ascii_uppercase());
+        Self { tag: Tag::of_stored(stored), text, continues_event, origin }
     }
 
     /// A line that begins its event.
@@ -62,8 +68,23 @@ impl<'a> Line<'a> {
         Self { tag, text, continues_event: false, origin }
     }
 
+    /// A line of an entry without the markers that [showing](Self::shown) it adds.
+    pub(crate) fn from_shown(shown: &'a str, is_heard: bool) -> Self {
+        let text = shown.strip_prefix('\\').filter(|rest| poses(rest)).unwrap_or(shown);
+        let (tag, text) = if !is_heard {
+            (Tag::Context, text)
+        } else if let Some(start) = text.strip_suffix(CUT) {
+            (Tag::Cut, start)
+        } else if let Some(start) = text.strip_suffix(UNFINISHED) {
+            (Tag::Unfinished, start)
+        } else {
+            (Tag::Heard, text)
+        };
+        Self::new(tag, text, None)
+    }
+
     /// Appends the form that [`parse`](Self::parse) reads, and a newline.
-    pub(crate) fn store_in(&self, stored: &mut String) {
+    fn store_in(&self, stored: &mut String) {
         let tag = char::from(self.tag as u8);
         stored.push(if self.continues_event { tag.to_ascii_uppercase() } else { tag });
         if let Some(origin) = self.origin {
