@@ -41,6 +41,7 @@ mod redactor;
 mod seen;
 mod severity;
 mod text;
+mod timestamp;
 mod watch;
 
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
@@ -55,6 +56,7 @@ pub use redactor::Redactor;
 pub use seen::Seen;
 pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
+pub use timestamp::{StatedTime, TimeReader, WrittenTime};
 pub use watch::{
     Carryover, Exit, ReadyTeller, Settlement, SourceEnd, Status, Terms, Watch, Watched,
 };

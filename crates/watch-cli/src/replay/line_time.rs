@@ -1,46 +1,10 @@
-//! Reads the time that a log gives a line.
-
-use std::sync::LazyLock;
+//! Places the time that a log gives a line on the calendar.
 
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use regex::bytes::{Captures, Regex};
-
-/// A time further into a line than this belongs to its message, unless a key names it.
-const HEAD_BYTES: usize = 256;
-/// A bare number is more easily something else.
-const EPOCH_HEAD_BYTES: usize = 64;
-
-const MONTHS: &str = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec";
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid")
-}
-
-static WRITTEN: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    let time = r"(?<H>\d\d)[:.](?<M>\d\d)[:.](?<S>\d\d)(?:[.,](?<f>\d+))?";
-    let zone = r"(?:(?<z> ?[+-]\d\d:?\d\d|[+-]\d\d)\b)?";
-    [
-        // ISO 8601 and nginx's error log.
-        format!(r"(?<Y>[12]\d\d\d)[-/.](?<m>\d\d)[-/.](?<d>\d\d)(?: - |[T _-]){time}{zone}"),
-        // Access logs.
-        format!(r"\b(?<d>\d\d?)[-/ ](?<b>{MONTHS})[-/ ](?<Y>\d{{4}})[: ]{time}{zone}"),
-        // Syslog, and Apache's error log.
-        format!(r"\b(?<b>{MONTHS}) +(?<d>\d\d?) {time}(?: (?<Y>\d{{4}})\])?"),
-        // glog.
-        format!(r"\b[IWEF](?<Y>\d{{4}})?(?<m>\d\d)(?<d>\d\d) {time}"),
-    ]
-    .map(|pattern| regex(&pattern))
-});
-static EPOCH: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\b(?<s>[12]\d{9})(?:\.(?<f>\d+)|(?<small>(?:\d{3}){1,3}))?\b"));
-static KEY: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?i)["\s{][@$_]*(?:realtime_)?(?:timestamp|time|ts|t|date|datetime|asctime)(?:"\s*:\s*|=)"?"#,
-    )
-});
+use watch_core::{StatedTime, TimeReader};
 
 /// Reads one log's times.
 #[derive(Debug)]
@@ -48,8 +12,7 @@ pub(super) struct LineTimes {
     format: Option<String>,
     /// What a time without a year or a date is near to.
     near: Near,
-    /// The log writes its times out, so a bare number in it is no time.
-    has_written_times: bool,
+    reader: TimeReader,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +25,7 @@ enum Near {
 impl LineTimes {
     /// `format` is a strftime format to use instead of the known ones.
     pub(super) fn new(format: Option<String>, modified: Timestamp) -> Self {
-        Self { format, near: Near::Before(modified), has_written_times: false }
+        Self { format, near: Near::Before(modified), reader: TimeReader::default() }
     }
 
     pub(super) fn read(&mut self, line: &[u8]) -> Option<Timestamp> {
@@ -77,52 +40,23 @@ impl LineTimes {
     }
 
     fn known(&mut self, line: &[u8]) -> Option<Timestamp> {
-        let is_json = line.starts_with(b"{");
-        if is_json && let Some(time) = self.keyed(line) {
-            return Some(time);
-        }
-        if let Some((_, time)) = self.written(head(line, HEAD_BYTES)) {
-            self.has_written_times = true;
-            return Some(time);
-        }
-        if self.has_written_times {
-            return None;
-        }
-        self.keyed(line).or_else(|| Some(epoch(head(line, EPOCH_HEAD_BYTES))?.1))
-    }
-
-    /// The value of the first key such as `time` that has a time.
-    fn keyed(&self, line: &[u8]) -> Option<Timestamp> {
-        KEY.find_iter(line).find_map(|key| {
-            let value = head(&line[key.end()..], EPOCH_HEAD_BYTES);
-            let found = self.written(value).into_iter().chain(epoch(value));
-            // A weekday may come first.
-            found.into_iter().find(|&(at, _)| at <= "Sun, ".len()).map(|(_, time)| time)
-        })
-    }
-
-    /// The first time that is written out, and where it starts.
-    fn written(&self, text: &[u8]) -> Option<(usize, Timestamp)> {
-        let found = WRITTEN.iter().filter_map(|format| Some((format.find(text)?.start(), format)));
-        let (at, format) = found.min_by_key(|&(at, _)| at)?;
-        let parts = format.captures_at(text, at)?;
-        let small = |name| number(&parts, name).and_then(|number| i8::try_from(number).ok());
-        let month = match parts.name("b") {
-            Some(name) => {
-                MONTHS.split('|').position(|month| month.as_bytes() == name.as_bytes())? as i8 + 1
-            }
-            None => small("m")?,
+        let written = match self.reader.read(line)? {
+            StatedTime::Epoch(since) => return Some(Timestamp::UNIX_EPOCH + since),
+            StatedTime::Written(written) => written,
         };
-        let nanos = parts.name("f").map_or(0, |fraction| nanos(fraction.as_bytes()));
-        let time = Time::new(small("H")?, small("M")?, small("S")?.min(59), nanos).ok()?;
-        let offset = parts.name("z").map_or(Some(Offset::UTC), |zone| offset(zone.as_bytes()))?;
-        let year = number(&parts, "Y").map(|year| year as i16);
-        Some((at, self.complete(year, Some((month, small("d")?)), time, offset)?))
+        let [hour, minute, second] = written.clock;
+        let time = Time::new(hour, minute, second.min(59), written.nanos).ok()?;
+        let offset = Offset::from_seconds(written.offset).ok()?;
+        self.complete(written.year, Some((written.month, written.day)), time, offset)
     }
 
     fn formatted(&self, format: &str, line: &[u8]) -> Option<Timestamp> {
         let is_start = |&at: &usize| at == 0 || !line[at - 1].is_ascii_alphanumeric();
-        let searched = if line.starts_with(b"{") { line.len() } else { line.len().min(HEAD_BYTES) };
+        let searched = if line.starts_with(b"{") {
+            line.len()
+        } else {
+            line.len().min(TimeReader::HEAD_BYTES)
+        };
         (0..searched).filter(is_start).find_map(|at| {
             let (parts, _) = BrokenDownTime::parse_prefix(format, &line[at..]).ok()?;
             parts.timestamp().or_else(|| {
@@ -168,35 +102,6 @@ impl LineTimes {
     }
 }
 
-fn head(line: &[u8], bytes: usize) -> &[u8] {
-    &line[..line.len().min(bytes)]
-}
-
-/// Seconds, milliseconds, microseconds or nanoseconds since 1970, and where they start.
-fn epoch(text: &[u8]) -> Option<(usize, Timestamp)> {
-    let parts = EPOCH.captures(text)?;
-    let fraction = parts.name("f").or(parts.name("small"));
-    let nanos = fraction.map_or(0, |fraction| nanos(fraction.as_bytes()));
-    Some((parts.get(0)?.start(), Timestamp::new(number(&parts, "s")?, nanos).ok()?))
-}
-
-fn number(parts: &Captures, name: &str) -> Option<i64> {
-    str::from_utf8(parts.name(name)?.as_bytes()).ok()?.parse().ok()
-}
-
-fn nanos(fraction: &[u8]) -> i32 {
-    let digits = fraction.iter().chain(&[b'0'; 9]).take(9);
-    digits.fold(0, |nanos, digit| nanos * 10 + i32::from(digit - b'0'))
-}
-
-/// `+01`, `+0100` or `-05:30`.
-fn offset(zone: &[u8]) -> Option<Offset> {
-    let digits = zone.iter().filter(|byte| byte.is_ascii_digit()).chain(b"00").take(4);
-    let hhmm = digits.fold(0, |number, digit| number * 10 + i32::from(digit - b'0'));
-    let seconds = hhmm / 100 * 3600 + hhmm % 100 * 60;
-    Offset::from_seconds(if zone.contains(&b'-') { -seconds } else { seconds }).ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -222,6 +127,9 @@ mod tests {
             "[Sun Mar 01 12:00:03.000000 2026] [core:error] up",
             "Mar  1 12:00:03 host cron[1]: due 2030-01-01 00:00:00",
             "E0301 12:00:03.000000    1 main.go:7] up",
+            "1-Mar-2026 12:00:03 up",
+            "2026.03.01 - 12.00.03 up",
+            "I20260301 12:00:03.000000 up",
             "1772366403 up",
             "[1772366403.000] up",
             "level=info msg=up ts=1772366403000",

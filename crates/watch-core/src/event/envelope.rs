@@ -8,8 +8,10 @@ use std::cell::OnceCell;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::header::{begins_with_level, digits, fits};
+use super::header::begins_with_level;
 use super::shape::{Role, Shape};
+use crate::text::digits::{digits, fits};
+use crate::timestamp::carriers_time_length;
 
 /// A carrier's name for a program is no longer than this.
 const MAX_NAME_BYTES: usize = 160;
@@ -134,41 +136,17 @@ fn after_job_and_step(line: &str) -> Option<&str> {
 /// after the kernel's `[ 4811.203100]`.
 fn after_time(text: &str) -> Option<&str> {
     let Some(inside) = text.strip_prefix('[') else {
-        let rest = after_gap(&text[time_length(text)?..])?;
+        let rest = after_gap(&text[carriers_time_length(text)?..])?;
         // GitLab's runner numbers its streams: `00O`, `01E`.
         let is_numbered = fits(rest.as_bytes(), b"00O ") || fits(rest.as_bytes(), b"00E ");
         return Some(if is_numbered { &rest[4..] } else { rest });
     };
     let inside = inside.trim_start_matches(' ');
-    let length = time_length(inside).or_else(|| {
+    let length = carriers_time_length(inside).or_else(|| {
         let seconds = digits(inside);
         (seconds > 0 && fits(&inside.as_bytes()[seconds..], b".000000")).then_some(seconds + 7)
     })?;
     after_gap(inside[length..].strip_prefix(']')?)
-}
-
-fn time_length(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let date = match bytes {
-        [b'0'..=b'9', _, b':', ..] => 0,
-        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', ..] => 11,
-        [
-            b'A'..=b'S',
-            b'a'..=b'z',
-            b'a'..=b'z',
-            b' ',
-            b' ' | b'0'..=b'3',
-            b'0'..=b'9',
-            b' ',
-            ..,
-        ] => 7,
-        _ => return None,
-    };
-    if !fits(&bytes[date..], b"00:00:00") {
-        return None;
-    }
-    let is_fraction_or_zone = |byte: &&u8| matches!(byte, b'0'..=b':' | b'+'..=b'.' | b'Z');
-    Some(date + 8 + bytes[date + 8..].iter().take_while(is_fraction_or_zone).count())
 }
 
 /// A carrier's name for the program, and what follows it. A level is no name.

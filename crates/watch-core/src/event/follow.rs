@@ -6,9 +6,10 @@
 use std::sync::OnceLock;
 
 use super::envelope::{Envelope, Opened};
-use super::header::{begins_with_level, fits, has_header, shared_length};
+use super::header::{begins_with_level, has_header};
 use super::shape::{Role, Shape, is_underline, names_exception, possible_exception_type};
 use super::wording::{begins_failure, gives_reason, heads_failures, is_verdict, reports_failure};
+use crate::text::digits::{fits, shared_length};
 
 /// How much of an event's first line is kept to judge the others by.
 const HEAD_BYTES: usize = 400;

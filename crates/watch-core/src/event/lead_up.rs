@@ -2,10 +2,12 @@
 
 use super::envelope::{self, Opened};
 use super::follow::{Candidate, Follower, Headers, Step};
-use super::header::{digits, has_header, has_time};
+use super::header::has_header;
 use super::library::is_library;
 use super::shape::{Role, Shape, is_underline, possible_exception_type};
 use super::wording::{begins_failure, gives_reason, is_verdict, reports_failure};
+use crate::text::digits::digits;
+use crate::timestamp::has_time;
 
 /// How far back an event may begin.
 pub(crate) const LEAD_UP_BYTES: usize = 16 * 1024;

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::header::{begins_record, begins_with_level, digits};
+use super::header::{begins_record, begins_with_level};
+use crate::text::digits::digits;
 
 /// How many columns a tab indents.
 const TAB_COLUMNS: usize = 8;

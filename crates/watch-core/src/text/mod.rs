@@ -5,6 +5,7 @@ mod block_facts;
 pub(crate) mod clean;
 mod colours;
 pub(crate) mod cursor;
+pub(crate) mod digits;
 pub(crate) mod display;
 pub(crate) mod encoding;
 mod named_secrets;
