@@ -49,7 +49,7 @@ mod read_buffer;
 mod source;
 mod stdin;
 
-pub use command::{CommandOptions, Rerun, Streams};
+pub use command::{CommandOptions, Rerun};
 pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
 pub use event::SourceEvent;

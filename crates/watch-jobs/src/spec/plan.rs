@@ -6,9 +6,7 @@ use std::time::Duration;
 use watch_core::{
     Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
 };
-use watch_sources::{
-    CommandOptions, FileOptions, GlobOptions, HttpOptions, NatsOptions, Rerun, Streams,
-};
+use watch_sources::{CommandOptions, FileOptions, GlobOptions, HttpOptions, NatsOptions, Rerun};
 
 use super::limits::within;
 use super::{
@@ -236,11 +234,8 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
     }
     (options.env, options.pty, options.hold_stdin) =
         (request.env.clone(), spec.pty, spec.hold_stdin);
-    options.streams = match spec.stream {
-        // A failure explains itself on stderr, so the job reads that too, muted.
-        HeardStream::Both | HeardStream::Stdout => Streams::Both,
-        HeardStream::Stderr => Streams::Stderr,
-    };
+    // A failure explains itself on stderr, so the job always reads that, if only muted.
+    options.stderr_only = spec.stream == HeardStream::Stderr;
     options.rerun = match (spec.every, spec.restart) {
         (Some(Span(interval)), _) => Rerun::Every(interval),
         (None, Some(Restart::OnFailure)) => Rerun::OnFailure,

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-pub use self::options::{CommandOptions, Rerun, Streams};
+pub use self::options::{CommandOptions, Rerun};
 use self::run::{CommandRun, RunProgress};
 use self::schedule::Schedule;
 use crate::event::ReadStep;
@@ -63,7 +63,7 @@ impl CommandSource {
     }
 
     pub(crate) fn is_stderr(&self, stream: u64) -> bool {
-        self.options.streams == Streams::Stderr || stream % STREAMS_PER_RUN == 1
+        self.options.stderr_only || stream % STREAMS_PER_RUN == 1
     }
 
     pub(crate) fn is_running(&mut self) -> bool {

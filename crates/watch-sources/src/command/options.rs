@@ -12,8 +12,8 @@ pub struct CommandOptions {
     pub workdir: Option<PathBuf>,
     /// Its whole environment, in whose `PATH` the program is looked up; by default, ours.
     pub env: Option<Vec<(String, String)>>,
-    /// Which output to hear.
-    pub streams: Streams,
+    /// Send its stdout to `/dev/null`. Otherwise stdout and stderr are two streams.
+    pub stderr_only: bool,
     /// Run it under a terminal, so that it does not buffer its output. Its stdin stays open.
     pub pty: bool,
     /// Give it a stdin that stays open and silent, in place of `/dev/null`.
@@ -29,24 +29,12 @@ impl CommandOptions {
             argv,
             workdir: None,
             env: None,
-            streams: Streams::default(),
+            stderr_only: false,
             pty: false,
             hold_stdin: false,
             rerun: Rerun::default(),
         }
     }
-}
-
-/// Which of a command's outputs are heard. The other goes to `/dev/null`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Streams {
-    /// Stdout and stderr, as two streams.
-    #[default]
-    Both,
-    /// Only stdout.
-    Stdout,
-    /// Only stderr.
-    Stderr,
 }
 
 /// When a command runs again. There are never two runs at once.

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use tokio::net::unix::pipe::{self, Receiver};
 use tokio::process::{Child, ChildStdin, Command};
 
-use crate::{CommandOptions, OpenError, ProcessGroup, Streams};
+use crate::{CommandOptions, OpenError, ProcessGroup};
 
 /// Wide, because programs wrap or cut their lines to fit.
 const TERMINAL_COLUMNS: u16 = 200;
@@ -36,8 +36,8 @@ pub(super) fn spawn(options: &CommandOptions) -> Result<Spawned, OpenError> {
 
 fn try_spawn(program: &str, options: &CommandOptions) -> io::Result<Spawned> {
     let mut wiring = Wiring { pty: options.pty, outputs: Vec::new(), terminal: None };
-    let stdout = wiring.connect(options.streams != Streams::Stderr)?;
-    let stderr = wiring.connect(options.streams != Streams::Stdout)?;
+    let stdout = if options.stderr_only { Stdio::null() } else { wiring.connect()? };
+    let stderr = wiring.connect()?;
     let (mut child, group) = match wiring.terminal {
         Some(terminal) => {
             let command = on_terminal(program, options).stdout(stdout).stderr(stderr);
@@ -84,10 +84,7 @@ struct Wiring {
 
 impl Wiring {
     /// Returns the command's end of a new output.
-    fn connect(&mut self, heard: bool) -> io::Result<Stdio> {
-        if !heard {
-            return Ok(Stdio::null());
-        }
+    fn connect(&mut self) -> io::Result<Stdio> {
         let (theirs, ours) = if self.pty {
             self.open_terminal()?
         } else {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use watch_sources::{CommandOptions, Exit, Rerun, Source, SourceEnd, Streams};
+use watch_sources::{CommandOptions, Exit, Rerun, Source, SourceEnd};
 
 use crate::listener::Listener;
 use crate::scratch::Scratch;
@@ -26,13 +26,9 @@ async fn lines_of(options: CommandOptions) -> Vec<String> {
 #[tokio::test]
 async fn outputs_stay_apart_and_can_be_picked() {
     for pty in [false, true] {
-        for (streams, expected) in [
-            (Streams::Both, &["err", "out"][..]),
-            (Streams::Stdout, &["out"]),
-            (Streams::Stderr, &["err"]),
-        ] {
+        for (stderr_only, expected) in [(false, &["err", "out"][..]), (true, &["err"])] {
             let mut options = shell("printf o; printf e >&2; echo ut; printf rr >&2");
-            options.streams = streams;
+            options.stderr_only = stderr_only;
             options.pty = pty;
             assert_eq!(lines_of(options).await, expected);
         }

@@ -76,8 +76,7 @@ async fn a_child_that_holds_the_pipe_delays_nothing_and_is_ended() {
 
 #[tokio::test]
 async fn a_child_that_floods_the_pipe_delays_nothing() {
-    let mut options = shell("trap '' TERM; yes $(seq 1000) &");
-    options.streams = watch_sources::Streams::Stdout;
+    let options = shell("trap '' TERM; yes $(seq 1000) &");
     assert_eq!(start(options).ended().await, SourceEnd::Exited(Exit::Code(0)));
 }
 
