@@ -10,7 +10,7 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::sync::{mpsc, oneshot, watch};
 use watch_jobs::LocalRegistry;
 
-use crate::agent::{Driver, WaitedWakes};
+use crate::agent::Driver;
 use crate::control::Socket;
 use crate::history::History;
 use crate::hooks::{HookTasks, Hooks};
@@ -123,7 +123,7 @@ impl Supervisor {
         let host = Host {
             troubles: Troubles::load(&registry, hooks.clone()),
             messages: Messages::load(&registry),
-            waited: WaitedWakes::default(),
+            turn: watch::Sender::new(None),
             profiles: current,
             reloads: orders,
             phase: watch::Sender::new(Phase::Running),

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
-use watch_jobs::{ExecOutput, Judgement, LocalRegistry, Triage, Wake};
+use watch_jobs::{ExecOutput, Judgement, LocalRegistry, Reader, Triage, Wake};
 
-use crate::agent::WaitedWakes;
 use crate::history::History;
 use crate::hooks::Hooks;
 use crate::journal::Journal;
@@ -21,6 +20,13 @@ const DROPPED: &str = "dropped_wakes";
 
 /// A request to reload, and where its result goes: the watches that could not be armed.
 pub(crate) type ReloadOrder = oneshot::Sender<Result<Vec<String>, Error>>;
+
+/// Takes the wakes that the agent reads within one turn. It is closed once that turn is over.
+pub(crate) type AgentTurn = mpsc::UnboundedSender<Wake>;
+
+pub(crate) fn tool_reader() -> Reader {
+    Reader::Advice("read more with job_output".into())
+}
 
 /// How far the daemon is on its way out.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,7 +45,8 @@ pub(crate) struct Host {
     pub(crate) hooks: Hooks,
     pub(crate) troubles: Troubles,
     pub(crate) messages: Messages,
-    pub(crate) waited: WaitedWakes,
+    /// The agent's turn, while one runs.
+    pub(crate) turn: watch::Sender<Option<AgentTurn>>,
     pub(crate) reloads: mpsc::Sender<ReloadOrder>,
     pub(crate) phase: watch::Sender<Phase>,
 }
@@ -86,7 +93,7 @@ impl Host {
                 self.journal.failure(&format!("triage failed ({cause}), so wake {} goes", wake.id));
                 false
             }
-            _ => false,
+            Judgement::Pass => false,
         }
     }
 

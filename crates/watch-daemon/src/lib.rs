@@ -44,7 +44,7 @@ mod store;
 mod suggestions;
 mod troubles;
 
-pub use control::{Client, ClientError, serve};
+pub use control::{Client, ClientError, serve, wire};
 pub use daemon::run;
 pub use error::Error;
 pub use history::read_history;

@@ -18,7 +18,6 @@ const LAST_OUTPUT: Duration = Duration::from_millis(50);
 
 /// Where a run's stdout goes. Its stderr is always this process's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ExecOutput {
     /// To this process's stdout.
     Stdout,
@@ -30,7 +29,6 @@ pub enum ExecOutput {
 
 /// Wakes an owner by running a command with the wake's text on stdin.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Exec {
     /// What to run.
     pub command: CommandLine,

@@ -39,7 +39,7 @@ mod triage;
 
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
-pub use inbox::{Inbox, Part, Reader, Wake};
+pub use inbox::{Inbox, Lease, Part, Reader, Sink, Wake};
 pub use job::{Activity, Control, Progress};
 pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup, Tally};
 pub use registry::{JobInfo, Registry, Report, Request, arm};
@@ -54,7 +54,7 @@ pub use triage::{Judgement, Triage};
 pub use watch_budget::Verdict;
 pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
-    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, OwnerState, Remembered, Retry,
+    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Outcome, OwnerState, Remembered, Retry,
     SentAnswers, Take,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

@@ -15,7 +15,6 @@ pub struct Triage(Exec);
 
 /// What [`Triage`] made of a wake.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Judgement {
     /// The owner gets it.
     Pass,

@@ -17,9 +17,8 @@ use crate::args::ArmArgs;
 use crate::console::{print, reader_gone, tell};
 use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
 use crate::signals::interruption;
-use owner::Owner;
+use owner::{OWNER, ShellOwner};
 
-const OWNER: &str = "shell";
 /// After a signal, how long a reader that does not read may keep us.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
@@ -34,7 +33,7 @@ pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
             .map_err(Failure::refused)?;
     }
     let (interrupt, interrupted) = watch::channel(false);
-    let owner = Owner::new(arm, &registry, interrupted)?;
+    let owner = ShellOwner::new(arm, &registry, interrupted)?;
     let interruption = interruption()?;
     let job = registry.arm(&request)?;
 

@@ -1,6 +1,6 @@
 //! The foreground watch's owner: stdout, or the `--exec` command.
 
-use std::cell::Cell;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde_json::json;
@@ -9,30 +9,30 @@ use tokio::time::{Instant, sleep_until};
 use watch_core::format_duration;
 use watch_daemon::protocol::{NoticeEvent, SettledEvent};
 use watch_jobs::{
-    Exec, ExecOutput, Inbox, Judgement, LocalRegistry, OwnerState, Reader, Span, Take, Triage,
-    Verdict, Wake,
+    Exec, ExecOutput, Inbox, Judgement, Lease, LocalRegistry, Outcome, OwnerState, Reader, Retry,
+    Sink, Span, Take, Triage, Verdict, Wake,
 };
 
-use super::OWNER;
 use crate::args::ArmArgs;
 use crate::console::{print, print_wake, tell};
 use crate::failure::{FAILED, Failure, TIMED_OUT};
 
+pub(super) const OWNER: &str = "shell";
 /// Once the watch has settled, this many failed runs in a row end the wait.
 const TRIES: u32 = 4;
 /// How long after `--timeout` a run that is under way may still end by itself.
 const LAST_MOMENT: Duration = Duration::from_secs(1);
 
-pub(super) struct Owner {
+pub(super) struct ShellOwner {
     inbox: Inbox,
     exec: Option<Exec>,
     triage: Option<Triage>,
-    dropped: Cell<u64>,
+    dropped: u64,
     /// The watch's `--timeout`, and when that passes.
     timeout: Option<(Duration, Instant)>,
     /// With `--exec --json`, events are printed from here as they happen.
     mirror: Option<Inbox>,
-    json: bool,
+    printer: Printer,
     is_rationed: bool,
     interrupted: watch::Receiver<bool>,
     _backlogs: Option<tempfile::TempDir>,
@@ -49,7 +49,7 @@ fn private_folder() -> Result<tempfile::TempDir, Failure> {
     })
 }
 
-impl Owner {
+impl ShellOwner {
     pub(super) fn new(
         arm: &ArmArgs,
         registry: &LocalRegistry,
@@ -77,10 +77,10 @@ impl Owner {
             inbox,
             exec,
             triage,
-            dropped: Cell::new(0),
+            dropped: 0,
             timeout: arm.spec().timeout.and_then(deadline),
             mirror,
-            json,
+            printer: Printer { json },
             is_rationed,
             interrupted,
             _backlogs: backlogs,
@@ -88,57 +88,26 @@ impl Owner {
     }
 
     /// Takes wakes until the watch has settled and nothing more can be delivered.
-    pub(super) async fn receive(&self) -> Result<(), Failure> {
-        let received = self.deliver().await;
-        if self.dropped.get() > 0 {
-            tell(&format!("--triage dropped {} wake(s)", self.dropped.get()));
+    pub(super) async fn receive(mut self) -> Result<(), Failure> {
+        let (inbox, mirror) = (self.inbox.clone(), self.mirror.clone());
+        let how = if self.is_rationed { Take::Turn } else { Take::Free(None) };
+        let events = async {
+            let Some(mirror) = mirror else { return Ok(()) };
+            mirror.deliver(Take::Free(None), &mut Printer { json: true }).await.unwrap_or(Ok(()))
+        };
+        let wakes = async { inbox.deliver(how, &mut self).await.unwrap_or(Ok(())) };
+        let received = match tokio::try_join!(events, wakes) {
+            Ok(_) => self.print_undelivered().await,
+            Err(failure) => Err(failure),
+        };
+        if self.dropped > 0 {
+            tell(&format!("--triage dropped {} wake(s)", self.dropped));
         }
         received
     }
 
-    async fn deliver(&self) -> Result<(), Failure> {
-        match &self.mirror {
-            _ if !self.is_rationed => return self.print_wakes().await,
-            Some(mirror) => _ = tokio::try_join!(self.print_events(mirror), self.take_wakes())?,
-            None => self.take_wakes().await?,
-        }
-        self.print_undelivered().await
-    }
-
-    async fn print_wakes(&self) -> Result<(), Failure> {
-        while let Some(wake) = self.inbox.take(Take::Free(None)).await {
-            if !self.is_dropped(&wake).await {
-                self.print(&wake).await?;
-                self.inbox.acknowledge(wake.id);
-            }
-        }
-        Ok(())
-    }
-
-    async fn print_events(&self, mirror: &Inbox) -> Result<(), Failure> {
-        while let Some(copy) = mirror.take(Take::Free(None)).await {
-            self.print(&copy).await?;
-            mirror.acknowledge(copy.id);
-        }
-        Ok(())
-    }
-
-    /// Asks `--triage`. A wake that it has not judged when the watch is over goes.
-    async fn is_dropped(&self, wake: &Wake) -> bool {
-        let Some(triage) = &self.triage else { return false };
-        let judgement = tokio::select! {
-            judgement = triage.judge(wake) => judgement,
-            () = self.interruption() => Judgement::Pass,
-            () = self.after_timeout(LAST_MOMENT) => Judgement::Pass,
-        };
-        if let Judgement::Failed(cause) = &judgement {
-            tell(&format!("--triage failed ({cause}), so the wake goes"));
-        }
-        if judgement == Judgement::Drop {
-            self.dropped.set(self.dropped.get() + 1);
-            self.inbox.drop_wake(wake.id);
-        }
-        judgement == Judgement::Drop
+    async fn signalled(&self) {
+        let _ = self.interrupted.clone().wait_for(|&interrupted| interrupted).await;
     }
 
     async fn after_timeout(&self, grace: Duration) {
@@ -152,73 +121,55 @@ impl Owner {
         self.timeout.is_some_and(|(_, passes_at)| passes_at <= Instant::now())
     }
 
-    async fn take_wakes(&self) -> Result<(), Failure> {
-        let is_over = |state: &OwnerState| {
-            let is_hopeless = matches!(state.verdict, None | Some(Verdict::NoCredit(None)))
-                || state.failures >= TRIES;
-            state.running == 0 && is_hopeless
+    /// Waits until the watch has settled, and waiting longer would deliver nothing more.
+    async fn nothing_to_wait_for(&self) {
+        let is_hopeless = |state: &OwnerState| {
+            matches!(state.verdict, None | Some(Verdict::NoCredit(None))) || state.failures >= TRIES
         };
-        // After the timeout, only what can go at once still goes.
-        let is_too_late = async || {
-            self.after_timeout(Duration::ZERO).await;
-            self.inbox.until(|state| state.running == 0).await;
-        };
-        loop {
-            let wake = tokio::select! {
-                biased;
-                () = self.interruption() => return Ok(()),
-                wake = self.inbox.next_wake() => wake,
-                _ = self.inbox.until(is_over) => return Ok(()),
-                () = is_too_late() => return Ok(()),
-            };
-            if self.is_dropped(&wake).await {
-                continue;
-            }
-            match &self.exec {
-                Some(exec) => {
-                    if !self.run_in_time(exec, &wake).await {
-                        self.inbox.give_back(wake.id, true);
-                        self.inbox.until(|state| state.running == 0).await;
-                        return Ok(());
-                    }
-                }
-                None => self.print(&wake).await.map(|()| self.inbox.acknowledge(wake.id))?,
-            }
-            self.inbox.set_busy(false);
+        tokio::select! {
+            _ = self.inbox.until(|state| state.running == 0 && is_hopeless(state)) => {}
+            () = self.after_timeout(Duration::ZERO) => self.settled().await,
         }
+        // This gives the delivery one more look at the inbox, so what can go at once still goes.
+        tokio::task::yield_now().await;
     }
 
-    /// False if `--timeout` ended the run. One that starts after it, to tell of it, has as long again.
-    async fn run_in_time(&self, exec: &Exec, wake: &Wake) -> bool {
-        let again = match self.timeout {
+    async fn settled(&self) {
+        self.inbox.until(|state| state.running == 0).await;
+    }
+
+    async fn run(&self, exec: &Exec, wake: Lease) -> ControlFlow<Result<(), Failure>> {
+        // The run that reports a timeout gets a second timeout period.
+        let extension = match self.timeout {
             Some((timeout, _)) if self.has_timed_out() => timeout,
             _ => Duration::ZERO,
         };
-        tokio::select! {
-            () = self.run(exec, wake) => true,
-            () = self.after_timeout(LAST_MOMENT + again) => false,
-        }
-    }
-
-    async fn run(&self, exec: &Exec, wake: &Wake) {
         let exec = exec.for_wake(wake.id);
         let outcome = tokio::select! {
-            outcome = exec.run(&wake.text) => outcome,
-            () = self.interruption() => return self.inbox.give_back(wake.id, true),
+            outcome = exec.run(&wake.text) => Some(outcome),
+            () = self.signalled() => None,
+            () = self.after_timeout(LAST_MOMENT + extension) => None,
         };
-        let Err(cause) = outcome else { return self.inbox.acknowledge(wake.id) };
-        let next = match (self.inbox.fail(wake.id), self.inbox.state()) {
-            (_, state) if state.running == 0 && state.failures >= TRIES => "giving up".to_owned(),
-            (watch_jobs::Retry::After(wait), _) => {
-                format!("trying again in {}", format_duration(wait))
+        match outcome {
+            Some(Ok(_)) => wake.conclude(Outcome::Acknowledged),
+            Some(Err(cause)) => {
+                tell(&format!("--exec failed ({cause}); {}", self.fail(wake.keep())))
             }
-            _ => format!("other wakes work, so this one is set aside:\n{}", wake.text),
-        };
-        tell(&format!("--exec failed ({cause}); {next}"));
+            None => {
+                self.settled().await;
+                return ControlFlow::Break(Ok(()));
+            }
+        }
+        ControlFlow::Continue(())
     }
 
-    async fn interruption(&self) {
-        let _ = self.interrupted.clone().wait_for(|&interrupted| interrupted).await;
+    /// Returns what comes next, in words.
+    fn fail(&self, wake: Wake) -> String {
+        match (self.inbox.fail(wake.id), self.inbox.state()) {
+            (_, state) if state.running == 0 && state.failures >= TRIES => "giving up".to_owned(),
+            (Retry::After(wait), _) => format!("trying again in {}", format_duration(wait)),
+            _ => format!("other wakes work, so this one is set aside:\n{}", wake.text),
+        }
     }
 
     /// What `--exec` never took stays unacknowledged, so that a `--cursor` stays before it.
@@ -233,24 +184,65 @@ impl Owner {
         };
         self.inbox.set_reader(flag_advice());
         self.inbox.retry();
-        let mut is_any = false;
-        while let Some(wake) = self.inbox.try_take(Take::Free(None)) {
-            is_any = true;
+        let mut outcome = Ok(());
+        while let Some(wake) = self.inbox.try_take(Take::Free(None)).map(Lease::keep) {
+            outcome =
+                Err(Failure::new(status, format!("{cause}, so what is undelivered was printed")));
             match self.mirror {
                 Some(_) => tell(&format!("undelivered:\n{}", wake.text)),
-                None => self.print(&wake).await?,
+                None => self.printer.print(&wake).await?,
             }
             if self.exec.is_none() {
                 self.inbox.acknowledge(wake.id);
             }
         }
-        if is_any {
-            Err(Failure::new(status, format!("{cause}, so what is undelivered was printed")))
-        } else {
-            Ok(())
+        outcome
+    }
+}
+
+impl Sink for ShellOwner {
+    type End = Result<(), Failure>;
+
+    async fn interruption(&mut self) -> Self::End {
+        tokio::select! {
+            () = self.signalled(), if self.is_rationed => Ok(()),
+            () = self.nothing_to_wait_for(), if self.is_rationed => Ok(()),
+            else => std::future::pending().await,
         }
     }
 
+    /// A wake that `--triage` has not judged when the watch is over goes.
+    async fn rejects(&mut self, wake: &Wake) -> bool {
+        let Some(triage) = &self.triage else { return false };
+        let judgement = tokio::select! {
+            judgement = triage.judge(wake) => judgement,
+            () = self.signalled() => Judgement::Pass,
+            () = self.after_timeout(LAST_MOMENT) => Judgement::Pass,
+        };
+        match &judgement {
+            Judgement::Pass => {}
+            Judgement::Drop => self.dropped += 1,
+            Judgement::Failed(cause) => {
+                tell(&format!("--triage failed ({cause}), so the wake goes"))
+            }
+        }
+        judgement == Judgement::Drop
+    }
+
+    async fn send(&mut self, wake: Lease) -> ControlFlow<Self::End> {
+        match &self.exec {
+            Some(exec) => self.run(exec, wake).await,
+            None => self.printer.send(wake).await,
+        }
+    }
+}
+
+/// Stdout as a sink.
+struct Printer {
+    json: bool,
+}
+
+impl Printer {
     async fn print(&self, wake: &Wake) -> Result<(), Failure> {
         if !self.json {
             return print_wake(&wake.text).await;
@@ -264,5 +256,17 @@ impl Owner {
             }
         }
         Ok(())
+    }
+}
+
+impl Sink for Printer {
+    type End = Result<(), Failure>;
+
+    async fn send(&mut self, wake: Lease) -> ControlFlow<Self::End> {
+        if let Err(failure) = self.print(&wake).await {
+            return ControlFlow::Break(Err(failure));
+        }
+        wake.conclude(Outcome::Acknowledged);
+        ControlFlow::Continue(())
     }
 }

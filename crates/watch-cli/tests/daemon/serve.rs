@@ -213,6 +213,23 @@ fn bad_frames_are_answered_and_the_connection_goes_on() {
 }
 
 #[test]
+fn both_servers_refuse_another_version_and_a_frame_that_is_too_long() {
+    for flags in ["", "--tools"] {
+        let world = World::new();
+        let (mut host, mut process) = serve(&world, flags);
+        host.send(json!({"v": 99, "id": 7, "op": "busy"}));
+        assert_eq!(host.answer(7)["error"]["code"], "version", "{flags}");
+        host.send("\r\nnot json");
+        assert_has(text(&host.next()["error"]["message"]), "bad request: expected");
+        assert_eq!(host.ok(op("busy")), json!({}));
+
+        host.request(json!({"op": "busy", "padding": "x".repeat(2_000_000)}));
+        assert_has(text(&host.next()["error"]["message"]), "longer than 1048576 bytes");
+        assert_eq!((host.try_next(), process.exit_code()), (None, Some(0)), "{flags}");
+    }
+}
+
+#[test]
 fn its_watches_end_with_its_stdin() {
     let world = World::new();
     let (mut host, mut process) = serve(&world, "");

@@ -1,11 +1,12 @@
 //! Takes the agent's place in an edge daemon: it publishes each wake for a fleet's centre.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::time::sleep;
 use watch_budget::Backoff;
 use watch_core::FleetMessage;
-use watch_jobs::{Inbox, Part, Wake};
+use watch_jobs::{Lease, Part, Sink, Take, Wake};
 use watch_sources::NatsPublisher;
 
 use crate::host::Host;
@@ -23,10 +24,7 @@ const LAST_LINES: usize = 3;
 pub(super) struct Forwarder<'a> {
     host: &'a Host,
     edge: &'a Uplink,
-    inbox: Inbox,
     publisher: Option<NatsPublisher>,
-    /// The wake that is under way. It is given back if we are dropped.
-    sending: Option<u64>,
     heartbeat_at: Instant,
     backoff: Backoff,
 }
@@ -36,9 +34,7 @@ impl<'a> Forwarder<'a> {
         Self {
             host,
             edge,
-            inbox: host.registry.inbox(OWNER),
             publisher: None,
-            sending: None,
             heartbeat_at: Instant::now(),
             backoff: Backoff::up_to(LONGEST_BACKOFF),
         }
@@ -46,40 +42,12 @@ impl<'a> Forwarder<'a> {
 
     /// Never returns.
     pub(super) async fn run(mut self) {
+        let inbox = self.host.registry.inbox(OWNER);
         loop {
-            let now = Instant::now();
-            let pause = (self.heartbeat_at - now).max(self.backoff.remaining(now));
-            tokio::select! {
-                biased;
-                wake = self.inbox.next_wake() => self.forward(&wake).await,
-                () = sleep(pause), if self.edge.heartbeat.is_some() => {
-                    let id = format!("{} {:?}", self.edge.subject, SystemTime::now());
-                    self.publish(&id, &FleetMessage::new(self.edge.heartbeat)).await;
-                }
-            }
+            inbox.deliver(Take::Turn, &mut self).await;
+            let id = format!("{} {:?}", self.edge.subject, SystemTime::now());
+            self.publish(&id, &FleetMessage::new(self.edge.heartbeat)).await;
         }
-    }
-
-    /// The wake is not failed while the broker is away. It would grow before its next try, and the
-    /// broker could then not tell that it had stored the first.
-    async fn forward(&mut self, wake: &Wake) {
-        self.sending = Some(wake.id);
-        if self.host.triage_rejects(OWNER, wake).await {
-            self.sending = None;
-            return self.inbox.drop_wake(wake.id);
-        }
-        let started = Instant::now();
-        loop {
-            let (id, message) = self.pack(wake);
-            if self.publish(&id, &message).await {
-                break;
-            }
-            sleep(self.backoff.remaining(Instant::now())).await;
-        }
-        self.sending = None;
-        self.inbox.acknowledge(wake.id);
-        self.inbox.set_busy(false);
-        self.host.history.add(OWNER, PastWake::of(wake, Outcome::Acknowledged, started.elapsed()));
     }
 
     /// The wake's id and message, within what the broker takes.
@@ -137,12 +105,37 @@ impl<'a> Forwarder<'a> {
     }
 }
 
-impl Drop for Forwarder<'_> {
-    fn drop(&mut self) {
-        if let Some(wake) = self.sending {
-            self.inbox.give_back(wake, true);
-            self.inbox.set_busy(false);
+impl Sink for Forwarder<'_> {
+    type End = ();
+
+    /// Waits until a heartbeat is due.
+    async fn interruption(&mut self) {
+        if self.edge.heartbeat.is_none() {
+            return std::future::pending().await;
         }
+        let now = Instant::now();
+        sleep((self.heartbeat_at - now).max(self.backoff.remaining(now))).await;
+    }
+
+    async fn rejects(&mut self, wake: &Wake) -> bool {
+        self.host.triage_rejects(OWNER, wake).await
+    }
+
+    /// The wake is not failed while the broker is away. It would grow before its next try, and the
+    /// broker could then not tell that it had stored the first.
+    async fn send(&mut self, wake: Lease) -> ControlFlow<()> {
+        let started = Instant::now();
+        loop {
+            let (id, message) = self.pack(&wake);
+            if self.publish(&id, &message).await {
+                break;
+            }
+            sleep(self.backoff.remaining(Instant::now())).await;
+        }
+        let past = PastWake::of(&wake, Outcome::Acknowledged, started.elapsed());
+        wake.conclude(watch_jobs::Outcome::Acknowledged);
+        self.host.history.add(OWNER, past);
+        ControlFlow::Continue(())
     }
 }
 

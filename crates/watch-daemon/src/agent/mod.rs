@@ -8,16 +8,16 @@ mod forwarder;
 mod outcome;
 mod turn;
 pub(crate) mod usage;
-mod waited;
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::format_duration;
-use watch_jobs::{Inbox, OperatorMessage, Reader, StderrTail, Wake};
+use watch_jobs::{Inbox, Lease, OperatorMessage, Reader, Sink, StderrTail, Take, Wake};
 
 use crate::Profile;
 use crate::host::Host;
@@ -28,7 +28,6 @@ use conversation::Conversation;
 use forwarder::Forwarder;
 use outcome::{Outcomes, describe_retry};
 use turn::{Prompt, TurnError};
-pub(crate) use waited::{Fate, TurnId, WaitedWakes};
 
 /// Set in the agent's environment. Our plugins then stand down, since their tools would pass
 /// `allow_commands`.
@@ -144,104 +143,138 @@ impl Driver {
         let Some(agent) = &profile.agent else {
             return self.profiles.changed().await.unwrap_or_default();
         };
-        let needs_brief = agent.is_acp && self.host.registry.note(INTRODUCED).is_none();
-        if needs_brief && self.introduction.remaining(Instant::now()).is_zero() {
-            return self.introduce(&profile, agent).await;
-        }
-        tokio::select! {
-            biased;
-            _ = self.profiles.changed() => {}
-            message = self.host.messages.next() => self.say(&profile, agent, &message).await,
-            exit = self.conversation.exited() => {
-                let entry = format!("{exit}; it is started again for the next wake");
-                self.host.journal.failure(&entry);
-                self.conversation.stop().await;
-            }
-            wake = self.inbox.next_wake() => self.deliver(&profile, agent, wake).await,
-            () = tokio::time::sleep(self.introduction.remaining(Instant::now())), if needs_brief => {}
-        }
-    }
-
-    async fn introduce(&mut self, profile: &Profile, agent: &Agent) {
-        let prompt = self.prompt(profile, agent, "");
-        if let Err(cause) = self.turn(profile, agent, prompt, None).await {
-            let wait = format_duration(self.introduction.fail(Instant::now()));
-            let entry = format!("the brief failed: {cause}; trying again in {wait}");
-            self.host.journal.failure(&entry);
-        }
-    }
-
-    async fn say(&mut self, profile: &Profile, agent: &Agent, message: &OperatorMessage) {
-        let mut prompt = self.prompt(profile, agent, &message.text);
-        prompt.try_fresh = is_time_for_a_fresh_session(message.failures());
-        match self.turn(profile, agent, prompt, None).await {
-            Ok(()) => {
-                self.host.messages.change(|queue| queue.acknowledge(message));
-                self.host.messages.save();
-            }
-            Err(cause) => {
-                let next = describe_retry(
-                    self.host.messages.change(|queue| queue.fail(message, Instant::now())),
-                );
-                let entry = format!("an operator's message failed: {cause}; {next}");
-                self.host.journal.failure(&entry);
-            }
-        }
-    }
-
-    async fn deliver(&mut self, profile: &Profile, agent: &Agent, wake: Wake) {
-        if self.host.triage_rejects(OWNER, &wake).await {
-            return self.inbox.drop_wake(wake.id);
-        }
-        let in_a_row = self.inbox.state().failures;
-        let mut prompt = self.prompt(profile, agent, &wake.text);
-        prompt.wake = Some(wake.id);
-        prompt.try_fresh = self.outcomes.is_in_doubt(wake.id)
-            || is_time_for_a_fresh_session(wake.failures)
-            || (in_a_row > 3 && is_time_for_a_fresh_session(in_a_row));
-        // What became of the wake has been journalled.
-        let _ = self.turn(profile, agent, prompt, Some(wake.clone())).await;
-    }
-
-    fn prompt<'a>(&self, profile: &Profile, agent: &Agent, text: &'a str) -> Prompt<'a> {
-        Prompt {
-            brief: Brief::new(profile, &self.host.registry),
-            text,
-            wake: None,
-            try_fresh: false,
-            timeout: if agent.turn_timeout.is_zero() { NO_TIMEOUT } else { agent.turn_timeout },
-        }
-    }
-
-    async fn turn(
-        &mut self,
-        profile: &Profile,
-        agent: &Agent,
-        prompt: Prompt<'_>,
-        wake: Option<Wake>,
-    ) -> Result<(), TurnError> {
-        self.inbox.set_busy(true);
-        self.host.waited.begin_turn();
-        let started = Instant::now();
-        let turn = if agent.is_acp {
-            self.conversation.turn(agent, prompt).await
-        } else {
-            exec::turn(profile, agent, prompt, &self.stderr).await
-        };
-        if turn.is_ok() && agent.is_acp && self.host.registry.note(INTRODUCED).is_none() {
-            self.host.registry.set_note(INTRODUCED, "yes");
-        }
-        self.outcomes.conclude(profile, &turn, wake, started.elapsed()).await;
-        self.inbox.set_busy(false);
-        turn.map(drop)
+        Prompter { driver: self, profile: &profile, agent }.prompt_once().await;
     }
 
     fn choose_reader(&self, profile: &Profile) {
         self.inbox.set_reader(if self.conversation.has_tools() {
-            crate::control::tool_reader()
+            crate::host::tool_reader()
         } else {
             Reader::Folder(profile.place.state().to_owned())
         });
+    }
+}
+
+/// The agent as a sink, under one version of the profile.
+struct Prompter<'a> {
+    driver: &'a mut Driver,
+    profile: &'a Profile,
+    agent: &'a Agent,
+}
+
+/// What the driver does next, other than to wait for a wake.
+enum Errand {
+    Introduce,
+    Say(OperatorMessage),
+    /// The idle agent has exited in this way.
+    NoteExit(String),
+    /// The profile or the session may have changed.
+    Review,
+}
+
+impl Sink for Prompter<'_> {
+    type End = Errand;
+
+    async fn interruption(&mut self) -> Errand {
+        let needs_brief = self.needs_brief();
+        let Driver { host, profiles, conversation, introduction, .. } = &mut *self.driver;
+        let until_brief = introduction.remaining(Instant::now());
+        if needs_brief && until_brief.is_zero() {
+            return Errand::Introduce;
+        }
+        tokio::select! {
+            biased;
+            _ = profiles.changed() => Errand::Review,
+            message = host.messages.next() => Errand::Say(message),
+            exit = conversation.exited() => Errand::NoteExit(exit),
+            () = tokio::time::sleep(until_brief), if needs_brief => Errand::Introduce,
+        }
+    }
+
+    async fn rejects(&mut self, wake: &Wake) -> bool {
+        self.driver.host.triage_rejects(OWNER, wake).await
+    }
+
+    async fn send(&mut self, wake: Lease) -> ControlFlow<Errand> {
+        let wake = wake.keep();
+        let in_a_row = self.driver.inbox.state().failures;
+        let try_fresh = self.driver.outcomes.is_in_doubt(wake.id)
+            || is_time_for_a_fresh_session(wake.failures)
+            || (in_a_row > 3 && is_time_for_a_fresh_session(in_a_row));
+        // What became of the wake has been journalled.
+        let _ = self.turn(&wake.text, Some(&wake), try_fresh).await;
+        ControlFlow::Break(Errand::Review)
+    }
+}
+
+impl Prompter<'_> {
+    async fn prompt_once(mut self) {
+        let (inbox, journal) = (self.driver.inbox.clone(), self.driver.host.journal.clone());
+        match inbox.deliver(Take::Turn, &mut self).await {
+            Some(Errand::Introduce) => {
+                if let Err(cause) = self.turn("", None, false).await {
+                    let wait = format_duration(self.driver.introduction.fail(Instant::now()));
+                    journal.failure(&format!("the brief failed: {cause}; trying again in {wait}"));
+                }
+            }
+            Some(Errand::Say(message)) => self.say(&message).await,
+            Some(Errand::NoteExit(exit)) => {
+                journal.failure(&format!("{exit}; it is started again for the next wake"));
+                self.driver.conversation.stop().await;
+            }
+            Some(Errand::Review) | None => {}
+        }
+    }
+
+    fn needs_brief(&self) -> bool {
+        self.agent.is_acp && self.driver.host.registry.note(INTRODUCED).is_none()
+    }
+
+    async fn say(&mut self, message: &OperatorMessage) {
+        let try_fresh = is_time_for_a_fresh_session(message.failures());
+        let turn = self.turn(&message.text, None, try_fresh).await;
+        let Host { messages, journal, .. } = &self.driver.host;
+        let Err(cause) = turn else {
+            messages.change(|queue| queue.acknowledge(message));
+            return messages.save();
+        };
+        let next = describe_retry(messages.change(|queue| queue.fail(message, Instant::now())));
+        journal.failure(&format!("an operator's message failed: {cause}; {next}"));
+    }
+
+    async fn turn(
+        &mut self,
+        text: &str,
+        wake: Option<&Wake>,
+        try_fresh: bool,
+    ) -> Result<(), TurnError> {
+        let (profile, agent, needs_brief) = (self.profile, self.agent, self.needs_brief());
+        let Driver { host, inbox, conversation, outcomes, stderr, .. } = &mut *self.driver;
+        let prompt = Prompt {
+            brief: Brief::new(profile, &host.registry),
+            text,
+            wake: wake.map(|wake| wake.id),
+            try_fresh,
+            timeout: if agent.turn_timeout.is_zero() { NO_TIMEOUT } else { agent.turn_timeout },
+        };
+        inbox.set_busy(true);
+        let (reads, mut read_wakes) = mpsc::unbounded_channel();
+        host.turn.send_replace(Some(reads));
+        let started = Instant::now();
+        let turn = if agent.is_acp {
+            conversation.turn(agent, prompt).await
+        } else {
+            exec::turn(profile, agent, prompt, stderr).await
+        };
+        host.turn.send_replace(None);
+        read_wakes.close();
+        if turn.is_ok() && needs_brief {
+            host.registry.set_note(INTRODUCED, "yes");
+        }
+        let waited: Vec<_> = std::iter::from_fn(|| read_wakes.try_recv().ok()).collect();
+        outcomes.conclude(profile, &turn, wake, &waited, started.elapsed()).await;
+        inbox.set_busy(false);
+        turn.map(drop)
     }
 }
 

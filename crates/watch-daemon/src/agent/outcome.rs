@@ -49,12 +49,14 @@ impl Outcomes {
         self.host.review_set_aside();
     }
 
-    /// `wake` is the one that started the turn.
+    /// `wake` started the turn, and the agent read those that it `waited` for within it. They are
+    /// acknowledged only if the turn has worked.
     pub(super) async fn conclude(
         &mut self,
         profile: &Profile,
         turn: &Result<Turn, TurnError>,
-        wake: Option<Wake>,
+        wake: Option<&Wake>,
+        waited: &[Wake],
         took: Duration,
     ) {
         let doubt = match turn {
@@ -63,12 +65,11 @@ impl Outcomes {
         };
         let doubt = doubt.map(TurnError::from);
         let error = turn.as_ref().err().or(doubt.as_ref());
-        let is_last_try = doubt.is_some() && self.count_doubt(wake.as_ref()) > FRESH_TRIES;
-        let waited = self.host.waited.end_turn(error.is_some() && !is_last_try);
+        let is_last_try = doubt.is_some() && self.count_doubt(wake) > FRESH_TRIES;
         if let Ok(turn) = turn {
-            self.report(profile, turn, wake.as_ref(), doubt.is_some());
+            self.report(profile, turn, wake, doubt.is_some());
         }
-        for (place, each) in wake.iter().chain(&waited).enumerate() {
+        for (place, each) in wake.into_iter().chain(waited).enumerate() {
             let mut past = PastWake::of(each, Outcome::Acknowledged, took);
             past.error = error.map(TurnError::to_string);
             if let Ok(turn) = turn {

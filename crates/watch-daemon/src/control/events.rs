@@ -1,28 +1,52 @@
 //! The events that tell a plugin's host what its jobs have heard and how they ended.
 
-use serde_json::{Value, json};
-use watch_jobs::{LocalRegistry, Part, Take, Wake};
+use std::collections::HashMap;
 
+use serde_json::{Value, json};
+use watch_jobs::{Inbox, Lease, LocalRegistry, Outcome, Part, Take};
+
+use crate::profile::OWNER;
 use crate::protocol::{HeardEvent, SettledEvent};
 
-pub(super) fn heard(part: &Part, total: &mut u64) -> Option<Value> {
+pub(super) struct HostEvents {
+    inbox: Inbox,
+    mirror: Inbox,
+    heard_totals: HashMap<String, u64>,
+}
+
+impl HostEvents {
+    pub(super) fn new(registry: &LocalRegistry) -> Self {
+        let (inbox, mirror) = (registry.inbox(OWNER), registry.mirror(OWNER));
+        Self { inbox, mirror, heard_totals: HashMap::new() }
+    }
+
+    /// The next events, and the wakes that carry the final lines of jobs whose end the host
+    /// announces. Cancel safe.
+    pub(super) async fn next(&mut self) -> (Vec<Value>, Vec<Lease>) {
+        self.mirror.until(|state| state.held > 0).await;
+        let (mut frames, mut final_wakes) = (Vec::new(), Vec::new());
+        let Some(copy) = self.mirror.try_take(Take::Free(None)) else { return Default::default() };
+        for part in &copy.parts {
+            let job = &part.job.id;
+            frames.extend(heard(part, self.heard_totals.entry(job.clone()).or_default()));
+            let Some(mut settled) = SettledEvent::of(part) else { continue };
+            self.heard_totals.remove(job);
+            if let Some(wake) = self.inbox.try_take(Take::Unannounced(job)) {
+                settled.notice = Some(wake.text.clone());
+                settled.wake = Some(wake.id);
+                final_wakes.push(wake);
+            }
+            frames.push(json!(settled));
+        }
+        copy.conclude(Outcome::Acknowledged);
+        (frames, final_wakes)
+    }
+}
+
+fn heard(part: &Part, total: &mut u64) -> Option<Value> {
     let (notice, _) = part.notice.as_ref().filter(|(notice, _)| !notice.recent().is_empty())?;
     let (text, dropped) = (&notice.recent().shown(), notice.recent().dropped());
     *total += notice.count();
     let (job, count, lines) = (&part.job.id, notice.count(), notice.lines());
     Some(json!(HeardEvent { job, text, count, lines, dropped, total: *total }))
-}
-
-/// With the wake that carries the job's final lines, if the host is to announce them.
-pub(super) fn settled(
-    registry: &LocalRegistry,
-    part: &Part,
-) -> Option<(SettledEvent, Option<Wake>)> {
-    let mut event = SettledEvent::of(part)?;
-    let wake = registry.inbox(&part.job.owner).try_take(Take::Unannounced(&part.job.id));
-    if let Some(wake) = &wake {
-        event.notice = Some(wake.text.clone());
-        event.wake = Some(wake.id);
-    }
-    Some((event, wake))
 }

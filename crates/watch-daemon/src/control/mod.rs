@@ -5,15 +5,15 @@ mod client;
 mod connection;
 mod events;
 mod muting;
+mod open_requests;
 mod peeking;
 mod running;
 mod service;
 mod socket;
 mod waiting;
-mod wire;
+pub mod wire;
 
 pub(crate) use arming::narrowed;
 pub use client::{Client, ClientError};
 pub use connection::serve;
-pub(crate) use service::tool_reader;
 pub(crate) use socket::Socket;

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use watch_jobs::{LocalRegistry, OwnerState, Reader, Verdict};
+use watch_jobs::{LocalRegistry, OwnerState, Verdict};
 
 use super::wire::Fault;
 use crate::Profile;
 use crate::agent::usage;
-use crate::host::Host;
+use crate::host::{Host, tool_reader};
 use crate::journal::timestamp_of;
 use crate::profile::OWNER;
 use crate::protocol::{self, Job, JobOutput, Jobs, Killed, OwnerStatus, TroubleKind, Waiting};
@@ -24,10 +24,6 @@ pub(crate) struct Service {
     pub(super) host: Option<Host>,
     /// Whether its one client gets every event without asking, as that of `watch serve` does.
     pub(super) reports_events: bool,
-}
-
-pub(crate) fn tool_reader() -> Reader {
-    Reader::Advice("read more with job_output".into())
 }
 
 impl Service {
@@ -165,7 +161,7 @@ fn waiting(state: &OwnerState) -> Option<Waiting> {
         Verdict::NoCredit(_) => "no credit",
         Verdict::DailyCap(_) => "the daily cap is reached",
         Verdict::Backoff(_) => "the last turn failed",
-        _ => return None,
+        Verdict::Open => return None,
     };
     Some(Waiting { reason: reason.to_owned(), until: verdict.deadline().map(timestamp_of) })
 }

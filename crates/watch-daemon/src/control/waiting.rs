@@ -1,30 +1,37 @@
 //! A client waits for a wake, and says that it has read it.
 
-use watch_jobs::{Inbox, Reader, Take, Wake};
+use std::ops::ControlFlow;
 
-use super::service::{Service, tool_reader};
+use watch_jobs::{Lease, Outcome, Reader, Sink, Take, Wake};
+
+use super::service::Service;
 use super::wire::Fault;
 use crate::Profile;
-use crate::agent::{Fate, TurnId};
+use crate::host::{AgentTurn, Host, tool_reader};
 use crate::profile::OWNER;
 use crate::protocol::{self, PastWake};
 
-/// Gives a wake back if the wait for it ends while it is being judged.
-struct Undecided<'a> {
-    inbox: &'a Inbox,
-    wake: Option<u64>,
+/// A client as a sink. Its connection gets the lease, since the client says later how it went.
+pub(super) struct Handover {
+    /// The daemon whose triage judges the wake, and the owner's name.
+    pub(super) judge: Option<(Host, String)>,
 }
 
-impl Drop for Undecided<'_> {
-    fn drop(&mut self) {
-        if let Some(wake) = self.wake {
-            self.inbox.give_back(wake, false);
-        }
+impl Sink for Handover {
+    type End = Lease;
+
+    async fn rejects(&mut self, wake: &Wake) -> bool {
+        let Some((host, owner)) = &self.judge else { return false };
+        host.triage_rejects(owner, wake).await
+    }
+
+    async fn send(&mut self, wake: Lease) -> ControlFlow<Lease> {
+        ControlFlow::Break(wake)
     }
 }
 
 impl Service {
-    pub(super) async fn wait(&self, owner: &str, request: &protocol::Wait) -> Result<Wake, Fault> {
+    pub(super) async fn wait(&self, owner: &str, request: &protocol::Wait) -> Result<Lease, Fault> {
         if !request.by_model {
             self.require_no_agent(owner)?;
         }
@@ -38,7 +45,9 @@ impl Service {
             self.registry.inbox(owner).set_reader(reader);
         }
         let job = request.job.as_ref().map(|name| self.newest_job(owner, name)).transpose()?;
-        self.next_wake(owner, job.as_deref()).await.ok_or_else(|| {
+        let how = if self.has_agent(owner) { Take::WithinTurn } else { Take::Free };
+        let mut sink = Handover { judge: self.host.clone().map(|host| (host, owner.to_owned())) };
+        self.registry.inbox(owner).deliver(how(job.as_deref()), &mut sink).await.ok_or_else(|| {
             Fault::new(
                 "nothing",
                 "nothing can arrive: no such watch is running, and no notice is held",
@@ -56,49 +65,23 @@ impl Service {
         }
     }
 
-    /// A daemon's agent pays for it, since a cap that waiting could pass would be no cap.
-    async fn next_wake(&self, owner: &str, job: Option<&str>) -> Option<Wake> {
-        let inbox = self.registry.inbox(owner);
-        loop {
-            let wake = if self.has_agent(owner) {
-                inbox.take(Take::WithinTurn(job)).await?
-            } else {
-                inbox.take(Take::Free(job)).await?
-            };
-            let Some(host) = &self.host else { return Some(wake) };
-            let mut undecided = Undecided { inbox: &inbox, wake: Some(wake.id) };
-            let is_rejected = host.triage_rejects(owner, &wake).await;
-            undecided.wake = None;
-            if !is_rejected {
-                return Some(wake);
-            }
-            inbox.drop_wake(wake.id);
-        }
-    }
-
     /// The turn of the daemon's agent that a wake handed over now belongs to.
-    pub(super) fn running_turn(&self, owner: &str) -> Option<TurnId> {
-        if owner != OWNER {
-            return None;
-        }
-        self.host.as_ref()?.waited.running_turn()
+    pub(super) fn running_turn(&self, owner: &str) -> Option<AgentTurn> {
+        self.host.as_ref().filter(|_| owner == OWNER)?.turn.borrow().clone()
     }
 
-    /// The owner has read a wake. One that was handed over in an agent's `turn` fares as that does.
-    pub(super) fn acknowledge(&self, owner: &str, wake: Wake, turn: Option<TurnId>) {
-        let inbox = self.registry.inbox(owner);
-        let fate = match self.host.as_ref().zip(turn) {
-            Some((host, turn)) => host.waited.read(turn, wake),
-            None => Fate::Acknowledged(wake),
-        };
-        match fate {
-            Fate::Open => {}
-            Fate::InDoubt(wake) => inbox.give_back(wake.id, true),
-            Fate::Acknowledged(wake) => {
-                inbox.acknowledge(wake.id);
+    /// The owner has read a wake. If it was handed over in an agent's `turn`, it is acknowledged
+    /// only if that turn succeeds.
+    pub(super) fn acknowledge(&self, wake: Lease, turn: Option<AgentTurn>) {
+        match turn {
+            // The turn ended before the model could see the wake, so it comes again.
+            Some(turn) if turn.is_closed() => drop(wake),
+            Some(turn) => _ = turn.send(wake.keep()),
+            None => {
                 if let Some(host) = &self.host {
-                    host.history.add(owner, PastWake::read(&wake));
+                    host.history.add(wake.owner(), PastWake::read(&wake));
                 }
+                wake.conclude(Outcome::Acknowledged);
             }
         }
     }

@@ -1,32 +1,38 @@
-//! Frames and requests as they are on the wire.
+//! The protocol's frames, and the one server that reads and writes them.
 
 use std::io;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
+};
 use watch_jobs::Refusal;
 
-use crate::protocol::{Op, Request};
+use crate::protocol::Request;
 
 pub(super) const VERSION: u64 = 1;
 pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 /// A request's failure.
 #[derive(Debug)]
-pub(super) struct Fault {
-    pub(super) code: &'static str,
-    pub(super) message: String,
+pub struct Fault {
+    code: &'static str,
+    message: String,
 }
 
-pub(super) type Answer = Result<Value, Fault>;
+/// A request's `ok`, or its `error`.
+pub type Answer = Result<Value, Fault>;
+/// As [`Answer`], with `None` if the answer comes later.
+pub type Handled = Result<Option<Value>, Fault>;
 
 impl Fault {
     pub(super) fn new(code: &'static str, message: impl ToString) -> Self {
         Self { code, message: message.to_string() }
     }
 
-    pub(super) fn refused(message: impl ToString) -> Self {
+    /// The request is wrong, and `message` names the cause and the fix.
+    pub fn refused(message: impl ToString) -> Self {
         Self::new("refused", message)
     }
 
@@ -52,21 +58,81 @@ pub(super) fn encode<R: Request>(answer: R::Answer) -> Value {
     json!(answer)
 }
 
-pub(super) fn hello() -> Value {
-    json!({"event": "hello", "program": "watch", "protocol": VERSION, "version": env!("CARGO_PKG_VERSION")})
+/// One connection's side of a [frame server](serve_frames).
+pub trait FrameHandler: Send {
+    /// Carries out a request of the right size and version. Frames that it adds to `before` go out
+    /// ahead of the answer.
+    fn request(
+        &mut self,
+        frame: &Value,
+        before: &mut Vec<Value>,
+    ) -> impl Future<Output = Handled> + Send;
+
+    /// Waits for events and late answers. Must be cancel safe.
+    fn next_frames(&mut self) -> impl Future<Output = Vec<Value>> + Send;
+
+    /// All frames so far have been written.
+    fn after_writing(&mut self) {}
+
+    /// What still goes out once no more requests are taken.
+    fn last_frames(&mut self) -> impl Future<Output = Vec<Value>> + Send {
+        async { Vec::new() }
+    }
 }
 
-/// A request's id, and its owner and op or what is wrong with it.
-pub(super) fn parse(line: &[u8]) -> (Value, Result<(Option<String>, Op), Fault>) {
-    let malformed = |error| Fault::refused(format!("bad request: {error}"));
+/// Says hello, then serves requests until either stream ends or `closing` is ready.
+///
+/// A client that stops reading stalls only its own connection, and what it is owed is merged.
+pub async fn serve_frames(
+    mut handler: impl FrameHandler,
+    input: impl AsyncRead + Unpin,
+    mut output: impl AsyncWrite + Unpin,
+    closing: impl Future<Output = ()>,
+) {
+    let (mut input, mut line) = (BufReader::new(input), Vec::new());
+    let mut closing = std::pin::pin!(closing);
+    let version = env!("CARGO_PKG_VERSION");
+    let mut frames = vec![
+        json!({"event": "hello", "program": "watch", "protocol": VERSION, "version": version}),
+    ];
+    let mut is_open = true;
+    loop {
+        for frame in frames.drain(..) {
+            if write_frame(&mut output, &frame).await.is_err() {
+                return;
+            }
+        }
+        handler.after_writing();
+        if !is_open {
+            return;
+        }
+        let read = tokio::select! {
+            biased;
+            () = &mut closing => Ok(None),
+            read = read_frame(&mut input, &mut line, MAX_REQUEST_BYTES) => read,
+            ready = handler.next_frames() => {
+                frames = ready;
+                continue;
+            }
+        };
+        is_open = matches!(read, Ok(Some(_)));
+        frames = match read {
+            Ok(Some(request)) if request.trim_ascii().is_empty() => Vec::new(),
+            Ok(Some(request)) => handle_request(&mut handler, &request).await,
+            Ok(None) => handler.last_frames().await,
+            Err(error) => Vec::from_iter(reply(&Value::Null, Err(Fault::refused(error)))),
+        };
+    }
+}
+
+async fn handle_request(handler: &mut impl FrameHandler, line: &[u8]) -> Vec<Value> {
     let frame: Value = match serde_json::from_slice(line) {
         Ok(frame) => frame,
-        Err(error) => return (Value::Null, Err(malformed(error))),
+        Err(error) => return Vec::from_iter(reply(&Value::Null, Err(malformed(error)))),
     };
-    let request = match &frame["v"] {
-        version if *version == VERSION => Deserialize::deserialize(&frame["owner"])
-            .and_then(|owner| Ok((owner, Op::deserialize(&frame)?)))
-            .map_err(malformed),
+    let mut frames = Vec::new();
+    let handled = match &frame["v"] {
+        version if *version == VERSION => handler.request(&frame, &mut frames).await,
         other => Err(Fault::new(
             "version",
             format!(
@@ -74,11 +140,21 @@ pub(super) fn parse(line: &[u8]) -> (Value, Result<(Option<String>, Op), Fault>)
             ),
         )),
     };
-    (frame["id"].clone(), request)
+    frames.extend(handled.transpose().and_then(|answer| reply(&frame["id"], answer)));
+    frames
 }
 
-/// `None` for a request without an id that went well.
-pub(super) fn reply(id: &Value, answer: Answer) -> Option<Value> {
+/// Reads a request, or one of its fields, as a `T`.
+pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
+    T::deserialize(value).map_err(malformed)
+}
+
+fn malformed(error: serde_json::Error) -> Fault {
+    Fault::refused(format!("bad request: {error}"))
+}
+
+/// The frame that answers a request. `None` for a request without an id that went well.
+pub fn reply(id: &Value, answer: Answer) -> Option<Value> {
     match answer {
         Ok(_) if id.is_null() => None,
         Ok(ok) => Some(json!({"id": id, "ok": ok})),

@@ -55,7 +55,6 @@ pub struct List {
 
 /// Asks for the owner's state and its jobs' counts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Status {}
 
 /// Drains a job's backlog.
@@ -181,7 +180,6 @@ impl Say {
 
 /// Sends again the wakes that were set aside, and ends any backoff.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Retry {}
 
 /// Has wakes pushed as [events](super::Pushed), under the budget.
@@ -196,15 +194,12 @@ pub struct Subscribe {
 
 /// The owner's turn began.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Busy {}
 
 /// The owner's turn ended.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Idle {}
 
 /// A person sent the owner a message, which refills its budget.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct OperatorSpoke {}

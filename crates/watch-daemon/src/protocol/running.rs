@@ -174,7 +174,6 @@ pub struct Usage {
 
 /// Disarms all of the owner's running jobs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct KillAll {}
 
 /// The jobs that a [`KillAll`] stopped.
@@ -187,7 +186,6 @@ pub struct AllKilled {
 
 /// Has the daemon read its profile again. It is refused if the old profile stays.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Reload {}
 
 /// The new profile is in force.
@@ -200,7 +198,6 @@ pub struct Reloaded {
 
 /// Stops the daemon, and is answered once its processes have ended and its state is saved.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stop {}
 
 /// The daemon is about to exit.

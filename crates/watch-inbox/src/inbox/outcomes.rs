@@ -9,7 +9,7 @@ use crate::{InboxEvent, RecordKey, WakeId};
 
 const MAX_SET_ASIDE: usize = 32;
 
-/// How a wake went.
+/// How a wake went. If it is held again or dropped, a turn that it started is over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     /// The owner has dealt with it, so it is forgotten.
@@ -29,18 +29,21 @@ impl Inbox {
     /// Takes how a wake went. For one that failed, it says when that is sent again.
     pub fn handle_outcome(&mut self, id: WakeId, outcome: Outcome, now: Instant) -> Option<Retry> {
         tracing::debug!(wake = %id, ?outcome);
+        let wake = self.outstanding.get(&id);
+        let (starts_turn, is_paid) = wake.map_or((false, false), |it| (it.starts_turn, it.is_paid));
         match outcome {
             Outcome::Failed => return Some(self.fail(id, now)),
-            Outcome::NotReceived => {
-                self.refund(id, now);
-                self.give_back(id, false);
-            }
-            Outcome::MaybeReceived => self.give_back(id, true),
             Outcome::Acknowledged => self.acknowledge(id),
-            Outcome::Dropped => {
-                self.refund(id, now);
-                self.drop_wake(id);
-            }
+            Outcome::NotReceived => self.give_back(id, false),
+            Outcome::MaybeReceived => self.give_back(id, true),
+            Outcome::Dropped => self.drop_wake(id),
+        }
+        if starts_turn && outcome != Outcome::Acknowledged {
+            self.gate.set_busy(false);
+        }
+        if is_paid && matches!(outcome, Outcome::NotReceived | Outcome::Dropped) {
+            self.gate.refund(now);
+            self.save(RecordKey::Owner);
         }
         None
     }
@@ -90,18 +93,6 @@ impl Inbox {
                 });
             }
             self.review(&share.job);
-        }
-    }
-
-    /// A wake that never reached the owner costs no credit and starts no turn.
-    fn refund(&mut self, id: WakeId, now: Instant) {
-        let Some(wake) = self.outstanding.get(&id) else { return };
-        if wake.starts_turn {
-            self.gate.set_busy(false);
-        }
-        if wake.is_paid {
-            self.gate.refund(now);
-            self.save(RecordKey::Owner);
         }
     }
 

@@ -1,5 +1,7 @@
 //! An owner's end of the registry: it waits on a [`watch_inbox::Inbox`], which has the rules.
 
+mod delivery;
+mod lease;
 mod reader;
 mod wake;
 
@@ -8,6 +10,8 @@ use watch_inbox::{JobId, Outcome, OwnerEvent, OwnerState, Retry, Take, WakeId};
 use crate::LocalRegistry;
 use crate::clock::now;
 use crate::local::{Address, State};
+pub use delivery::Sink;
+pub use lease::Lease;
 pub use reader::Reader;
 pub use wake::{Part, Wake};
 
@@ -25,12 +29,12 @@ impl Inbox {
     /// Waits until there is something to say and the budget allows it. The owner is then busy
     /// until [`set_busy(false)`](Self::set_busy).
     pub async fn next_wake(&self) -> Wake {
-        self.take(Take::Turn).await.expect("the wait for a turn does not end without a wake")
+        self.take(Take::Turn).await.expect("the wait for a turn does not end without a wake").keep()
     }
 
     /// Waits for a wake. `None` if the owner waits [within its turn](Take::WithinTurn) or
     /// [for free](Take::Free), and nothing can arrive: no such job runs, and nothing is held.
-    pub async fn take(&self, how: Take<'_>) -> Option<Wake> {
+    pub async fn take(&self, how: Take<'_>) -> Option<Lease> {
         let address = &self.address;
         let attempt = |state: &mut State| {
             // Asked first, so that a deadline cannot slip by between the attempt and this.
@@ -38,13 +42,14 @@ impl Inbox {
             let wake = state.take_wake(address, |inbox| inbox.poll_wake(how, now()));
             if wake.is_some() || !self.can_arrive(state, how) { Ok(wake) } else { Err(deadline) }
         };
-        self.registry.wait(attempt).await
+        Some(Lease::new(self, self.registry.wait(attempt).await?))
     }
 
     /// As [`take`](Self::take), without waiting.
-    pub fn try_take(&self, how: Take) -> Option<Wake> {
+    pub fn try_take(&self, how: Take) -> Option<Lease> {
         let poll = |inbox: &mut watch_inbox::Inbox| inbox.poll_wake(how, now());
-        self.registry.change(|state| state.take_wake(&self.address, poll))
+        let wake = self.registry.change(|state| state.take_wake(&self.address, poll))?;
+        Some(Lease::new(self, wake))
     }
 
     fn can_arrive(&self, state: &mut State, how: Take) -> bool {
@@ -68,18 +73,6 @@ impl Inbox {
     /// The wake's turn failed.
     pub fn fail(&self, wake: u64) -> Retry {
         self.conclude(wake, Outcome::Failed).unwrap_or(Retry::WhenAsked)
-    }
-
-    /// The owner did not get the wake, or may not have: what it held is held again, and marked
-    /// as redelivered if `maybe_seen`.
-    pub fn give_back(&self, wake: u64, maybe_seen: bool) {
-        self.conclude(wake, if maybe_seen { Outcome::MaybeReceived } else { Outcome::NotReceived });
-    }
-
-    /// The wake was judged not worth a turn before the owner got it. It is forgotten, and its
-    /// credit is returned.
-    pub fn drop_wake(&self, wake: u64) {
-        self.conclude(wake, Outcome::Dropped);
     }
 
     /// Ends any backoff and takes up the wakes that were set aside. Returns how many wakes will

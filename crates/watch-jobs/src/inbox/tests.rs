@@ -1,6 +1,7 @@
 //! An inbox through its driver, in simulated time and without sources.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -119,7 +120,7 @@ async fn a_busy_owner_gets_notices_in_mid_turn_for_free_but_not_without_bound() 
     let mut unread = Vec::new();
     for _ in 0..9 {
         rig.hear("a", &"x".repeat(200));
-        unread.extend(rig.inbox.try_take(Take::TurnOrMidTurn));
+        unread.extend(rig.inbox.try_take(Take::TurnOrMidTurn).map(Lease::keep));
     }
     assert!(unread.len() == 3 && unread.iter().all(|wake| wake.mid_turn));
     assert_eq!((rig.inbox.state().credits, rig.inbox.state().held), (3, 6));
@@ -318,11 +319,50 @@ async fn waiting_within_a_turn_is_rationed() {
     rig.inbox.set_busy(true);
     for (line, minutes) in [("one", 0), ("two", 1)] {
         rig.hear("a", line);
-        let wake = rig.inbox.take(Take::WithinTurn(None)).await.unwrap();
+        let wake = rig.inbox.take(Take::WithinTurn(None)).await.unwrap().keep();
         rig.inbox.acknowledge(wake.id);
         assert!(wake.text.ends_with(line) && now() - start == minutes * MINUTE);
     }
     assert!(rig.inbox.state().busy);
+}
+
+/// Triage takes a minute and rejects noise. A turn takes another minute.
+#[derive(Default)]
+struct SlowSink(Vec<String>);
+
+impl Sink for SlowSink {
+    type End = ();
+
+    async fn rejects(&mut self, wake: &Wake) -> bool {
+        tokio::time::sleep(MINUTE).await;
+        wake.text.ends_with("noise")
+    }
+
+    async fn send(&mut self, wake: Lease) -> ControlFlow<()> {
+        tokio::time::sleep(MINUTE).await;
+        self.0.push(wake.text.clone());
+        wake.conclude(Outcome::Acknowledged);
+        ControlFlow::Continue(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delivery_that_is_cancelled_loses_nothing_and_pays_only_for_what_was_sent() {
+    let rig = Rig::new(|limits| limits.wake_refill = Span(Duration::ZERO));
+    let mut sink = SlowSink::default();
+    let mut deliver_for = async |seconds| {
+        let delivery = rig.inbox.deliver(Take::Turn, &mut sink);
+        assert!(tokio::time::timeout(Duration::from_secs(seconds), delivery).await.is_err());
+        let state = rig.inbox.state();
+        (state.credits, state.held, state.busy)
+    };
+    rig.hear("a", "noise");
+    assert_eq!(deliver_for(600).await, (3, 0, false), "dropped by triage");
+    rig.hear("a", "news");
+    assert_eq!(deliver_for(30).await, (3, 1, false), "cancelled in triage");
+    assert_eq!(deliver_for(90).await, (2, 1, false), "cancelled in the turn");
+    assert_eq!(deliver_for(600).await, (1, 0, false), "delivered");
+    assert_eq!(sink.0, ["[watch] redelivered\n[watch app · a] 1 line:\nnews"]);
 }
 
 proptest! {
@@ -338,7 +378,7 @@ proptest! {
         let mut rig = Rig::new(|limits| limits.max_wake_bytes = Some(cap));
         let (mut written, mut delivered) = (BTreeMap::<String, Vec<String>>::new(), BTreeMap::<String, (u64, String)>::new());
         let mut take = |rig: &Rig, works: bool| {
-            let wake = rig.inbox.try_take(Take::Free(None))?;
+            let wake = rig.inbox.try_take(Take::Free(None))?.keep();
             assert!(wake.text.len() <= cap, "{}", wake.text);
             for part in wake.parts.iter().filter(|_| works) {
                 let (count, text) = delivered.entry(part.job.id.clone()).or_default();
@@ -355,7 +395,7 @@ proptest! {
             written.entry(job.to_owned()).or_default().extend(lines);
             match action {
                 0 | 1 => _ = take(&rig, true),
-                2 => take(&rig, false).into_iter().for_each(|wake| rig.inbox.give_back(wake, true)),
+                2 => take(&rig, false).into_iter().for_each(|wake| _ = rig.inbox.conclude(wake, Outcome::MaybeReceived)),
                 3 => rig = take(&rig, false).map(|_| rig.crash()).unwrap(),
                 _ => {}
             }
