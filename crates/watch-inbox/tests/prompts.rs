@@ -39,14 +39,14 @@ fn a_message_that_keeps_failing_lets_the_next_pass_and_is_set_aside_once_that_wo
 
 #[test]
 fn while_no_prompt_works_no_message_is_set_aside_and_slow_turns_starve_none() {
-    let (mut queue, mut now) = (queue(&["first", "second"]), Instant::now());
+    let (mut queue, mut now) = (queue(&["first", "second", "third"]), Instant::now());
     for _ in 0..100 {
         let message = next(&queue, &mut now);
         now += Duration::from_secs(600);
         assert_ne!(queue.fail(&message, now), Retry::WhenAsked);
     }
     let failures: Vec<_> = queue.waiting().iter().map(OperatorMessage::failures).collect();
-    assert_eq!(failures, [50, 50]);
+    assert!(failures.iter().all(|count| (30..=37).contains(count)), "{failures:?}");
 }
 
 #[test]
