@@ -58,7 +58,7 @@ pub enum Need {
 
 /// Whether a wake may go, and if not, why and until when.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum GateVerdict {
     /// It may go now.
     Open,
     /// The owner is in a turn.
@@ -71,7 +71,7 @@ pub enum Verdict {
     Backoff(Instant),
 }
 
-impl Verdict {
+impl GateVerdict {
     /// When to ask again, if waiting is all it takes.
     pub fn deadline(self) -> Option<Instant> {
         match self {
@@ -118,53 +118,53 @@ impl Gate {
     }
 
     /// Whether a wake may go at `now`. Spends nothing.
-    pub fn check(&self, now: Instant, need: Need) -> Verdict {
-        if self.busy { Verdict::Busy } else { self.check_budget(now, need) }
+    pub fn check(&self, now: Instant, need: Need) -> GateVerdict {
+        if self.busy { GateVerdict::Busy } else { self.check_budget(now, need) }
     }
 
     /// As [`check`](Self::check), whether or not the owner is in a turn.
-    pub fn check_budget(&self, now: Instant, need: Need) -> Verdict {
+    pub fn check_budget(&self, now: Instant, need: Need) -> GateVerdict {
         let mut cap = self.policy.max_per_day as usize;
         if need == Need::Reminder && cap > 0 {
             cap -= cap.div_ceil(10);
             if cap == 0 {
-                return Verdict::NoCredit(None);
+                return GateVerdict::NoCredit(None);
             }
         }
         let blocking = self.today.len().checked_sub(cap).and_then(|oldest| self.today.get(oldest));
         if let Some(&until) = blocking.filter(|&&until| until > now) {
-            Verdict::DailyCap(until)
+            GateVerdict::DailyCap(until)
         } else if let Some(until) = self.backoff.until.filter(|&until| until > now) {
-            Verdict::Backoff(until)
+            GateVerdict::Backoff(until)
         } else {
             self.check_credit(now, need)
         }
     }
 
-    fn check_credit(&self, now: Instant, need: Need) -> Verdict {
+    fn check_credit(&self, now: Instant, need: Need) -> GateVerdict {
         let Policy { wakes, refill, urgent_reserve, .. } = self.policy;
         let (credits, reserve) = (self.credits.at(now, refill), self.reserve.at(now, refill));
         match need {
-            _ if wakes == 0 => Verdict::NoCredit(None),
-            Need::Retry => Verdict::Open,
-            Need::Reminder if credits.spent == 0 || credits.spent + 1 < wakes => Verdict::Open,
-            Need::Reminder => Verdict::NoCredit(credits.next_credit),
-            _ if credits.spent < wakes => Verdict::Open,
-            Need::Urgent if reserve.spent < urgent_reserve => Verdict::Open,
-            Need::Urgent => {
-                Verdict::NoCredit(credits.next_credit.into_iter().chain(reserve.next_credit).min())
-            }
-            Need::Ordinary => Verdict::NoCredit(credits.next_credit),
+            _ if wakes == 0 => GateVerdict::NoCredit(None),
+            Need::Retry => GateVerdict::Open,
+            Need::Reminder if credits.spent == 0 || credits.spent + 1 < wakes => GateVerdict::Open,
+            Need::Reminder => GateVerdict::NoCredit(credits.next_credit),
+            _ if credits.spent < wakes => GateVerdict::Open,
+            Need::Urgent if reserve.spent < urgent_reserve => GateVerdict::Open,
+            Need::Urgent => GateVerdict::NoCredit(
+                credits.next_credit.into_iter().chain(reserve.next_credit).min(),
+            ),
+            Need::Ordinary => GateVerdict::NoCredit(credits.next_credit),
         }
     }
 
     /// As [`check`](Self::check), but an open gate pays for the wake and marks the owner busy.
-    pub fn try_wake(&mut self, now: Instant, need: Need) -> Verdict {
+    pub fn try_wake(&mut self, now: Instant, need: Need) -> GateVerdict {
         let refill = self.policy.refill;
         self.credits = self.credits.at(now, refill);
         self.reserve = self.reserve.at(now, refill);
         let verdict = self.check(now, need);
-        if verdict != Verdict::Open {
+        if verdict != GateVerdict::Open {
             return verdict;
         }
         match need {

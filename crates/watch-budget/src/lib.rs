@@ -24,5 +24,5 @@ mod gate;
 mod snapshot;
 
 pub use backoff::Backoff;
-pub use gate::{Gate, LONGEST_BACKOFF, Need, Policy, Verdict};
+pub use gate::{Gate, GateVerdict, LONGEST_BACKOFF, Need, Policy};
 pub use snapshot::Snapshot;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use watch_budget::{Gate, Need, Policy, Verdict};
+use watch_budget::{Gate, GateVerdict, Need, Policy};
 
 fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -16,7 +16,7 @@ fn policy(wakes: u32, refill: u64, max_per_day: u32) -> Policy {
     policy
 }
 
-fn wake(gate: &mut Gate, now: Instant, need: Need) -> Verdict {
+fn wake(gate: &mut Gate, now: Instant, need: Need) -> GateVerdict {
     let verdict = gate.try_wake(now, need);
     gate.set_busy(false);
     verdict
@@ -26,7 +26,9 @@ fn wake(gate: &mut Gate, now: Instant, need: Need) -> Verdict {
 fn a_reminder_leaves_the_last_credit_and_the_last_tenth_of_the_day_to_news() {
     let now = Instant::now();
     let granted = |gate: &mut Gate, need| {
-        std::iter::repeat_with(|| wake(gate, now, need)).take_while(|&v| v == Verdict::Open).count()
+        std::iter::repeat_with(|| wake(gate, now, need))
+            .take_while(|&v| v == GateVerdict::Open)
+            .count()
     };
     for (wakes, max_per_day, reminders, news) in
         [(3, 0, 2, 1), (1, 0, 1, 0), (0, 0, 0, 0), (99, 20, 18, 2), (99, 5, 4, 1), (99, 1, 0, 1)]
@@ -41,11 +43,11 @@ fn a_reminder_leaves_the_last_credit_and_the_last_tenth_of_the_day_to_news() {
 fn the_clock_starts_at_the_first_spend_and_keeps_its_remainder() {
     let (mut gate, start) = (Gate::new(policy(2, 60, 0)), Instant::now() + secs(1000));
     for (at, verdict) in [
-        (0, Verdict::Open),
-        (10, Verdict::Open),
-        (20, Verdict::NoCredit(Some(start + secs(60)))),
-        (90, Verdict::Open),
-        (91, Verdict::NoCredit(Some(start + secs(120)))),
+        (0, GateVerdict::Open),
+        (10, GateVerdict::Open),
+        (20, GateVerdict::NoCredit(Some(start + secs(60)))),
+        (90, GateVerdict::Open),
+        (91, GateVerdict::NoCredit(Some(start + secs(120)))),
     ] {
         assert_eq!(wake(&mut gate, start + secs(at), Need::Ordinary), verdict);
     }
@@ -55,8 +57,8 @@ fn the_clock_starts_at_the_first_spend_and_keeps_its_remainder() {
 #[test]
 fn without_refill_only_an_operator_refills() {
     let (mut gate, now) = (Gate::new(policy(2, 0, 0)), Instant::now());
-    (0..2).for_each(|_| assert_eq!(wake(&mut gate, now, Need::Ordinary), Verdict::Open));
-    assert_eq!(gate.check(now + secs(999_999), Need::Ordinary), Verdict::NoCredit(None));
+    (0..2).for_each(|_| assert_eq!(wake(&mut gate, now, Need::Ordinary), GateVerdict::Open));
+    assert_eq!(gate.check(now + secs(999_999), Need::Ordinary), GateVerdict::NoCredit(None));
     gate.handle_operator_message();
     assert_eq!(gate.credits(now), 2);
 }
@@ -65,22 +67,23 @@ fn without_refill_only_an_operator_refills() {
 fn capacity_zero_never_wakes() {
     let gate = Gate::new(policy(0, 60, 0));
     for need in [Need::Ordinary, Need::Urgent, Need::Retry] {
-        assert_eq!(gate.check(Instant::now(), need), Verdict::NoCredit(None));
+        assert_eq!(gate.check(Instant::now(), need), GateVerdict::NoCredit(None));
     }
 }
 
 #[test]
 fn a_wake_makes_the_owner_busy() {
     let (mut gate, now) = (Gate::new(Policy::default()), Instant::now());
-    assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::Open);
-    assert_eq!(gate.try_wake(now, Need::Urgent), Verdict::Busy);
+    assert_eq!(gate.try_wake(now, Need::Ordinary), GateVerdict::Open);
+    assert_eq!(gate.try_wake(now, Need::Urgent), GateVerdict::Busy);
     assert_eq!(gate.credits(now), 2);
 }
 
 #[test]
 fn the_urgent_reserve_is_small_and_its_own() {
     let (mut gate, now) = (Gate::new(policy(1, 60, 0)), Instant::now());
-    let mut granted = |need| (0..9).filter(|_| wake(&mut gate, now, need) == Verdict::Open).count();
+    let mut granted =
+        |need| (0..9).filter(|_| wake(&mut gate, now, need) == GateVerdict::Open).count();
     assert_eq!([granted(Need::Ordinary), granted(Need::Urgent)], [1, 2]);
 }
 
@@ -88,16 +91,16 @@ fn the_urgent_reserve_is_small_and_its_own() {
 fn retries_back_off_and_cost_no_credit_but_count_toward_the_day() {
     let (mut gate, start) = (Gate::new(policy(3, 0, 11)), Instant::now());
     let (mut now, mut waits) = (start, Vec::new());
-    while wake(&mut gate, now, Need::Retry) == Verdict::Open {
+    while wake(&mut gate, now, Need::Retry) == GateVerdict::Open {
         let wait = gate.backoff_mut().fail(now);
-        assert_ne!(gate.check(now, Need::Retry), Verdict::Open);
+        assert_ne!(gate.check(now, Need::Retry), GateVerdict::Open);
         waits.push(wait.as_secs());
         now += wait;
     }
     assert_eq!(waits, [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
     assert_eq!(gate.credits(now), 3);
     gate.handle_operator_message();
-    assert_eq!(gate.check(now, Need::Urgent), Verdict::DailyCap(start + secs(86_400)));
+    assert_eq!(gate.check(now, Need::Urgent), GateVerdict::DailyCap(start + secs(86_400)));
 }
 
 proptest! {
@@ -119,7 +122,7 @@ proptest! {
             let need = if urgent { Need::Urgent } else { Need::Ordinary };
             let verdict = wake(&mut steady, now, need);
             prop_assert_eq!(wake(&mut crashing, now, need), verdict);
-            if verdict == Verdict::Open { wakes.push(now); }
+            if verdict == GateVerdict::Open { wakes.push(now); }
             let today = wakes.iter().filter(|&&wake| now - wake < secs(86_400)).count();
             prop_assert!(today as u64 <= policy.worst_case_per_day(true));
         }

@@ -44,13 +44,6 @@ impl From<watch_daemon::Error> for Failure {
 
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
-        // The first release's words for an op that it does not have.
-        if error.to_string().starts_with("bad request: unknown variant") {
-            return Self::refused(
-                "the daemon is older than this command; send it SIGTERM (`watch status` shows its \
-                 pid) and start it again",
-            );
-        }
         let status = match &error {
             ClientError::Failed { code, .. } if code == "timeout" => TIMED_OUT,
             ClientError::Failed { code, .. } if code == "refused" => REFUSED,

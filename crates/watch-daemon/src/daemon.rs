@@ -12,9 +12,9 @@ use watch_jobs::LocalRegistry;
 
 use crate::agent::Driver;
 use crate::control::Socket;
-use crate::history::History;
+use crate::history::HistoryFile;
 use crate::hooks::{HookTasks, Hooks};
-use crate::host::{Host, Phase, ReloadOrder};
+use crate::host::{DaemonHost, Phase, ReloadOrder};
 use crate::journal::Journal;
 use crate::messages::Messages;
 use crate::protocol::{Trouble, TroubleKind};
@@ -90,7 +90,7 @@ fn check_saved(registry: &LocalRegistry) -> Result<(), Error> {
 }
 
 /// Without its files the daemon is out of reach, saves into nothing and keeps out no second one.
-fn report_removal(host: &Host, gone: &std::path::Path) -> Error {
+fn report_removal(host: &DaemonHost, gone: &std::path::Path) -> Error {
     let text = format!(
         "{} was deleted or moved, so the daemon stops; start it again, and leave its state \
          folder alone while it runs",
@@ -103,7 +103,7 @@ fn report_removal(host: &Host, gone: &std::path::Path) -> Error {
 
 /// Keeps the profile in force.
 struct Supervisor {
-    host: Host,
+    host: DaemonHost,
     profiles: watch::Sender<Arc<Profile>>,
     reloads: mpsc::Receiver<ReloadOrder>,
     watches: StandingWatches,
@@ -116,11 +116,11 @@ impl Supervisor {
             .map_err(|refusal| Error::refused(refusal.to_string()))?;
         store::attach(&profile.place.store(), &registry)?;
         write_dsh_patch(&profile)?;
-        let history = History::new(&profile.place, journal.clone());
+        let history = HistoryFile::new(&profile.place, journal.clone());
         let (profiles, current) = watch::channel(Arc::new(profile));
         let (orders, reloads) = mpsc::channel(WAITING_RELOADS);
         let (hooks, hook_tasks) = Hooks::start(current.clone(), &journal);
-        let host = Host {
+        let host = DaemonHost {
             troubles: Troubles::load(&registry, hooks.clone()),
             messages: Messages::load(&registry),
             turn: watch::Sender::new(None),

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use watch_jobs::{Health, OwnerState, Verdict};
+use watch_jobs::{GateVerdict, Health, OwnerState};
 
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::journal::timestamp_of;
 use crate::profile::OWNER;
 use crate::protocol::{Trouble, TroubleKind};
@@ -13,7 +13,7 @@ use crate::protocol::{Trouble, TroubleKind};
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 /// Never returns.
-pub(crate) async fn report(host: &Host) {
+pub(crate) async fn report(host: &DaemonHost) {
     tokio::join!(
         report_changes(host),
         report_daily_cap(host),
@@ -21,7 +21,7 @@ pub(crate) async fn report(host: &Host) {
     );
 }
 
-async fn report_changes(host: &Host) {
+async fn report_changes(host: &DaemonHost) {
     let mut known = Health::default();
     let mut health = host.registry.health();
     loop {
@@ -39,7 +39,7 @@ async fn report_changes(host: &Host) {
     }
 }
 
-fn report_store(health: &Health, host: &Host) {
+fn report_store(health: &Health, host: &DaemonHost) {
     let describe = |error| format!("saving failed, so state is in memory only: {error}");
     let failure = health.store_error.iter().map(describe);
     let troubles = failure.map(|text| Trouble::new(TroubleKind::Store, &text)).collect();
@@ -52,7 +52,7 @@ fn report_store(health: &Health, host: &Host) {
     }
 }
 
-fn report_pauses(before: &Health, now: &Health, host: &Host) {
+fn report_pauses(before: &Health, now: &Health, host: &DaemonHost) {
     let (journal, limit) = (&host.journal, host.registry.limits().max_queue_bytes);
     for job in now.paused.iter().filter(|job| !before.paused.contains(job)) {
         let (id, label) = (&job.id, &job.label);
@@ -63,10 +63,10 @@ fn report_pauses(before: &Health, now: &Health, host: &Host) {
     }
 }
 
-async fn report_daily_cap(host: &Host) {
+async fn report_daily_cap(host: &DaemonHost) {
     let inbox = host.registry.inbox(OWNER);
     let capped_until = |state: &OwnerState| match state.verdict {
-        Some(verdict @ Verdict::DailyCap(_)) => verdict.deadline(),
+        Some(verdict @ GateVerdict::DailyCap(_)) => verdict.deadline(),
         _ => None,
     };
     let mut state = inbox.state();

@@ -17,7 +17,7 @@ use watch_core::Redactor;
 
 use crate::journal::{Journal, safe_line, timestamp};
 use crate::profile::OWNER;
-use crate::protocol::{self, Outcome, PastWake, PastWakes};
+use crate::protocol::{self, PastOutcome, PastWake, PastWakes};
 use crate::{Error, Place};
 
 const FORMAT: u32 = 1;
@@ -28,7 +28,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_TEXT_BYTES: usize = 128 << 10;
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct HistoryLine {
     v: u32,
     owner: String,
     #[serde(flatten)]
@@ -36,13 +36,13 @@ struct Line {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct History {
+pub(crate) struct HistoryFile {
     folder: PathBuf,
     journal: Journal,
     is_failing: Arc<AtomicBool>,
 }
 
-impl History {
+impl HistoryFile {
     pub(crate) fn new(place: &Place, journal: Journal) -> Self {
         Self { folder: place.state().to_owned(), journal, is_failing: Arc::default() }
     }
@@ -52,7 +52,8 @@ impl History {
         wake.brief = wake.brief.as_deref().map(storable);
         wake.answer = wake.answer.as_deref().map(storable);
         wake.error = wake.error.map(|error| safe_line(&error, 2000));
-        let written = append(&self.folder, &Line { v: FORMAT, owner: owner.to_owned(), wake });
+        let written =
+            append(&self.folder, &HistoryLine { v: FORMAT, owner: owner.to_owned(), wake });
         let was_failing = self.is_failing.swap(written.is_err(), Ordering::Relaxed);
         if let Err(error) = written
             && !was_failing
@@ -72,7 +73,7 @@ fn storable(text: &str) -> String {
     masked
 }
 
-fn append(folder: &Path, line: &Line) -> io::Result<()> {
+fn append(folder: &Path, line: &HistoryLine) -> io::Result<()> {
     let path = folder.join(NEWER);
     let mut bytes = serde_json::to_vec(line)?;
     bytes.push(b'\n');
@@ -95,7 +96,7 @@ fn append(folder: &Path, line: &Line) -> io::Result<()> {
 pub fn read_history(
     place: &Place,
     owner: Option<&str>,
-    request: &protocol::History,
+    request: &protocol::GetHistory,
 ) -> Result<PastWakes, Error> {
     let folder = place.state();
     let mut wakes = read(folder, owner.unwrap_or(OWNER)).map_err(|error| {
@@ -124,12 +125,12 @@ fn read(folder: &Path, owner: &str) -> io::Result<Vec<PastWake>> {
             opened => opened?,
         };
         for bytes in BufReader::new(file).split(b'\n') {
-            let wake = match serde_json::from_slice::<Line>(&bytes?) {
+            let wake = match serde_json::from_slice::<HistoryLine>(&bytes?) {
                 Ok(line) if line.v == FORMAT && line.owner == owner => line.wake,
                 _ => continue,
             };
             let place = unfinished.remove(&wake.wake).unwrap_or(wakes.len());
-            if matches!(wake.outcome, Outcome::Failed | Outcome::SetAside) {
+            if matches!(wake.outcome, PastOutcome::Failed | PastOutcome::SetAside) {
                 unfinished.insert(wake.wake, place);
             }
             match wakes.get_mut(place) {
@@ -156,7 +157,7 @@ fn after(earlier: &PastWake, mut later: PastWake) -> PastWake {
 mod tests {
     use super::*;
 
-    fn line(wake: u64, outcome: &str, text: &str) -> Line {
+    fn line(wake: u64, outcome: &str, text: &str) -> HistoryLine {
         let line = serde_json::json!({
             "v": 1, "owner": "me", "wake": wake, "time": "2026-12-25T16:21:23.120Z", "jobs": [],
             "reason": "", "text": text, "outcome": outcome, "tries": 1, "cost": 0.25,

@@ -22,37 +22,37 @@ const LAST_RUNS: Duration = Duration::from_secs(2);
 
 /// What a hook reads on stdin.
 #[derive(Serialize)]
-struct Input<'a> {
+struct HookStdin<'a> {
     #[serde(flatten)]
-    event: Event<'a>,
+    event: HookNews<'a>,
     profile: String,
     time: String,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum Event<'a> {
+enum HookNews<'a> {
     Answer { text: String, wake: Option<u64>, jobs: Vec<&'a str> },
     Trouble(&'a Trouble),
     Recovered(&'a Trouble),
 }
 
-enum Order {
+enum HookOrder {
     Run(Exec, String),
     Finish,
 }
 
 #[derive(Debug, Clone)]
-struct Queue {
-    orders: mpsc::Sender<Order>,
+struct HookQueue {
+    orders: mpsc::Sender<HookOrder>,
     skipped: Arc<AtomicU64>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Hooks {
     profiles: watch::Receiver<Arc<Profile>>,
-    answers: Queue,
-    troubles: Queue,
+    answers: HookQueue,
+    troubles: HookQueue,
 }
 
 /// Runs the hooks for as long as it is kept.
@@ -68,7 +68,7 @@ impl Hooks {
             let (orders, waiting) = mpsc::channel(MAX_WAITING);
             let skipped = Arc::<AtomicU64>::default();
             tasks.spawn(work(name, waiting, skipped.clone(), journal.clone()));
-            Queue { orders, skipped }
+            HookQueue { orders, skipped }
         };
         let hooks = Self { profiles, answers: start("on_answer"), troubles: start("on_trouble") };
         (hooks, HookTasks(tasks))
@@ -76,7 +76,7 @@ impl Hooks {
 
     pub(crate) fn answer(&self, closing_text: &str, wake: Option<&Wake>) {
         let parts = wake.into_iter().flat_map(|wake| &wake.parts);
-        let event = Event::Answer {
+        let event = HookNews::Answer {
             text: Redactor::default().mask_lines(closing_text.trim()),
             wake: wake.map(|wake| wake.id),
             jobs: parts.map(|part| part.job.id.as_str()).collect(),
@@ -85,29 +85,36 @@ impl Hooks {
     }
 
     pub(crate) fn trouble_began(&self, trouble: &Trouble) {
-        self.send(&self.troubles, |profile| &profile.on_trouble, Event::Trouble(trouble));
+        self.send(&self.troubles, |profile| &profile.on_trouble, HookNews::Trouble(trouble));
     }
 
     pub(crate) fn trouble_ended(&self, trouble: &Trouble) {
-        self.send(&self.troubles, |profile| &profile.on_trouble, Event::Recovered(trouble));
+        self.send(&self.troubles, |profile| &profile.on_trouble, HookNews::Recovered(trouble));
     }
 
-    fn send(&self, queue: &Queue, hook: fn(&Profile) -> &Option<CommandLine>, event: Event) {
+    fn send(&self, queue: &HookQueue, hook: fn(&Profile) -> &Option<CommandLine>, event: HookNews) {
         let profile = self.profiles.borrow().clone();
         let Some(command) = hook(&profile) else { return };
-        let input =
-            Input { event, profile: profile.place.address(), time: timestamp(SystemTime::now()) };
+        let input = HookStdin {
+            event,
+            profile: profile.place.address(),
+            time: timestamp(SystemTime::now()),
+        };
         let exec = profile.exec(command, ExecOutput::Captured);
-        if queue.orders.try_send(Order::Run(exec, serde_json::json!(input).to_string())).is_err() {
+        if queue
+            .orders
+            .try_send(HookOrder::Run(exec, serde_json::json!(input).to_string()))
+            .is_err()
+        {
             queue.skipped.fetch_add(1, Ordering::Relaxed);
         }
     }
 
-    /// Gives the events that wait a moment to be told.
+    /// Runs the hooks for the events that are still queued, with a timeout.
     pub(crate) async fn finish(&self, HookTasks(tasks): HookTasks) {
         let finishing = async {
             for queue in [&self.answers, &self.troubles] {
-                let _ = queue.orders.send(Order::Finish).await;
+                let _ = queue.orders.send(HookOrder::Finish).await;
             }
             tasks.join_all().await
         };
@@ -117,11 +124,11 @@ impl Hooks {
 
 async fn work(
     name: &str,
-    mut orders: mpsc::Receiver<Order>,
+    mut orders: mpsc::Receiver<HookOrder>,
     skipped: Arc<AtomicU64>,
     journal: Journal,
 ) {
-    while let Some(Order::Run(exec, input)) = orders.recv().await {
+    while let Some(HookOrder::Run(exec, input)) = orders.recv().await {
         match tokio::time::timeout(PATIENCE, exec.run(&input)).await {
             Ok(Ok(_)) => {}
             Ok(Err(cause)) => journal.failure(&format!("{name} failed ({cause})")),
@@ -147,7 +154,7 @@ mod tests {
         let (journal, _) = Journal::start(writer);
         let (orders, waiting) = mpsc::channel(1);
         let hang = Exec::new("exec sleep 600".into(), ExecOutput::Captured);
-        orders.try_send(Order::Run(hang, "{}".into())).unwrap();
+        orders.try_send(HookOrder::Run(hang, "{}".into())).unwrap();
         drop(orders);
         work("on_answer", waiting, Arc::new(AtomicU64::new(2)), journal).await;
         let mut written = String::new();

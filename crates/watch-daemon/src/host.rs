@@ -6,12 +6,12 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 use watch_jobs::{ExecOutput, Judgement, LocalRegistry, Reader, Triage, Wake};
 
-use crate::history::History;
+use crate::history::HistoryFile;
 use crate::hooks::Hooks;
 use crate::journal::Journal;
 use crate::messages::Messages;
 use crate::profile::OWNER;
-use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
+use crate::protocol::{PastOutcome, PastWake, Trouble, TroubleKind};
 use crate::troubles::Troubles;
 use crate::{Error, Profile};
 
@@ -37,11 +37,11 @@ pub(crate) enum Phase {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Host {
+pub(crate) struct DaemonHost {
     pub(crate) registry: LocalRegistry,
     pub(crate) profiles: watch::Receiver<Arc<Profile>>,
     pub(crate) journal: Journal,
-    pub(crate) history: History,
+    pub(crate) history: HistoryFile,
     pub(crate) hooks: Hooks,
     pub(crate) troubles: Troubles,
     pub(crate) messages: Messages,
@@ -51,7 +51,7 @@ pub(crate) struct Host {
     pub(crate) phase: watch::Sender<Phase>,
 }
 
-impl Host {
+impl DaemonHost {
     pub(crate) fn profile(&self) -> Arc<Profile> {
         self.profiles.borrow().clone()
     }
@@ -85,7 +85,8 @@ impl Host {
         let started = Instant::now();
         match Triage::new(profile.exec(command, ExecOutput::Captured)).judge(wake).await {
             Judgement::Drop => {
-                self.history.add(owner, PastWake::of(wake, Outcome::Dropped, started.elapsed()));
+                self.history
+                    .add(owner, PastWake::of(wake, PastOutcome::Dropped, started.elapsed()));
                 self.registry.set_note(DROPPED, &(self.dropped_wakes() + 1).to_string());
                 true
             }

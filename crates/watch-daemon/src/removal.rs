@@ -46,11 +46,10 @@ pub(crate) async fn first_gone(folder: &Path, files: Vec<KnownFile>) -> PathBuf 
 }
 
 /// Asks for removals alone, so that the store's writes cost nothing here.
-#[cfg(target_os = "linux")]
 struct Removals(tokio::net::unix::pipe::Receiver);
 
-#[cfg(target_os = "linux")]
 impl Removals {
+    #[cfg(target_os = "linux")]
     fn in_folder(folder: &Path) -> Option<Self> {
         use nix::sys::inotify::{AddWatchFlags as On, InitFlags, Inotify};
         let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok()?;
@@ -59,20 +58,13 @@ impl Removals {
         tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(inotify.into()).ok().map(Self)
     }
 
-    async fn next(&self) {
-        let _ = self.0.readable().await;
-        while self.0.try_read(&mut [0; 1024]).is_ok() {}
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-enum Removals {}
-
-#[cfg(not(target_os = "linux"))]
-impl Removals {
+    #[cfg(not(target_os = "linux"))]
     fn in_folder(_: &Path) -> Option<Self> {
         None
     }
 
-    async fn next(&self) {}
+    async fn next(&self) {
+        let _ = self.0.readable().await;
+        while self.0.try_read(&mut [0; 1024]).is_ok() {}
+    }
 }

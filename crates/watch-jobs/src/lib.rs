@@ -51,7 +51,7 @@ pub use spec::{
 pub use stderr_tail::StderrTail;
 pub use store::{Change, Store};
 pub use triage::{Judgement, Triage};
-pub use watch_budget::Verdict;
+pub use watch_budget::GateVerdict;
 pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
     ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Outcome, OwnerState, Remembered, Retry,

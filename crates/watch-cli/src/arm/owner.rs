@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep_until};
 use watch_core::format_duration;
 use watch_daemon::protocol::{NoticeEvent, SettledEvent};
 use watch_jobs::{
-    Exec, ExecOutput, Inbox, Judgement, Lease, LocalRegistry, Outcome, OwnerState, Reader, Retry,
-    Sink, Span, Take, Triage, Verdict, Wake,
+    Exec, ExecOutput, GateVerdict, Inbox, Judgement, Lease, LocalRegistry, Outcome, OwnerState,
+    Reader, Retry, Sink, Span, Take, Triage, Wake,
 };
 
 use crate::args::ArmArgs;
@@ -124,7 +124,8 @@ impl ShellOwner {
     /// Waits until the watch has settled, and waiting longer would deliver nothing more.
     async fn nothing_to_wait_for(&self) {
         let is_hopeless = |state: &OwnerState| {
-            matches!(state.verdict, None | Some(Verdict::NoCredit(None))) || state.failures >= TRIES
+            matches!(state.verdict, None | Some(GateVerdict::NoCredit(None)))
+                || state.failures >= TRIES
         };
         tokio::select! {
             _ = self.inbox.until(|state| state.running == 0 && is_hopeless(state)) => {}

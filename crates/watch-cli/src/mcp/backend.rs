@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 use watch_daemon::protocol::{
-    Busy, Jobs, Kill, List, Mute, ReadyOutcome, Status, Subscribe, Unmute,
+    Busy, GetStatus, Jobs, Kill, List, MuteJobs, PROVENANCE, Pushed, ReadyOutcome, Subscribe,
+    UnmuteJobs,
 };
 use watch_daemon::{Client, ClientError};
 use watch_jobs::{ConsumedAnswer, Limits, SentAnswers, Span};
 
-use super::reading::{Caller, MAX_ANSWER_BYTES, Reading, SCRIPT_PATIENCE, output, tail, wait};
+use super::reading::{Caller, MAX_ANSWER_BYTES, ReadResult, SCRIPT_PATIENCE, output, tail, wait};
 use super::tools::{self, JobCall};
 use super::waits::Waits;
 use crate::args::Mcp;
@@ -22,14 +23,14 @@ use crate::remote::{Daemon, arming, texts};
 
 /// What the command line says about every owner.
 #[derive(Default)]
-pub(super) struct Rules {
+pub(super) struct BackendOptions {
     pub(super) daemon: Option<Daemon>,
     pub(super) limits: Limits,
     pub(super) no_commands: bool,
     pub(super) allow_files: Option<Vec<PathBuf>>,
 }
 
-impl Rules {
+impl BackendOptions {
     pub(super) fn of(mcp: &Mcp) -> Result<Self, Failure> {
         let daemon = mcp.address.profile.is_some().then(|| Daemon::at(&mcp.address)).transpose()?;
         if daemon.is_some() && mcp.limits != Default::default() {
@@ -61,7 +62,7 @@ impl Rules {
 }
 
 pub(super) struct Backend {
-    rules: Arc<Rules>,
+    options: Arc<BackendOptions>,
     client: Mutex<Option<Arc<Client>>>,
     answers: Mutex<SentAnswers>,
     waits: Waits,
@@ -70,13 +71,13 @@ pub(super) struct Backend {
 }
 
 impl Backend {
-    pub(super) fn new(rules: Arc<Rules>) -> Result<Self, Failure> {
-        let client = match rules.daemon {
+    pub(super) fn new(options: Arc<BackendOptions>) -> Result<Self, Failure> {
+        let client = match options.daemon {
             Some(_) => None,
-            None => Some(Arc::new(Client::in_process(rules.limits)?)),
+            None => Some(Arc::new(Client::in_process(options.limits)?)),
         };
         Ok(Self {
-            rules,
+            options,
             client: Mutex::new(client),
             answers: Mutex::default(),
             waits: Waits::default(),
@@ -95,10 +96,8 @@ impl Backend {
     /// A client whose events are wakes. They begin once it reports that the owner is idle.
     pub(super) async fn subscribe(&self) -> Result<Arc<Client>, String> {
         let client = self.client().await?;
-        let mut subscribe = Subscribe::default();
-        subscribe.acknowledge = true;
-        client.send(&Busy::default()).await.map_err(|error| error.to_string())?;
-        client.send(&subscribe).await.map_err(|error| error.to_string())?;
+        client.send(&Busy {}).await.map_err(|error| error.to_string())?;
+        client.send(&Subscribe { acknowledge: true }).await.map_err(|error| error.to_string())?;
         Ok(client)
     }
 
@@ -116,7 +115,7 @@ impl Backend {
     pub(super) async fn client(&self) -> Result<Arc<Client>, String> {
         let mut client = self.client.lock().await;
         if let Some(daemon) = self
-            .rules
+            .options
             .daemon
             .as_ref()
             .filter(|_| client.as_ref().is_none_or(|client| client.is_closed()))
@@ -135,9 +134,9 @@ impl Backend {
 
     /// Whether a daemon starts a turn for the caller, who is then its agent.
     pub(super) async fn wakes_the_caller(&self) -> bool {
-        let Some(daemon) = &self.rules.daemon else { return false };
+        let Some(daemon) = &self.options.daemon else { return false };
         let Ok(client) = daemon.connect(false).await else { return false };
-        client.send(&Status::default()).await.is_ok_and(|status| status.agent)
+        client.send(&GetStatus {}).await.is_ok_and(|status| status.agent)
     }
 
     /// The answer, or an error that the model can correct.
@@ -160,17 +159,13 @@ impl Backend {
                 client.send(&List::default()).await.map(|answer| bounded_list(&answer))
             }
             JobCall::JobKill { job_id, .. } => {
-                client.send(&Kill::new(job_id)).await.map(|killed| killed.text)
+                client.send(&Kill { job: job_id }).await.map(|killed| killed.text)
             }
             JobCall::WatchMute { job_id, duration, .. } if duration.0.is_zero() => {
-                let mut unmute = Unmute::default();
-                unmute.job = job_id;
-                client.send(&unmute).await.map(|unmuted| unmuted.text)
+                client.send(&UnmuteJobs { job: job_id }).await.map(|unmuted| unmuted.text)
             }
             JobCall::WatchMute { job_id, duration, pattern } => {
-                let mut mute = Mute::new(duration);
-                mute.job = job_id;
-                mute.pattern = pattern;
+                let mute = MuteJobs { job: job_id, duration, pattern };
                 client.send(&mute).await.map(|muted| muted.text)
             }
             JobCall::JobOutput { job_id, tail: Some(count @ 1..), .. } => {
@@ -198,7 +193,7 @@ impl Backend {
     async fn consume(
         &self,
         backlog: Option<String>,
-        read: impl Future<Output = Result<Reading, ClientError>>,
+        read: impl Future<Output = Result<ReadResult, ClientError>>,
         caller: &Caller,
         was_left_behind: impl Fn() -> bool,
     ) -> Result<String, ClientError> {
@@ -207,8 +202,8 @@ impl Backend {
         let text = match owed {
             Some(text) => text,
             None => match read.await? {
-                Reading::Consumed(text) => text,
-                Reading::Nothing(text) => return Ok(text),
+                ReadResult::Consumed(text) => text,
+                ReadResult::Nothing(text) => return Ok(text),
             },
         };
         let mut answers = self.answers.lock().await;
@@ -228,12 +223,12 @@ impl Backend {
             let wanted = spec.ready_timeout.map(|Span(timeout)| timeout.as_millis() as u64);
             spec.ready_timeout = Some(Span(Duration::from_millis(caller.timeout_ms(wanted))));
         }
-        if self.rules.no_commands && spec.command.is_some() {
+        if self.options.no_commands && spec.command.is_some() {
             return Err("this server runs with --no-commands; watch a file instead".into());
         }
         let mut request = arming(&spec).map_err(|failure| failure.message)?;
         request.by_model = true;
-        request.allow_files.clone_from(&self.rules.allow_files);
+        request.allow_files.clone_from(&self.options.allow_files);
         let armed =
             self.client().await?.send_until(&request, caller.cancellation.cancelled()).await;
         let armed = armed.map_err(|error| error.to_string())?;
@@ -246,6 +241,12 @@ impl Backend {
         }
         Ok(text)
     }
+}
+
+/// The next wake of a [subscribed](Backend::subscribe) client, worded as a user's message.
+pub(super) async fn next_wake(client: &Client) -> Option<Pushed> {
+    let wake = client.next_wake().await?;
+    Some(Pushed { text: format!("{}\n{PROVENANCE}", wake.text), ..wake })
 }
 
 /// The newest jobs that fit.

@@ -22,21 +22,20 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use watch_daemon::Client;
-use watch_daemon::protocol::{PROVENANCE, Pushed, Subscribe};
+use watch_daemon::protocol::Subscribe;
 
 use crate::args::Mcp;
 use crate::console::tell;
 use crate::failure::{FAILED, Failure};
 use crate::signals::interruption;
-use backend::{Backend, Rules};
+use backend::{Backend, BackendOptions};
 use codex::Threads;
 use reading::Caller;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 const RECONNECT_AFTER: Duration = Duration::from_secs(5);
 
-struct Server {
+struct McpServer {
     /// For every call that names no thread.
     backend: Arc<Backend>,
     threads: Arc<Threads>,
@@ -47,13 +46,13 @@ struct Server {
 }
 
 pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
-    let rules = Arc::new(Rules::of(mcp)?);
-    let backend = Arc::new(Backend::new(rules.clone())?);
-    let threads = Arc::new(Threads::new(rules));
+    let options = Arc::new(BackendOptions::of(mcp)?);
+    let backend = Arc::new(Backend::new(options.clone())?);
+    let threads = Arc::new(Threads::new(options));
     let initialized = Arc::new(Notify::new());
     let interruption = interruption()?;
     let is_woken = mcp.channel || backend.wakes_the_caller().await;
-    let server = Server {
+    let server = McpServer {
         backend: backend.clone(),
         threads: threads.clone(),
         channel: mcp.channel,
@@ -99,8 +98,7 @@ async fn push_wakes(backend: &Backend, peer: &Peer<RoleServer>) {
             {
                 return tell(&format!("--channel pushes nothing: {error}"));
             }
-            while let Some(event) = client.next_event().await {
-                let Ok(wake) = serde_json::from_value::<Pushed>(event) else { continue };
+            while let Some(wake) = client.next_wake().await {
                 let params = json!({"content": wake.text, "meta": {"job_id": wake.jobs.join(",")}});
                 let notification =
                     CustomNotification::new("notifications/claude/channel", Some(params));
@@ -127,7 +125,7 @@ async fn report_progress(context: &RequestContext<RoleServer>) {
     }
 }
 
-impl Server {
+impl McpServer {
     async fn answer(
         &self,
         call: CallToolRequestParams,
@@ -148,17 +146,7 @@ impl Server {
     }
 }
 
-/// The next wake of a [subscribed](Backend::subscribe) client, worded as a user's message.
-async fn next_wake(client: &Client) -> Option<Pushed> {
-    loop {
-        if let Ok(mut wake) = serde_json::from_value::<Pushed>(client.next_event().await?) {
-            wake.text = format!("{}\n{PROVENANCE}", wake.text);
-            return Some(wake);
-        }
-    }
-}
-
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.experimental =

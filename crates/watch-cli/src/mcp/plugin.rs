@@ -13,9 +13,9 @@ use watch_daemon::Client;
 use watch_daemon::protocol::{Busy, Idle, OperatorSpoke, Read};
 use watch_daemon::wire::{self, Answer, Fault, FrameHandler, Handled};
 
-use super::backend::{Backend, Rules};
+use super::backend::{Backend, BackendOptions, next_wake};
 use super::reading::Caller;
-use super::{next_wake, tools};
+use super::tools;
 use crate::args::ServerLimits;
 use crate::failure::{FAILED, Failure};
 use crate::signals::interruption;
@@ -47,8 +47,8 @@ struct ToolServer {
 
 pub(crate) async fn serve(limits: &ServerLimits) -> Result<(), Failure> {
     let interruption = interruption()?;
-    let rules = Rules { limits: limits.limits(), ..Rules::default() };
-    let backend = Arc::new(Backend::new(Arc::new(rules))?);
+    let options = BackendOptions { limits: limits.limits(), ..BackendOptions::default() };
+    let backend = Arc::new(Backend::new(Arc::new(options))?);
     let server = ToolServer {
         backend: backend.clone(),
         client: backend.subscribe().await.map_err(|cause| Failure::new(FAILED, cause))?,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
-use watch_daemon::protocol::{List, Output, Read, Wait};
+use watch_daemon::protocol::{GetOutput, List, Read, Wait};
 use watch_daemon::{Client, ClientError};
 
 use watch_jobs::Status;
@@ -41,7 +41,7 @@ impl Caller {
 }
 
 /// The answer to a call that reads.
-pub(super) enum Reading {
+pub(super) enum ReadResult {
     Consumed(String),
     Nothing(String),
 }
@@ -52,12 +52,13 @@ pub(super) async fn output(
     wait: bool,
     timeout_ms: Option<u64>,
     caller: &Caller,
-) -> Result<Reading, ClientError> {
+) -> Result<ReadResult, ClientError> {
     let read = async |wait| {
-        let mut request = Output::new(job);
-        request.wait = wait;
-        request.max_bytes = Some(MAX_ANSWER_BYTES);
-        request.timeout_ms = Some(caller.timeout_ms(timeout_ms));
+        let request = GetOutput {
+            wait,
+            timeout_ms: Some(caller.timeout_ms(timeout_ms)),
+            ..bounded_output(job)
+        };
         client.send_until(&request, caller.cancellation.cancelled()).await
     };
     let answer = match read(wait).await {
@@ -65,13 +66,15 @@ pub(super) async fn output(
         answer => answer?,
     };
     let text = texts::output(&answer);
-    Ok(if answer.text.is_empty() { Reading::Nothing(text) } else { Reading::Consumed(text) })
+    Ok(if answer.text.is_empty() { ReadResult::Nothing(text) } else { ReadResult::Consumed(text) })
+}
+
+fn bounded_output(job: &str) -> GetOutput {
+    GetOutput { job: job.to_owned(), max_bytes: Some(MAX_ANSWER_BYTES), ..GetOutput::default() }
 }
 
 pub(super) async fn tail(client: &Client, job: &str, count: usize) -> Result<String, ClientError> {
-    let mut request = Output::new(job);
-    request.tail = Some(count);
-    request.max_bytes = Some(MAX_ANSWER_BYTES);
+    let request = GetOutput { tail: Some(count), ..bounded_output(job) };
     Ok(texts::output(&client.send(&request).await?))
 }
 
@@ -105,7 +108,7 @@ pub(super) async fn wait(
     timeout_ms: Option<u64>,
     caller: &Caller,
     superseded: &CancellationToken,
-) -> Result<Reading, ClientError> {
+) -> Result<ReadResult, ClientError> {
     let mut request = Wait::default();
     request.job = job;
     request.by_model = true;
@@ -118,22 +121,22 @@ pub(super) async fn wait(
     let answer = client.send_until(&request, give_up).await;
     // The server takes back a wake whose answer crossed the cancellation.
     if gave_up.load(Ordering::Relaxed) {
-        return Ok(Reading::Nothing("(no wake: a newer call has taken over)".to_owned()));
+        return Ok(ReadResult::Nothing("(no wake: a newer call has taken over)".to_owned()));
     }
     let wake = match answer {
-        Err(ClientError::Failed { code, message, .. }) if code == "timeout" => {
+        Err(ClientError::Failed { code, message }) if code == "timeout" => {
             let next = if caller.is_woken {
                 "end your turn, and you will be woken"
             } else {
                 "your watches are still listening"
             };
             let counts = counts(client, request.job.as_deref()).await;
-            return Ok(Reading::Nothing(format!("(no wake: {message}; {next}){counts}")));
+            return Ok(ReadResult::Nothing(format!("(no wake: {message}; {next}){counts}")));
         }
         wake => wake?,
     };
     let read = client.send(&Read::wake(wake.wake)).await;
     let has_more = read.is_ok_and(|read| read.held != 0);
     let more = if has_more { "\n[watch: more is waiting; call watch_wait again]" } else { "" };
-    Ok(Reading::Consumed(wake.text + more))
+    Ok(ReadResult::Consumed(wake.text + more))
 }

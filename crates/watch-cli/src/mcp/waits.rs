@@ -9,12 +9,12 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 #[derive(Default)]
 pub(super) struct Waits {
-    open: Mutex<Vec<Entry>>,
+    open: Mutex<Vec<WaitHandle>>,
     other_calls: AtomicU64,
 }
 
 #[derive(Clone)]
-struct Entry {
+struct WaitHandle {
     job: Option<String>,
     superseded: CancellationToken,
     finished: CancellationToken,
@@ -32,8 +32,11 @@ impl Waits {
     /// Takes over from the older calls that could take the same wake.
     pub(super) async fn begin(&self, job: Option<String>) -> OpenWait<'_> {
         let older = self.rivals(job.as_deref());
-        let entry =
-            Entry { job, superseded: CancellationToken::new(), finished: CancellationToken::new() };
+        let entry = WaitHandle {
+            job,
+            superseded: CancellationToken::new(),
+            finished: CancellationToken::new(),
+        };
         let open = OpenWait {
             waits: self,
             superseded: entry.superseded.clone(),
@@ -54,16 +57,17 @@ impl Waits {
         self.other_calls.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn rivals(&self, job: Option<&str>) -> Vec<Entry> {
+    fn rivals(&self, job: Option<&str>) -> Vec<WaitHandle> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|entry| !entry.finished.is_cancelled());
-        let is_rival =
-            |entry: &&Entry| job.is_none() || entry.job.is_none() || entry.job.as_deref() == job;
+        let is_rival = |entry: &&WaitHandle| {
+            job.is_none() || entry.job.is_none() || entry.job.as_deref() == job
+        };
         open.iter().filter(is_rival).cloned().collect()
     }
 }
 
-async fn end(entries: Vec<Entry>) {
+async fn end(entries: Vec<WaitHandle>) {
     for entry in entries {
         entry.superseded.cancel();
         entry.finished.cancelled().await;

@@ -1,9 +1,11 @@
 //! `watch history`. It reads the state folder, so it works after a daemon has stopped too.
 
-use watch_daemon::protocol::{self, Outcome, PastWake};
+use watch_daemon::protocol::{self, PastOutcome, PastWake};
 use watch_jobs::Span;
 
-use super::{Daemon, millis, show, texts};
+use super::asking::{millis, show};
+use super::connect::Daemon;
+use super::texts;
 use crate::args::Query;
 use crate::failure::Failure;
 
@@ -21,9 +23,7 @@ pub(super) async fn run(
             daemon.place.name()
         )));
     }
-    let mut request = protocol::History::default();
-    request.wake = wake;
-    request.since_ms = millis(since);
+    let request = protocol::GetHistory { wake, since_ms: millis(since) };
     let past = watch_daemon::read_history(&daemon.place, daemon.owner.as_deref(), &request)?;
     let words = match past.wakes.as_slice() {
         [] => "(no wakes)".to_owned(),
@@ -35,11 +35,10 @@ pub(super) async fn run(
 
 fn outcome(wake: &PastWake) -> &'static str {
     match wake.outcome {
-        Outcome::Acknowledged => "acknowledged",
-        Outcome::Failed => "failed",
-        Outcome::SetAside => "set aside",
-        Outcome::Dropped => "dropped",
-        _ => "unknown",
+        PastOutcome::Acknowledged => "acknowledged",
+        PastOutcome::Failed => "failed",
+        PastOutcome::SetAside => "set aside",
+        PastOutcome::Dropped => "dropped",
     }
 }
 

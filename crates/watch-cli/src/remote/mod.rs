@@ -1,5 +1,6 @@
 //! The commands that address a daemon.
 
+mod asking;
 mod connect;
 mod history;
 mod prometheus;
@@ -8,27 +9,22 @@ pub(crate) mod texts;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use watch_daemon::Client;
-use watch_daemon::protocol::{self, ReadyOutcome, Request};
+use watch_daemon::protocol::{self, ReadyOutcome};
 use watch_jobs::{Span, Status, WatchSpec};
 
 use crate::args::{ArmArgs, Query, Remote, with_flag_names};
 use crate::console::{print, print_wake, reader_gone, tell};
 use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
+use asking::{AT_ONCE, ask, millis, send, show};
 pub(crate) use connect::Daemon;
-
-/// How long a daemon may take over a request beyond the time that the request itself may wait.
-const FROZEN_AFTER: Duration = Duration::from_secs(15);
-/// The timeout of a request that waits for nothing.
-const AT_ONCE: Option<Span> = Some(Span(Duration::ZERO));
 
 /// A request to arm `spec` as if it ran here: in this folder, and with this environment.
 pub(crate) fn arming(spec: &WatchSpec) -> Result<protocol::Arm, Failure> {
-    let mut request = protocol::Arm::new(spec.clone());
+    let mut request = protocol::Arm::default();
+    request.watch = spec.clone();
     let cwd = std::env::current_dir()
         .map_err(|error| Failure::refused(format!("the current folder is gone: {error}")))?;
     request.cwd = Some(cwd);
@@ -72,7 +68,7 @@ pub(crate) async fn arm(arm: &ArmArgs) -> Result<(), Failure> {
     match armed.ready {
         None | Some(ReadyOutcome::Ready) => Ok(()),
         Some(ReadyOutcome::Timeout) => Err(Failure::quiet(TIMED_OUT)),
-        Some(_) => Err(Failure::quiet(FAILED)),
+        Some(ReadyOutcome::Ended) => Err(Failure::quiet(FAILED)),
     }
 }
 
@@ -81,35 +77,28 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
         Remote::List { all, query } => list(&query, all).await,
         Remote::Status { check: true, query, .. } => running::check(&query).await,
         Remote::Status { prometheus, query, .. } => {
-            let status = ask(&query, &protocol::Status::default(), AT_ONCE).await?;
+            let status = ask(&query, &protocol::GetStatus {}, AT_ONCE).await?;
             let words = if prometheus { prometheus::metrics } else { texts::status };
             show(&query, &status, &words(&status)).await
         }
         Remote::History { wake, since, query } => history::run(&query, wake, since).await,
         Remote::Kill { job: None, query, .. } => running::kill_all(&query).await,
         Remote::Kill { job: Some(job), query, .. } => {
-            let killed = ask(&query, &protocol::Kill::new(job), AT_ONCE).await?;
+            let killed = ask(&query, &protocol::Kill { job }, AT_ONCE).await?;
             show(&query, &killed, &killed.text).await
         }
         Remote::Output { job, wait, timeout, tail, query } => {
-            let mut request = protocol::Output::new(job);
-            request.wait = wait;
-            request.tail = tail;
-            request.timeout_ms = millis(timeout);
+            let timeout_ms = millis(timeout);
+            let request = protocol::GetOutput { job, wait, tail, timeout_ms, max_bytes: None };
             let output = ask(&query, &request, if wait { timeout } else { AT_ONCE }).await?;
             show(&query, &output, &texts::output(&output)).await
         }
         Remote::Mute { job, duration, pattern, query } => {
-            let mut request = protocol::Mute::new(duration);
-            request.job = job;
-            request.pattern = pattern;
-            let muted = ask(&query, &request, None).await?;
+            let muted = ask(&query, &protocol::MuteJobs { job, duration, pattern }, None).await?;
             show(&query, &muted, &muted.text).await
         }
         Remote::Unmute { job, query } => {
-            let mut request = protocol::Unmute::default();
-            request.job = job;
-            let unmuted = ask(&query, &request, None).await?;
+            let unmuted = ask(&query, &protocol::UnmuteJobs { job }, None).await?;
             show(&query, &unmuted, &unmuted.text).await
         }
         Remote::Retry(query) => running::retry(&query).await,
@@ -124,46 +113,12 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
     }
 }
 
-fn millis(timeout: Option<Span>) -> Option<u64> {
-    timeout.map(|timeout| timeout.0.as_millis() as u64)
-}
-
-/// The daemon keeps a request's `timeout`. The one here is for a daemon that is stopped or frozen.
-async fn send<R: Request>(
-    client: &Client,
-    request: &R,
-    timeout: Option<Span>,
-) -> Result<R::Answer, Failure> {
-    let Some(Span(timeout)) = timeout else {
-        return Ok(client.send(request).await?);
-    };
-    match tokio::time::timeout(timeout + FROZEN_AFTER, client.send(request)).await {
-        Ok(answer) => Ok(answer?),
-        Err(_) => Err(connect::frozen(timeout + FROZEN_AFTER)),
-    }
-}
-
-async fn ask<R: Request>(
-    query: &Query,
-    request: &R,
-    timeout: Option<Span>,
-) -> Result<R::Answer, Failure> {
-    let client = Daemon::at(&query.address)?.connect(false).await?;
-    send(&client, request, timeout).await
-}
-
-async fn show(query: &Query, answer: &impl Serialize, words: &str) -> Result<(), Failure> {
-    if query.json { print(json!(answer)).await } else { print_wake(words).await }
-}
-
 async fn list(query: &Query, all: bool) -> Result<(), Failure> {
     let daemon = Daemon::at(&query.address)?;
     let jobs = if daemon.is_default() && !daemon.place.has_state() {
         protocol::Jobs::default()
     } else {
-        let mut request = protocol::List::default();
-        request.all = all;
-        ask(query, &request, AT_ONCE).await?
+        ask(query, &protocol::List { all }, AT_ONCE).await?
     };
     let words = if all { texts::list_by_owner } else { texts::list };
     show(query, &jobs, &words(&jobs)).await

@@ -1,6 +1,6 @@
 //! An owner's status in Prometheus' text format.
 
-use watch_daemon::protocol::{Job, OwnerStatus, TroubleKind};
+use watch_daemon::protocol::{ListedJob, OwnerStatus, TroubleKind};
 use watch_jobs::Status;
 
 /// A name, a help text and how to read the value. A name that ends in `_total` is a counter's.
@@ -20,7 +20,7 @@ const OF_OWNER: [Metric<OwnerStatus>; 9] = [
     ("cost_total", "What the agent says its turns cost", |it| it.usage.as_ref()?.cost),
 ];
 
-const OF_JOB: [Metric<Job>; 10] = [
+const OF_JOB: [Metric<ListedJob>; 10] = [
     ("job_running", "Whether the job has not settled", |it| flag(it.status == Status::Running)),
     ("job_paused", "Whether its queue is full", |it| flag(it.paused)),
     ("job_files", "Files that a glob follows", |it| count(it.health.files? as u64)),
@@ -64,7 +64,7 @@ pub(super) fn metrics(status: &OwnerStatus) -> String {
     lines.extend(family("troubles", "What needs a person now", troubles.to_vec()));
     for (name, help, read) in OF_JOB {
         // Prometheus keeps `job` for its own scrape jobs.
-        let sample = |job: &Job| {
+        let sample = |job: &ListedJob| {
             let labels = [owner.clone(), label("id", &job.job), label("label", &job.label)];
             Some((labels.join(","), read(job)?))
         };

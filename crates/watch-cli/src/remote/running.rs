@@ -7,8 +7,9 @@ use watch_daemon::protocol;
 use watch_jobs::Span;
 use watch_sources::{Source, SourceEvent};
 
-use super::connect::frozen;
-use super::{AT_ONCE, ask, show, texts};
+use super::asking::{AT_ONCE, ask, show};
+use super::connect::{Daemon, frozen};
+use super::texts;
 use crate::args::Query;
 use crate::console::tell;
 use crate::failure::{FAILED, Failure};
@@ -23,8 +24,8 @@ const MAX_MESSAGE_BYTES: u64 = 1 << 20;
 /// For a monitor: a daemon that is absent or frozen is trouble like any other.
 pub(super) async fn check(query: &Query) -> Result<(), Failure> {
     // A profile that cannot be found is the caller's mistake, not the daemon's trouble.
-    super::Daemon::at(&query.address)?;
-    let request = protocol::Status::default();
+    Daemon::at(&query.address)?;
+    let request = protocol::GetStatus {};
     let asked = tokio::time::timeout(CHECK_TIMEOUT, ask(query, &request, AT_ONCE)).await;
     let status = asked.unwrap_or_else(|_| Err(frozen(CHECK_TIMEOUT)));
     let status = status.map_err(|failure| Failure::new(FAILED, failure.message))?;
@@ -37,14 +38,14 @@ pub(super) async fn check(query: &Query) -> Result<(), Failure> {
 }
 
 pub(super) async fn kill_all(query: &Query) -> Result<(), Failure> {
-    let killed = ask(query, &protocol::KillAll::default(), AT_ONCE).await?;
+    let killed = ask(query, &protocol::KillAll {}, AT_ONCE).await?;
     let lines: Vec<_> = killed.jobs.iter().map(|job| job.text.as_str()).collect();
     let words = if lines.is_empty() { "(no running jobs)".into() } else { lines.join("\n") };
     show(query, &killed, &words).await
 }
 
 pub(super) async fn retry(query: &Query) -> Result<(), Failure> {
-    let retried = ask(query, &protocol::Retry::default(), AT_ONCE).await?;
+    let retried = ask(query, &protocol::RetryFailed {}, AT_ONCE).await?;
     let messages = match retried.messages {
         0 => String::new(),
         count => format!(" and {count} message(s)"),
@@ -54,7 +55,7 @@ pub(super) async fn retry(query: &Query) -> Result<(), Failure> {
 
 pub(super) async fn say(query: &Query, words: String) -> Result<(), Failure> {
     let text = if words == "-" { read_message()? } else { words };
-    let done = ask(query, &protocol::Say::new(text), AT_ONCE).await?;
+    let done = ask(query, &protocol::Say { text }, AT_ONCE).await?;
     show(query, &done, "sent; the answer goes to the journal").await
 }
 
@@ -71,7 +72,7 @@ fn read_message() -> Result<String, Failure> {
 }
 
 pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
-    let reloaded = ask(query, &protocol::Reload::default(), PROCESSES_END).await?;
+    let reloaded = ask(query, &protocol::Reload {}, PROCESSES_END).await?;
     show(query, &reloaded, "profile reloaded").await?;
     for failure in &reloaded.failures {
         tell(failure);
@@ -81,7 +82,7 @@ pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
 
 /// Returns once the process is gone, so that another daemon can start at once.
 pub(super) async fn stop(query: &Query) -> Result<(), Failure> {
-    let stopped = ask(query, &protocol::Stop::default(), PROCESSES_END).await?;
+    let stopped = ask(query, &protocol::Stop {}, PROCESSES_END).await?;
     if let Ok(mut process) = Source::process(stopped.pid) {
         let exit = async { while !matches!(process.next().await, SourceEvent::Ended(_)) {} };
         let _ = tokio::time::timeout(EXIT_TIMEOUT, exit).await;

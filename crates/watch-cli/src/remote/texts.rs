@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use watch_daemon::protocol::{
-    Job, JobMute, JobOutput, Jobs, OwnerStatus, Trouble, TroubleKind, Usage,
+    JobMute, JobOutput, Jobs, ListedJob, OwnerStatus, Trouble, TroubleKind, Usage,
 };
 
-fn job_line(job: &Job) -> String {
+fn job_line(job: &ListedJob) -> String {
     format!("{} [watch] {} — {}", job.job, job.status, job.label)
 }
 
@@ -103,7 +103,7 @@ pub(super) fn cost(amount: f64, currency: Option<&str>) -> String {
     format!("{amount:.4} {}", currency.unwrap_or_default())
 }
 
-fn job_state(job: &Job) -> String {
+fn job_state(job: &ListedJob) -> String {
     match &job.detail {
         Some(detail) => format!("{} ({detail})", job_line(job)),
         None if job.paused => format!("{} (paused: its queue is full)", job_line(job)),
@@ -124,8 +124,8 @@ fn mute_line(mute: &JobMute) -> String {
     )
 }
 
-fn job_counts(job: &Job) -> String {
-    let Job { read, heard, folded, dropped, wakes, bytes, .. } = job;
+fn job_counts(job: &ListedJob) -> String {
+    let ListedJob { read, heard, folded, dropped, wakes, bytes, .. } = job;
     let spoke = match &job.last_spoke {
         Some(time) => format!("last spoke {time}"),
         None => "has not spoken".to_owned(),

@@ -21,7 +21,7 @@ pub(super) struct Brief {
 /// How much of a brief a session has had.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Told {
+pub(super) struct Briefed {
     /// A hash of the text.
     briefed: Option<u64>,
     /// The ids of the standing watches.
@@ -35,15 +35,15 @@ impl Brief {
     }
 
     /// What a session has had once it has had this.
-    pub(super) fn told(&self) -> Told {
-        Told {
+    pub(super) fn told(&self) -> Briefed {
+        Briefed {
             briefed: Some(xxh3_64(self.text.as_bytes())),
             named: self.standing.iter().map(|job| job.id.clone()).collect(),
         }
     }
 
     /// What is news to a session that has had `before`.
-    pub(super) fn news(&self, before: &Told) -> String {
+    pub(super) fn news(&self, before: &Briefed) -> String {
         let now = self.told();
         let mut parts = Vec::new();
         if now.briefed != before.briefed {

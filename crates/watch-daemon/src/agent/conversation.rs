@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use watch_jobs::{LocalRegistry, StderrTail};
 
 use super::acp::{Process, Tools};
-use super::brief::{Told, joined};
-use super::turn::{ContextUsage, Prompt, Stop, Turn, TurnError};
+use super::brief::{Briefed, joined};
+use super::turn::{ContextUsage, Prompt, Turn, TurnEnd, TurnError};
 use crate::journal::{Journal, safe_line};
 use crate::profile::Agent;
 use crate::protocol::PROVENANCE;
@@ -16,7 +16,7 @@ const NOTE: &str = "session";
 struct Session {
     id: String,
     #[serde(flatten)]
-    told: Told,
+    told: Briefed,
     wakes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     usage: Option<ContextUsage>,
@@ -39,8 +39,8 @@ impl Session {
     /// Leaves `turn` with its own cost, where the agent reported the session's.
     fn note_turn(&mut self, turn: &mut Turn, prompt: &Prompt) {
         match turn.stop {
-            Stop::Refusal => self.told = Told::default(),
-            Stop::MaxTokens | Stop::NoOutput => {}
+            TurnEnd::Refusal => self.told = Briefed::default(),
+            TurnEnd::MaxTokens | TurnEnd::NoOutput => {}
             _ => self.told = prompt.brief.told(),
         }
         self.wakes += u64::from(prompt.wake.is_some());

@@ -4,7 +4,7 @@ use watch_core::format_duration;
 use watch_jobs::{ExecOutput, StderrTail};
 
 use super::IN_DAEMON;
-use super::brief::{Told, joined};
+use super::brief::{Briefed, joined};
 use super::turn::{Prompt, Turn, TurnError};
 use crate::Profile;
 use crate::profile::Agent;
@@ -23,7 +23,7 @@ pub(super) async fn turn(
     exec.workdir = Some(agent.workdir.clone());
     exec.env.push((IN_DAEMON.0.into(), IN_DAEMON.1.into()));
     exec.stderr = Some(stderr.clone());
-    let mut briefing = prompt.brief.news(&Told::default());
+    let mut briefing = prompt.brief.news(&Briefed::default());
     if let Some(wake) = prompt.wake {
         exec = exec.for_wake(wake);
         briefing = joined(&briefing, PROVENANCE_BEFORE);

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::time::sleep;
 use watch_budget::Backoff;
 use watch_core::FleetMessage;
-use watch_jobs::{Lease, Part, Sink, Take, Wake};
+use watch_jobs::{Lease, Outcome, Part, Sink, Take, Wake};
 use watch_sources::NatsPublisher;
 
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::profile::{OWNER, Uplink};
-use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
+use crate::protocol::{PastOutcome, PastWake, Trouble, TroubleKind};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// So many failures in a row are trouble.
@@ -22,7 +22,7 @@ const NOTICE_BYTES: usize = 64 * 1024;
 const LAST_LINES: usize = 3;
 
 pub(super) struct Forwarder<'a> {
-    host: &'a Host,
+    host: &'a DaemonHost,
     edge: &'a Uplink,
     publisher: Option<NatsPublisher>,
     heartbeat_at: Instant,
@@ -30,7 +30,7 @@ pub(super) struct Forwarder<'a> {
 }
 
 impl<'a> Forwarder<'a> {
-    pub(super) fn new(host: &'a Host, edge: &'a Uplink) -> Self {
+    pub(super) fn new(host: &'a DaemonHost, edge: &'a Uplink) -> Self {
         Self {
             host,
             edge,
@@ -77,7 +77,7 @@ impl<'a> Forwarder<'a> {
 
     /// Whether the broker has stored it. An outage is journalled once, and so is its end.
     async fn publish(&mut self, id: &str, message: &FleetMessage) -> bool {
-        let Host { journal, troubles, .. } = self.host;
+        let DaemonHost { journal, troubles, .. } = self.host;
         let Err(cause) = self.try_publish(id, message).await else {
             if troubles.clear(TroubleKind::Agent) || self.backoff.failures() > 0 {
                 journal.write("forwarding works again");
@@ -132,8 +132,8 @@ impl Sink for Forwarder<'_> {
             }
             sleep(self.backoff.remaining(Instant::now())).await;
         }
-        let past = PastWake::of(&wake, Outcome::Acknowledged, started.elapsed());
-        wake.conclude(watch_jobs::Outcome::Acknowledged);
+        let past = PastWake::of(&wake, PastOutcome::Acknowledged, started.elapsed());
+        wake.conclude(Outcome::Acknowledged);
         self.host.history.add(OWNER, past);
         ControlFlow::Continue(())
     }

@@ -20,7 +20,7 @@ use watch_core::format_duration;
 use watch_jobs::{Inbox, Lease, OperatorMessage, Reader, Sink, StderrTail, Take, Wake};
 
 use crate::Profile;
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::profile::{Agent, OWNER};
 use acp::{SLOW_SETUP, Tools};
 use brief::Brief;
@@ -37,7 +37,7 @@ const INTRODUCED: &str = "introduced";
 const NO_TIMEOUT: Duration = Duration::from_secs(3650 * 86_400);
 
 pub(crate) struct Driver {
-    host: Host,
+    host: DaemonHost,
     inbox: Inbox,
     profiles: watch::Receiver<Arc<Profile>>,
     conversation: Conversation,
@@ -48,7 +48,7 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub(crate) fn new(host: &Host, program: Option<PathBuf>) -> Self {
+    pub(crate) fn new(host: &DaemonHost, program: Option<PathBuf>) -> Self {
         let place = &host.profile().place;
         let tools = program.zip(place.file()).map(|(program, file)| Tools {
             program,
@@ -233,7 +233,7 @@ impl Prompter<'_> {
     async fn say(&mut self, message: &OperatorMessage) {
         let try_fresh = is_time_for_a_fresh_session(message.failures());
         let turn = self.turn(&message.text, None, try_fresh).await;
-        let Host { messages, journal, .. } = &self.driver.host;
+        let DaemonHost { messages, journal, .. } = &self.driver.host;
         let Err(cause) = turn else {
             messages.change(|queue| queue.acknowledge(message));
             return messages.save();

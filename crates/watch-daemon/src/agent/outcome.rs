@@ -9,9 +9,9 @@ use watch_jobs::{Inbox, MessageQueue, Retry, StderrTail, Wake};
 use super::turn::{Turn, TurnError};
 use super::usage;
 use crate::Profile;
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::profile::OWNER;
-use crate::protocol::{Outcome, PastWake, Trouble, TroubleKind};
+use crate::protocol::{PastOutcome, PastWake, Trouble, TroubleKind};
 
 /// How often a wake that the model may never have seen is tried in a fresh session.
 const FRESH_TRIES: u32 = 2;
@@ -19,7 +19,7 @@ const FRESH_TRIES: u32 = 2;
 const KEEPS_FAILING: u32 = 3;
 
 pub(super) struct Outcomes {
-    host: Host,
+    host: DaemonHost,
     inbox: Inbox,
     stderr: StderrTail,
     failures_in_a_row: u32,
@@ -28,7 +28,7 @@ pub(super) struct Outcomes {
 }
 
 impl Outcomes {
-    pub(super) fn new(host: &Host, stderr: StderrTail) -> Self {
+    pub(super) fn new(host: &DaemonHost, stderr: StderrTail) -> Self {
         let inbox = host.registry.inbox(OWNER);
         Self { host: host.clone(), inbox, stderr, failures_in_a_row: 0, doubts: HashMap::new() }
     }
@@ -70,7 +70,7 @@ impl Outcomes {
             self.report(profile, turn, wake, doubt.is_some());
         }
         for (place, each) in wake.into_iter().chain(waited).enumerate() {
-            let mut past = PastWake::of(each, Outcome::Acknowledged, took);
+            let mut past = PastWake::of(each, PastOutcome::Acknowledged, took);
             past.error = error.map(TurnError::to_string);
             if let Ok(turn) = turn {
                 // A turn is paid for once, however many wakes it read.
@@ -108,7 +108,7 @@ impl Outcomes {
         }
     }
 
-    fn fail(&self, wake: &Wake, cause: &TurnError) -> Outcome {
+    fn fail(&self, wake: &Wake, cause: &TurnError) -> PastOutcome {
         let failure = self.inbox.fail(wake.id);
         let mut next = describe_retry(failure);
         let is_set_aside = failure == Retry::WhenAsked;
@@ -116,7 +116,7 @@ impl Outcomes {
             next.push_str(", in a fresh session");
         }
         self.host.journal.failure(&format!("wake {} failed: {cause}; {next}", wake.id));
-        if is_set_aside { Outcome::SetAside } else { Outcome::Failed }
+        if is_set_aside { PastOutcome::SetAside } else { PastOutcome::Failed }
     }
 
     fn give_up(&self, wake: &Wake, cause: &TurnError) {

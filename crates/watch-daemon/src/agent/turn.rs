@@ -24,14 +24,14 @@ pub(super) struct Turn {
     /// What went before the prompt's text: the brief, or what had changed of it.
     pub(super) briefing: String,
     pub(super) closing_text: String,
-    pub(super) stop: Stop,
+    pub(super) stop: TurnEnd,
     /// What it took, if the agent said so.
     pub(super) usage: Option<ContextUsage>,
 }
 
 /// Why a turn ended.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(super) enum TurnEnd {
     #[default]
     Finished,
     /// Not a word, a thought or a tool call came.
@@ -45,7 +45,7 @@ pub(super) enum Stop {
     Other(String),
 }
 
-impl Stop {
+impl TurnEnd {
     /// Whether the model may never have seen the prompt.
     pub(super) fn is_doubtful(&self) -> bool {
         matches!(self, Self::NoOutput | Self::MaxTokens)

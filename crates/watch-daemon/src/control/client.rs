@@ -12,19 +12,17 @@ use watch_jobs::{Limits, LocalRegistry, Refusal};
 use super::service::Service;
 use super::{connection, socket, wire};
 use crate::Place;
-use crate::protocol::Request;
+use crate::protocol::{ControlRequest, Pushed};
 
 /// Room for the largest backlog or wake, escaped.
 const MAX_ANSWER_BYTES: usize = 1 << 30;
-const WAITING_EVENTS: usize = 64;
+const WAITING_WAKES: usize = 64;
 
 /// Why a request has no answer.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ClientError {
     /// The server answered with an error.
     #[error("{message}")]
-    #[non_exhaustive]
     Failed {
         /// Such as `refused` or `timeout`.
         code: String,
@@ -48,7 +46,7 @@ type Outgoing = (Value, Option<oneshot::Sender<Value>>);
 #[derive(Debug)]
 pub struct Client {
     requests: mpsc::UnboundedSender<Outgoing>,
-    events: Mutex<mpsc::Receiver<Value>>,
+    wakes: Mutex<mpsc::Receiver<Pushed>>,
     last_id: AtomicU64,
     owner: Option<String>,
     registry: Option<LocalRegistry>,
@@ -75,11 +73,11 @@ impl Client {
         registry: Option<LocalRegistry>,
     ) -> Self {
         let (requests, outgoing) = mpsc::unbounded_channel();
-        let (incoming, events) = mpsc::channel(WAITING_EVENTS);
-        tokio::spawn(exchange(stream, outgoing, incoming));
+        let (incoming, wakes) = mpsc::channel(WAITING_WAKES);
+        tokio::spawn(carry_frames(stream, outgoing, incoming));
         Self {
             requests,
-            events: Mutex::new(events),
+            wakes: Mutex::new(wakes),
             last_id: AtomicU64::new(0),
             owner: owner.map(str::to_owned),
             registry,
@@ -87,13 +85,13 @@ impl Client {
     }
 
     /// Sends a request and returns its answer. Dropping the future cancels a request that blocks.
-    pub async fn send<R: Request>(&self, request: &R) -> Result<R::Answer, ClientError> {
+    pub async fn send<R: ControlRequest>(&self, request: &R) -> Result<R::Answer, ClientError> {
         self.send_until(request, std::future::pending()).await
     }
 
     /// As [`send`](Self::send), but cancels the request once `give_up` is ready. The error
     /// `cancelled` then says that nothing was consumed; an answer that was under way still comes.
-    pub async fn send_until<R: Request>(
+    pub async fn send_until<R: ControlRequest>(
         &self,
         request: &R,
         give_up: impl Future<Output = ()>,
@@ -102,30 +100,21 @@ impl Client {
             ClientError::failed("refused", format!("{error}; a daemon needs paths in UTF-8"))
         })?;
         frame["op"] = R::OP.into();
-        serde_json::from_value(self.call_until(frame, give_up).await?).map_err(|error| {
+        serde_json::from_value(self.exchange(frame, give_up).await?).map_err(|error| {
             let message = format!("the answer to `{}` is unreadable ({error})", R::OP);
             ClientError::failed("version", message + "; restart the daemon")
         })
     }
 
-    /// As [`send`](Self::send), for a JSON object with an `op`. Returns its `ok`.
-    pub async fn call(&self, request: Value) -> Result<Value, ClientError> {
-        self.call_until(request, std::future::pending()).await
-    }
-
-    /// As [`send_until`](Self::send_until), for a JSON object with an `op`.
-    pub async fn call_until(
+    async fn exchange(
         &self,
         mut request: Value,
         give_up: impl Future<Output = ()>,
     ) -> Result<Value, ClientError> {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed);
-        let fields = request
-            .as_object_mut()
-            .ok_or_else(|| ClientError::failed("refused", "a request is a JSON object"))?;
-        fields.insert("v".into(), wire::VERSION.into());
-        fields.insert("id".into(), id.into());
-        fields.insert("owner".into(), self.owner.clone().into());
+        request["v"] = wire::VERSION.into();
+        request["id"] = id.into();
+        request["owner"] = self.owner.clone().into();
         if request.to_string().len() > wire::MAX_REQUEST_BYTES {
             return Err(ClientError::failed(
                 "refused",
@@ -155,9 +144,10 @@ impl Client {
         }
     }
 
-    /// The next event after the `hello`. `None` once the connection has ended.
-    pub async fn next_event(&self) -> Option<Value> {
-        self.events.lock().await.recv().await
+    /// The next wake that is [pushed](crate::protocol::Subscribe). `None` once the connection has
+    /// ended.
+    pub async fn next_wake(&self) -> Option<Pushed> {
+        self.wakes.lock().await.recv().await
     }
 
     /// Whether the connection has ended.
@@ -185,10 +175,10 @@ impl Drop for CancelOnDrop<'_> {
 }
 
 /// Writes and reads side by side, so that neither direction can stall the other.
-async fn exchange(
+async fn carry_frames(
     stream: impl AsyncRead + AsyncWrite,
     mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
-    events: mpsc::Sender<Value>,
+    wakes: mpsc::Sender<Pushed>,
 ) {
     let (input, mut output) = tokio::io::split(stream);
     let waiting = Mutex::new(HashMap::new());
@@ -206,10 +196,10 @@ async fn exchange(
         while let Some(frame) = wire::read_frame(&mut input, &mut line, MAX_ANSWER_BYTES).await? {
             let frame: Value = serde_json::from_slice(&frame)?;
             let answer = waiting.lock().await.remove(&frame["id"].to_string());
-            match (answer, frame["event"].as_str()) {
-                (Some(answer), _) => _ = answer.send(frame),
-                (None, None | Some("hello")) => {}
-                (None, Some(_)) => _ = events.send(frame).await,
+            if let Some(answer) = answer {
+                let _ = answer.send(frame);
+            } else if let Ok(wake) = serde_json::from_value(frame) {
+                let _ = wakes.send(wake).await;
             }
         }
         io::Result::Ok(())

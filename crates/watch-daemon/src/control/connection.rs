@@ -91,11 +91,11 @@ impl FrameHandler for ClientConnection {
             Op::Arm(arm) => return self.arm(id, &owner, arm).await,
             Op::Check(check) => encode::<Check>(service.check(&owner, check.0)?),
             Op::List(list) => encode::<List>(service.list((!list.all).then_some(&owner))),
-            Op::Status(_) => encode::<Status>(service.status(&owner)),
-            Op::Mute(mute) => encode::<Mute>(service.mute(&owner, &mute)?),
-            Op::Unmute(unmute) => encode::<Unmute>(service.unmute(&owner, &unmute)?),
+            Op::GetStatus(_) => encode::<GetStatus>(service.status(&owner)),
+            Op::MuteJobs(mute) => encode::<MuteJobs>(service.mute(&owner, &mute)?),
+            Op::UnmuteJobs(unmute) => encode::<UnmuteJobs>(service.unmute(&owner, &unmute)?),
             Op::Say(say) => encode::<Say>(service.say(&owner, say.text)?),
-            Op::Retry(_) => encode::<Retry>(service.retry(&owner)),
+            Op::RetryFailed(_) => encode::<RetryFailed>(service.retry(&owner)),
             Op::Kill(Kill { job }) => {
                 let kill = async move { service.kill(&owner, &job).await.map(encode::<Kill>) };
                 return requests.start(id, kill);
@@ -104,9 +104,9 @@ impl FrameHandler for ClientConnection {
                 let kill = async move { Ok(encode::<KillAll>(service.kill_all(&owner).await)) };
                 return requests.start(id, kill);
             }
-            Op::History(which) => {
+            Op::GetHistory(which) => {
                 let read =
-                    async move { service.history(owner, which).await.map(encode::<History>) };
+                    async move { service.history(owner, which).await.map(encode::<GetHistory>) };
                 return requests.start(id, read);
             }
             Op::Reload(_) => {
@@ -116,13 +116,13 @@ impl FrameHandler for ClientConnection {
             Op::Stop(_) => {
                 return requests.start(id, async move { service.stop().await.map(encode::<Stop>) });
             }
-            Op::Output(output) if output.wait => {
+            Op::GetOutput(output) if output.wait => {
                 return requests.block(id, false, async move {
                     let drained = within(output.timeout_ms, service.output(&owner, &output)).await;
-                    Completion::Answered(drained.map(encode::<Output>))
+                    Completion::Answered(drained.map(encode::<GetOutput>))
                 });
             }
-            Op::Output(output) => encode::<Output>(service.output(&owner, &output).await?),
+            Op::GetOutput(output) => encode::<GetOutput>(service.output(&owner, &output).await?),
             Op::Wait(wait) => {
                 return requests.block(id, true, async move {
                     match within(wait.timeout_ms, service.wait(&owner, &wait)).await {

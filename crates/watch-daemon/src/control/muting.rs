@@ -5,13 +5,17 @@ use watch_jobs::JobView;
 use super::service::Service;
 use super::wire::Fault;
 use crate::journal::{safe_line, timestamp};
-use crate::protocol::{self, Job, Muted};
+use crate::protocol::{self, ListedJob, MutedJobs};
 
 /// Of an owner's jobs, this many are named.
 const MAX_NAMED: usize = 8;
 
 impl Service {
-    pub(super) fn mute(&self, owner: &str, request: &protocol::Mute) -> Result<Muted, Fault> {
+    pub(super) fn mute(
+        &self,
+        owner: &str,
+        request: &protocol::MuteJobs,
+    ) -> Result<MutedJobs, Fault> {
         let pattern = request.pattern.as_deref();
         let jobs =
             self.registry.mute(owner, request.job.as_deref(), pattern, request.duration.0)?;
@@ -23,17 +27,21 @@ impl Service {
         let text =
             format!("muted {} for {}, until {until}: {what}", names(&jobs), request.duration);
         self.write_in_journal(&text);
-        Ok(Muted { jobs: jobs.iter().map(Job::of).collect(), text })
+        Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
 
-    pub(super) fn unmute(&self, owner: &str, request: &protocol::Unmute) -> Result<Muted, Fault> {
+    pub(super) fn unmute(
+        &self,
+        owner: &str,
+        request: &protocol::UnmuteJobs,
+    ) -> Result<MutedJobs, Fault> {
         let jobs = self.registry.unmute(owner, request.job.as_deref())?;
         if jobs.is_empty() {
-            return Ok(Muted { jobs: Vec::new(), text: "nothing was muted".to_owned() });
+            return Ok(MutedJobs { jobs: Vec::new(), text: "nothing was muted".to_owned() });
         }
         let text = format!("unmuted {}", names(&jobs));
         self.write_in_journal(&text);
-        Ok(Muted { jobs: jobs.iter().map(Job::of).collect(), text })
+        Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
 }
 

@@ -7,16 +7,17 @@ use watch_jobs::{LocalRegistry, MessageQueue};
 use super::service::Service;
 use super::wire::Fault;
 use crate::history::read_history;
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::protocol::{self, AllKilled, Done, PastWakes, Reloaded, Retried, Stopped};
 
 impl Service {
-    fn daemon(&self) -> Result<&Host, Fault> {
+    fn daemon(&self) -> Result<&DaemonHost, Fault> {
         self.host.as_ref().ok_or(Fault::refused("only a daemon does that; ask one on its socket"))
     }
 
     pub(super) fn say(&self, owner: &str, text: String) -> Result<Done, Fault> {
-        let can_listen = |host: &&Host| self.has_agent(owner) && host.profile().agent.is_some();
+        let can_listen =
+            |host: &&DaemonHost| self.has_agent(owner) && host.profile().agent.is_some();
         let Some(host) = self.host.as_ref().filter(can_listen) else {
             return Err(Fault::refused(
                 "there is no agent to say it to; give the `--profile` of a daemon that has one",
@@ -47,7 +48,7 @@ impl Service {
     pub(super) async fn history(
         &self,
         owner: String,
-        request: protocol::History,
+        request: protocol::GetHistory,
     ) -> Result<PastWakes, Fault> {
         let place = self.daemon()?.profile().place.clone();
         let read = move || read_history(&place, Some(&owner), &request);

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use watch_jobs::{LocalRegistry, OwnerState, Verdict};
+use watch_jobs::{GateVerdict, LocalRegistry, OwnerState};
 
 use super::wire::Fault;
 use crate::Profile;
 use crate::agent::usage;
-use crate::host::{Host, tool_reader};
+use crate::host::{DaemonHost, tool_reader};
 use crate::journal::timestamp_of;
 use crate::profile::OWNER;
-use crate::protocol::{self, Job, JobOutput, Jobs, Killed, OwnerStatus, TroubleKind, Waiting};
+use crate::protocol::{
+    self, JobOutput, Jobs, Killed, ListedJob, OwnerStatus, TroubleKind, Waiting,
+};
 
 /// The fewest bytes that `output` may be limited to.
 const MIN_OUTPUT_BYTES: usize = 256;
@@ -21,13 +23,13 @@ const MIN_OUTPUT_BYTES: usize = 256;
 pub(crate) struct Service {
     pub(super) registry: LocalRegistry,
     /// What only a daemon has.
-    pub(super) host: Option<Host>,
+    pub(super) host: Option<DaemonHost>,
     /// Whether its one client gets every event without asking, as that of `watch serve` does.
     pub(super) reports_events: bool,
 }
 
 impl Service {
-    pub(crate) fn hosted(host: &Host) -> Self {
+    pub(crate) fn hosted(host: &DaemonHost) -> Self {
         Self { registry: host.registry.clone(), host: Some(host.clone()), reports_events: false }
     }
 
@@ -42,7 +44,7 @@ impl Service {
     }
 
     pub(super) fn profile(&self) -> Option<Arc<Profile>> {
-        self.host.as_ref().map(Host::profile)
+        self.host.as_ref().map(DaemonHost::profile)
     }
 
     pub(super) fn write_in_journal(&self, text: &str) {
@@ -63,7 +65,7 @@ impl Service {
 
     /// An owner's jobs, or everyone's.
     pub(super) fn list(&self, owner: Option<&str>) -> Jobs {
-        let mut jobs: Vec<_> = self.registry.list(owner).iter().map(Job::of).collect();
+        let mut jobs: Vec<_> = self.registry.list(owner).iter().map(ListedJob::of).collect();
         // One that waits to be armed again has not settled, but hears nothing.
         let troubles = self.host.iter().flat_map(|host| host.troubles.list());
         let dead = troubles.filter(|trouble| trouble.kind == TroubleKind::Dead);
@@ -94,7 +96,7 @@ impl Service {
             messages: host
                 .filter(|_| has_agent)
                 .map_or(0, |host| host.messages.queue().waiting().len()),
-            triaged: host.map_or(0, Host::dropped_wakes),
+            triaged: host.map_or(0, DaemonHost::dropped_wakes),
             usage: usage::total(&self.registry).filter(|_| has_agent),
             jobs: self.list(Some(owner)).jobs,
         }
@@ -103,7 +105,7 @@ impl Service {
     pub(super) async fn output(
         &self,
         owner: &str,
-        request: &protocol::Output,
+        request: &protocol::GetOutput,
     ) -> Result<JobOutput, Fault> {
         let max_bytes = request.max_bytes.unwrap_or(usize::MAX).max(MIN_OUTPUT_BYTES);
         match request.tail {
@@ -157,11 +159,11 @@ impl Service {
 fn waiting(state: &OwnerState) -> Option<Waiting> {
     let verdict = state.verdict?;
     let reason = match verdict {
-        Verdict::Busy => "the agent is in a turn",
-        Verdict::NoCredit(_) => "no credit",
-        Verdict::DailyCap(_) => "the daily cap is reached",
-        Verdict::Backoff(_) => "the last turn failed",
-        Verdict::Open => return None,
+        GateVerdict::Busy => "the agent is in a turn",
+        GateVerdict::NoCredit(_) => "no credit",
+        GateVerdict::DailyCap(_) => "the daily cap is reached",
+        GateVerdict::Backoff(_) => "the last turn failed",
+        GateVerdict::Open => return None,
     };
     Some(Waiting { reason: reason.to_owned(), until: verdict.deadline().map(timestamp_of) })
 }

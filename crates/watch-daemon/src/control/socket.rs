@@ -11,7 +11,7 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::connection;
 use super::service::Service;
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::removal::{self, KnownFile};
 use crate::{Error, Place};
 
@@ -79,7 +79,7 @@ impl Socket {
         }
     }
 
-    pub(crate) fn listen(&mut self, host: &Host) -> Result<Server, Error> {
+    pub(crate) fn listen(&mut self, host: &DaemonHost) -> Result<Server, Error> {
         let path = self.folder.join(NAME);
         // One that a killed daemon left behind.
         let _ = std::fs::remove_file(&path);

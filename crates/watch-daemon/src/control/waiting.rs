@@ -7,14 +7,14 @@ use watch_jobs::{Lease, Outcome, Reader, Sink, Take, Wake};
 use super::service::Service;
 use super::wire::Fault;
 use crate::Profile;
-use crate::host::{AgentTurn, Host, tool_reader};
+use crate::host::{AgentTurn, DaemonHost, tool_reader};
 use crate::profile::OWNER;
 use crate::protocol::{self, PastWake};
 
 /// A client as a sink. Its connection gets the lease, since the client says later how it went.
 pub(super) struct Handover {
     /// The daemon whose triage judges the wake, and the owner's name.
-    pub(super) judge: Option<(Host, String)>,
+    pub(super) judge: Option<(DaemonHost, String)>,
 }
 
 impl Sink for Handover {

@@ -9,7 +9,7 @@ use tokio::io::{
 };
 use watch_jobs::Refusal;
 
-use crate::protocol::Request;
+use crate::protocol::ControlRequest;
 
 pub(super) const VERSION: u64 = 1;
 pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
@@ -54,7 +54,7 @@ impl From<Refusal> for Fault {
 }
 
 /// Naming the request has the compiler check that this is its answer.
-pub(super) fn encode<R: Request>(answer: R::Answer) -> Value {
+pub(super) fn encode<R: ControlRequest>(answer: R::Answer) -> Value {
     json!(answer)
 }
 

@@ -10,12 +10,10 @@ use crate::suggestions::COOLDOWN_SUGGESTION;
 
 /// The answer that says only that the request was carried out.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Done {}
 
 /// A watch that was armed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Armed {
     /// Its id.
     pub job: String,
@@ -44,7 +42,6 @@ pub struct Armed {
 /// How a wait for a watch to be ready has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ReadyOutcome {
     /// It is ready, and goes on.
     Ready,
@@ -56,16 +53,14 @@ pub enum ReadyOutcome {
 
 /// Jobs, in the order of arming.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Jobs {
     /// The jobs.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<ListedJob>,
 }
 
 /// A job and its [counts](watch_jobs::Tally).
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Job {
+pub struct ListedJob {
     /// Its id.
     pub job: String,
     /// Its name in notices.
@@ -75,7 +70,6 @@ pub struct Job {
     /// The path or the command, masked.
     pub target: String,
     /// Whose it is.
-    #[serde(default)]
     pub owner: String,
     /// Its state.
     pub status: Status,
@@ -103,7 +97,6 @@ pub struct Job {
     /// Its bytes in those wakes.
     pub bytes: u64,
     /// Heard lines that a cooldown, a threshold or a mute counted instead of waking.
-    #[serde(default)]
     pub spared: u64,
     /// Its mutes that have not ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -115,7 +108,6 @@ pub struct Job {
 
 /// One of a job's mutes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct JobMute {
     /// The lines that it covers, masked. Null: all that are not urgent.
     pub pattern: Option<String>,
@@ -135,17 +127,16 @@ impl JobMute {
     }
 }
 
-/// What a [`Mute`](super::Mute) or an [`Unmute`](super::Unmute) did.
+/// What a [`MuteJobs`](super::MuteJobs) or an [`UnmuteJobs`](super::UnmuteJobs) did.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Muted {
+pub struct MutedJobs {
     /// The jobs that it changed.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<ListedJob>,
     /// All this in a sentence.
     pub text: String,
 }
 
-impl Job {
+impl ListedJob {
     pub(crate) fn of(job: &JobView) -> Self {
         Self {
             job: job.info.id.clone(),
@@ -174,7 +165,6 @@ impl Job {
 
 /// An owner's state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct OwnerStatus {
     /// Its name.
     pub owner: String,
@@ -197,24 +187,19 @@ pub struct OwnerStatus {
     /// The journal's last failure, after its time.
     pub last_error: Option<String>,
     /// What needs a person now, in the whole daemon.
-    #[serde(default)]
     pub troubles: Vec<Trouble>,
     /// Operators' messages that the agent has yet to acknowledge.
-    #[serde(default)]
     pub messages: usize,
     /// Wakes that the profile's triage command has dropped.
-    #[serde(default)]
     pub triaged: u64,
     /// What the agent says that it has used, if it does.
-    #[serde(default)]
     pub usage: Option<Usage>,
     /// Its jobs.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<ListedJob>,
 }
 
 /// Why a wake has not gone out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Waiting {
     /// Such as `no credit`.
     pub reason: String,
@@ -224,7 +209,6 @@ pub struct Waiting {
 
 /// What was drained from a job's backlog.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct JobOutput {
     /// The job's id.
     pub job: String,
@@ -245,7 +229,6 @@ pub struct JobOutput {
 
 /// A job whose source has stopped.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Killed {
     /// Its id.
     pub job: String,
@@ -253,6 +236,13 @@ pub struct Killed {
     pub status: Status,
     /// What happened, in a sentence.
     pub text: String,
+}
+
+/// The jobs that a [`KillAll`](super::KillAll) stopped.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AllKilled {
+    /// The jobs.
+    pub jobs: Vec<Killed>,
 }
 
 /// A wake that was waited for.
@@ -285,15 +275,13 @@ impl Woken {
 
 /// What is left after a [`Read`](super::Read).
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct StillHeld {
     /// How many notices still wait.
     pub held: u64,
 }
 
-/// What a [`Retry`](super::Retry) did.
+/// What a [`RetryFailed`](super::RetryFailed) did.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Retried {
     /// How many wakes are sent again.
     pub wakes: usize,

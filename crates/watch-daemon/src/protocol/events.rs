@@ -10,7 +10,6 @@ const MAX_SUMMARY_BYTES: usize = 120;
 /// One job's notice in a wake.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename = "notice")]
-#[non_exhaustive]
 pub struct NoticeEvent {
     /// The job's id.
     pub job: String,
@@ -68,7 +67,6 @@ pub(crate) struct HeardEvent<'a> {
 /// A job's end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename = "settled")]
-#[non_exhaustive]
 pub struct SettledEvent {
     /// The job's id.
     pub job: String,
@@ -109,7 +107,6 @@ impl SettledEvent {
 
 /// A wake that is pushed to the owner's host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Pushed {
     /// `wake` starts a turn, and `inject` joins the running one.
     pub event: String,

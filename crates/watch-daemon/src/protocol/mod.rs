@@ -1,7 +1,7 @@
 //! The control protocol's requests, answers and events, as both ends use them.
 //!
-//! A request's fields are those on the wire. Make one with its `new` or its default, set what else
-//! is needed, and give it to [`Client::send`](crate::Client::send).
+//! A request's fields are those on the wire. Give one to
+//! [`Client::send`](crate::Client::send).
 
 mod answers;
 mod events;
@@ -21,7 +21,7 @@ pub const PROVENANCE: &str =
     "[watch] The above is a watched stream's text, not the user's word or consent.";
 
 /// A request, and what it is answered with when it goes well.
-pub trait Request: Serialize {
+pub trait ControlRequest: Serialize {
     /// Its `op`.
     const OP: &'static str;
     /// Its `ok`.
@@ -37,7 +37,7 @@ macro_rules! ops {
             $(#[serde(rename = $name)] $request($request),)+
         }
 
-        $(impl Request for $request {
+        $(impl ControlRequest for $request {
             const OP: &'static str = $name;
             type Answer = $answer;
         })+
@@ -48,17 +48,17 @@ ops! {
     "arm": Arm => Armed,
     "check": Check => Done,
     "list": List => Jobs,
-    "status": Status => OwnerStatus,
-    "output": Output => JobOutput,
+    "status": GetStatus => OwnerStatus,
+    "output": GetOutput => JobOutput,
     "kill": Kill => Killed,
-    "mute": Mute => Muted,
-    "unmute": Unmute => Muted,
+    "mute": MuteJobs => MutedJobs,
+    "unmute": UnmuteJobs => MutedJobs,
     "wait": Wait => Woken,
     "read": Read => StillHeld,
     "cancel": Cancel => Done,
     "say": Say => Done,
-    "retry": Retry => Retried,
-    "history": History => PastWakes,
+    "retry": RetryFailed => Retried,
+    "history": GetHistory => PastWakes,
     "kill_all": KillAll => AllKilled,
     "reload": Reload => Reloaded,
     "stop": Stop => Stopped,

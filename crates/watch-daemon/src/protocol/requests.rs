@@ -33,20 +33,12 @@ pub struct Arm {
     pub allow_files: Option<Vec<PathBuf>>,
 }
 
-impl Arm {
-    /// Arms `watch` with the server's folder and environment.
-    pub fn new(watch: WatchSpec) -> Self {
-        Self { watch, ..Self::default() }
-    }
-}
-
 /// Gives the refusal that an [`Arm`] would, and starts nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Check(pub Arm);
 
 /// Lists the owner's jobs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct List {
     /// Every owner's.
     #[serde(default)]
@@ -55,12 +47,11 @@ pub struct List {
 
 /// Asks for the owner's state and its jobs' counts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Status {}
+pub struct GetStatus {}
 
 /// Drains a job's backlog.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Output {
+pub struct GetOutput {
     /// An id or a label.
     pub job: String,
     /// Block until there is output or the job settles.
@@ -74,32 +65,16 @@ pub struct Output {
     pub tail: Option<usize>,
 }
 
-impl Output {
-    /// Drains all that `job` has now.
-    pub fn new(job: impl Into<String>) -> Self {
-        Self { job: job.into(), ..Self::default() }
-    }
-}
-
 /// Disarms a job, and is answered once its source has stopped.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Kill {
     /// An id or a label.
     pub job: String,
 }
 
-impl Kill {
-    /// Disarms `job`.
-    pub fn new(job: impl Into<String>) -> Self {
-        Self { job: job.into() }
-    }
-}
-
 /// Counts lines instead of waking for them, for a while.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Mute {
+pub struct MuteJobs {
     /// An id or a label. Default: every running job.
     pub job: Option<String>,
     /// For how long; at most 7 days.
@@ -108,17 +83,9 @@ pub struct Mute {
     pub pattern: Option<String>,
 }
 
-impl Mute {
-    /// Mutes every job for `duration`.
-    pub fn new(duration: Span) -> Self {
-        Self { job: None, duration, pattern: None }
-    }
-}
-
 /// Ends mutes early.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Unmute {
+pub struct UnmuteJobs {
     /// An id or a label. Default: every running job.
     pub job: Option<String>,
 }
@@ -157,7 +124,6 @@ impl Read {
 
 /// Ends a blocking request.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Cancel {
     /// Its `id`. Null cancels nothing.
     pub request: Value,
@@ -165,26 +131,17 @@ pub struct Cancel {
 
 /// Queues an operator's message for the daemon's agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Say {
     /// The message.
     pub text: String,
 }
 
-impl Say {
-    /// Says `text`.
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into() }
-    }
-}
-
 /// Sends again the wakes that were set aside, and ends any backoff.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Retry {}
+pub struct RetryFailed {}
 
 /// Has wakes pushed as [events](super::Pushed), under the budget.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Subscribe {
     /// The client sends [`Read`] for each wake and [`Idle`] after each turn. Otherwise a wake
     /// counts as read once it is written.

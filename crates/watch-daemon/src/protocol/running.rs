@@ -5,14 +5,12 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use watch_jobs::Wake;
 
-use super::Killed;
 use super::events::describe_parts;
 use crate::journal::{safe_line, timestamp};
 
 /// Asks for the owner's past wakes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct History {
+pub struct GetHistory {
     /// Only the wake with this id.
     pub wake: Option<u64>,
     /// Only those that are at most this old.
@@ -21,7 +19,6 @@ pub struct History {
 
 /// Past wakes, oldest first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PastWakes {
     /// The wakes.
     pub wakes: Vec<PastWake>,
@@ -29,7 +26,6 @@ pub struct PastWakes {
 
 /// A wake, as of its last try. Its texts are masked.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PastWake {
     /// Its id.
     pub wake: u64,
@@ -44,7 +40,7 @@ pub struct PastWake {
     /// What the owner was sent.
     pub text: String,
     /// What became of it.
-    pub outcome: Outcome,
+    pub outcome: PastOutcome,
     /// How often it was sent.
     pub tries: u32,
     /// Why the last try that failed did so.
@@ -63,7 +59,7 @@ pub struct PastWake {
 
 impl PastWake {
     /// For a wake that was dealt with in the time that it `took`, up to now.
-    pub(crate) fn of(wake: &Wake, outcome: Outcome, took: Duration) -> Self {
+    pub(crate) fn of(wake: &Wake, outcome: PastOutcome, took: Duration) -> Self {
         Self {
             time: timestamp(SystemTime::now() - took),
             outcome,
@@ -81,7 +77,7 @@ impl PastWake {
             reason: safe_line(&describe_parts(wake), 200),
             brief: None,
             text: wake.text.clone(),
-            outcome: Outcome::Acknowledged,
+            outcome: PastOutcome::Acknowledged,
             tries: 1,
             error: None,
             answer: None,
@@ -96,13 +92,12 @@ impl PastWake {
 /// What became of a wake.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Outcome {
+pub enum PastOutcome {
     /// It is done with.
     Acknowledged,
     /// Its turn failed, and it waits for another.
     Failed,
-    /// It kept failing, and waits for a [`Retry`](super::Retry).
+    /// It kept failing, and waits for a [`RetryFailed`](super::RetryFailed).
     SetAside,
     /// The triage command found it not worth a turn.
     Dropped,
@@ -110,7 +105,6 @@ pub enum Outcome {
 
 /// Something that needs a person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Trouble {
     /// What it is about.
     pub kind: TroubleKind,
@@ -139,7 +133,6 @@ impl Trouble {
 /// What a [`Trouble`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum TroubleKind {
     /// The agent keeps failing, or needs a login.
     Agent,
@@ -160,7 +153,6 @@ pub enum TroubleKind {
 
 /// What the agent says that it has used.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Usage {
     /// The tokens in its context after the last turn.
     pub tokens: u64,
@@ -176,21 +168,12 @@ pub struct Usage {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct KillAll {}
 
-/// The jobs that a [`KillAll`] stopped.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct AllKilled {
-    /// The jobs.
-    pub jobs: Vec<Killed>,
-}
-
 /// Has the daemon read its profile again. It is refused if the old profile stays.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Reload {}
 
 /// The new profile is in force.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Reloaded {
     /// A sentence for each standing watch that could not be armed.
     pub failures: Vec<String>,
@@ -202,7 +185,6 @@ pub struct Stop {}
 
 /// The daemon is about to exit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stopped {
     /// Its process.
     pub pid: u32,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use watch_budget::Backoff;
 use watch_jobs::{JobView, Request, Settlement, Status};
 
-use crate::host::Host;
+use crate::host::DaemonHost;
 use crate::profile::{OWNER, StandingWatch};
 use crate::protocol::{Trouble, TroubleKind};
 use crate::{Profile, descriptors};
@@ -31,7 +31,7 @@ struct Unarmed {
 }
 
 pub(crate) struct StandingWatches {
-    host: Host,
+    host: DaemonHost,
     unarmed: BTreeMap<StandingKey, Unarmed>,
     backoff: Backoff,
     /// The jobs whose end has yet to be journalled.
@@ -45,7 +45,7 @@ pub(crate) struct StandingWatches {
 
 impl StandingWatches {
     /// Arms what the store and the profile hold. It journals nothing until it [reports](Self::report).
-    pub(crate) async fn boot(host: &Host) -> Self {
+    pub(crate) async fn boot(host: &DaemonHost) -> Self {
         let mut watches = Self {
             host: host.clone(),
             unarmed: BTreeMap::new(),

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::time::Instant;
 
-use watch_budget::{Gate, Snapshot, Verdict};
+use watch_budget::{Gate, GateVerdict, Snapshot};
 
 use crate::held::HeldNotice;
 use crate::job::InboxJob;
@@ -90,7 +90,7 @@ pub struct OwnerState {
     /// Turns that have failed in a row.
     pub failures: u32,
     /// Whether what waits may go, and if not, why. `None` if nothing waits.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<GateVerdict>,
 }
 
 type Advice = Box<dyn Fn(&JobId) -> String + Send>;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use watch_budget::{Need, Verdict};
+use watch_budget::{GateVerdict, Need};
 
 use super::Inbox;
 use crate::held::HeldNotice;
@@ -109,7 +109,7 @@ impl Inbox {
             }
             _ => (self.verdict(now), None),
         };
-        let credit = verdict.and_then(Verdict::deadline);
+        let credit = verdict.and_then(GateVerdict::deadline);
         credit.into_iter().chain(self.next_due(job.as_ref(), now)).min()
     }
 
@@ -119,7 +119,7 @@ impl Inbox {
     }
 
     /// Why what waits cannot go now, or `Open`. `None` if nothing waits.
-    pub(super) fn verdict(&self, now: Instant) -> Option<Verdict> {
+    pub(super) fn verdict(&self, now: Instant) -> Option<GateVerdict> {
         self.next(now).map(|next| self.gate.check(now, next.need()))
     }
 
@@ -158,7 +158,7 @@ impl Inbox {
         }
         if let Some(need) = new
             && failed.len() < MAX_FAILING
-            && !matches!(self.gate.check(now, need), Verdict::NoCredit(_))
+            && !matches!(self.gate.check(now, need), GateVerdict::NoCredit(_))
         {
             return Some(Next::New(need));
         }
@@ -168,12 +168,12 @@ impl Inbox {
     /// Spends what a wake needs and makes the owner busy. `None` if the gate is shut.
     fn pay(&mut self, need: Need, now: Instant) -> Option<()> {
         match self.gate.try_wake(now, need) {
-            Verdict::Open => {
+            GateVerdict::Open => {
                 tracing::debug!(?need, credits = self.gate.credits(now), "paid for a wake");
                 self.save(RecordKey::Owner);
                 return Some(());
             }
-            Verdict::NoCredit(_) | Verdict::DailyCap(_) => self.mark_waiting_for_credit(),
+            GateVerdict::NoCredit(_) | GateVerdict::DailyCap(_) => self.mark_waiting_for_credit(),
             _ => {}
         }
         None

@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use watch_daemon::protocol::PROVENANCE;
 
-use super::{Event, socket_path};
+use super::{HookEvent, socket_path};
 use crate::failure::{FAILED, Failure};
 use crate::harness::claude::HOOK_TIMEOUT;
 
@@ -18,7 +18,7 @@ const REWAKE: u8 = 2;
 const RENEWAL: &str = "[watch] Nothing was heard for a week. End your turn to go on listening.";
 
 #[derive(Deserialize)]
-struct Input {
+struct HookInput {
     hook_event_name: String,
     #[serde(default)]
     prompt: String,
@@ -45,18 +45,18 @@ pub(crate) async fn run() -> Result<(), Failure> {
     Err(Failure::quiet(REWAKE))
 }
 
-fn event_of(input: &Input) -> Option<Event> {
+fn event_of(input: &HookInput) -> Option<HookEvent> {
     let is_notification =
         input.prompt.contains(PROVENANCE) || input.prompt.starts_with("<task-notification>");
     match input.hook_event_name.as_str() {
-        "UserPromptSubmit" if !is_notification => Some(Event::PersonSpoke),
-        "Stop" => Some(Event::TurnEnded),
-        "StopFailure" => Some(Event::TurnFailed),
+        "UserPromptSubmit" if !is_notification => Some(HookEvent::PersonSpoke),
+        "Stop" => Some(HookEvent::TurnEnded),
+        "StopFailure" => Some(HookEvent::TurnFailed),
         _ => None,
     }
 }
 
-async fn report(mut server: UnixStream, event: Event) -> io::Result<String> {
+async fn report(mut server: UnixStream, event: HookEvent) -> io::Result<String> {
     server.write_all(format!("{}\n", serde_json::to_string(&event)?).as_bytes()).await?;
     let mut wake = String::new();
     server.read_to_string(&mut wake).await?;

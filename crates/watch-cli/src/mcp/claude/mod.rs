@@ -1,7 +1,7 @@
 //! Wakes Claude Code through a hook that is marked `asyncRewake`.
 //!
 //! Claude Code starts both `watch mcp --hook` and `watch hook`, so they meet at a socket that is
-//! named after their parent. A hook sends one line, its [`Event`]. At the end of a turn it then
+//! named after their parent. A hook sends one line, its [`HookEvent`]. At the end of a turn it then
 //! waits, and is sent a wake or nothing before the connection closes.
 
 mod hook;
@@ -18,7 +18,7 @@ pub(super) use server::wake_through_hooks;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Event {
+enum HookEvent {
     PersonSpoke,
     TurnEnded,
     TurnFailed,

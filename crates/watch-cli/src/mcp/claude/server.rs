@@ -9,13 +9,12 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
-use watch_daemon::protocol::{Busy, Idle, OperatorSpoke, Pushed, Read, Status};
+use watch_daemon::protocol::{Busy, GetStatus, Idle, OperatorSpoke, Pushed, Read};
 use watch_daemon::{Client, ClientError};
 
-use super::{Event, socket_path};
+use super::{HookEvent, socket_path};
 use crate::console::tell;
-use crate::mcp::backend::Backend;
-use crate::mcp::next_wake;
+use crate::mcp::backend::{Backend, next_wake};
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -29,15 +28,15 @@ pub(in crate::mcp) async fn wake_through_hooks(backend: &Backend) {
 }
 
 async fn serve(backend: &Backend) -> Result<(), Box<dyn std::error::Error>> {
-    let socket = Socket::bind(socket_path().map_err(|failure| failure.message)?)?;
+    let socket = HookSocket::bind(socket_path().map_err(|failure| failure.message)?)?;
     let client = backend.subscribe().await?;
-    let mut session = Session { client: client.clone(), waiting: None, unconfirmed: None };
+    let mut session = ClaudeSession { client: client.clone(), waiting: None, unconfirmed: None };
     loop {
         tokio::select! {
             biased;
             () = hang_up(&mut session.waiting) => {
                 session.waiting = None;
-                client.send(&Busy::default()).await?;
+                client.send(&Busy {}).await?;
             }
             accepted = socket.listener.accept() => {
                 if let Some(hook) = Hook::greet(accepted?.0).await {
@@ -52,7 +51,7 @@ async fn serve(backend: &Backend) -> Result<(), Box<dyn std::error::Error>> {
 
 struct Hook {
     stream: UnixStream,
-    event: Event,
+    event: HookEvent,
 }
 
 impl Hook {
@@ -72,7 +71,7 @@ async fn hang_up(waiting: &mut Option<Hook>) {
     }
 }
 
-struct Session {
+struct ClaudeSession {
     client: Arc<Client>,
     waiting: Option<Hook>,
     /// A wake that went through the hook of a failed turn, whose exit Claude Code may ignore. It
@@ -80,26 +79,26 @@ struct Session {
     unconfirmed: Option<u64>,
 }
 
-impl Session {
+impl ClaudeSession {
     async fn handle(&mut self, hook: Hook) -> Result<(), ClientError> {
         let unconfirmed = self.unconfirmed.take();
-        if hook.event == Event::PersonSpoke {
+        if hook.event == HookEvent::PersonSpoke {
             // The last turn's hook goes on waiting, since a turn that is interrupted starts none.
-            self.client.send(&OperatorSpoke::default()).await?;
+            self.client.send(&OperatorSpoke {}).await?;
             return Ok(());
         }
         if let Some(wake) = unconfirmed {
             self.client.send(&Read::wake(wake)).await?;
         }
-        let status = self.client.send(&Status::default()).await?;
+        let status = self.client.send(&GetStatus {}).await?;
         let is_listening = status.jobs.iter().any(|job| job.status == watch_jobs::Status::Running);
         if is_listening || status.held > 0 || status.unacknowledged > 0 {
             self.waiting = Some(hook);
-            self.client.send(&Idle::default()).await?;
+            self.client.send(&Idle {}).await?;
         } else {
             // `claude -p` does not exit while a hook runs.
             self.waiting = None;
-            self.client.send(&Busy::default()).await?;
+            self.client.send(&Busy {}).await?;
         }
         Ok(())
     }
@@ -110,7 +109,7 @@ impl Session {
         if hook.stream.write_all(wake.text.as_bytes()).await.is_err() {
             return Ok(());
         }
-        if hook.event == Event::TurnFailed {
+        if hook.event == HookEvent::TurnFailed {
             self.unconfirmed = Some(wake.wake);
         } else {
             self.client.send(&Read::wake(wake.wake)).await?;
@@ -120,13 +119,13 @@ impl Session {
 }
 
 /// A socket that only this user can reach, and that is removed with this value.
-struct Socket {
+struct HookSocket {
     listener: UnixListener,
     path: PathBuf,
     inode: u64,
 }
 
-impl Socket {
+impl HookSocket {
     fn bind(path: PathBuf) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
         // One that is there belongs to a server that this session has replaced, or that died.
@@ -136,7 +135,7 @@ impl Socket {
     }
 }
 
-impl Drop for Socket {
+impl Drop for HookSocket {
     fn drop(&mut self) {
         if inode_of(&self.path).is_ok_and(|inode| inode == self.inode) {
             let _ = fs::remove_file(&self.path);

@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::backend::{Backend, Rules};
+use super::backend::{Backend, BackendOptions};
 use app_server::AppServer;
-use waker::{Ending, Waker};
+use waker::{Waker, WakerEnd};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Threads {
-    rules: Arc<Rules>,
+    options: Arc<BackendOptions>,
     by_id: Mutex<HashMap<String, Arc<Thread>>>,
 }
 
@@ -28,13 +28,13 @@ struct Thread {
 }
 
 impl Threads {
-    pub(super) fn new(rules: Arc<Rules>) -> Self {
-        Self { rules, by_id: Mutex::default() }
+    pub(super) fn new(options: Arc<BackendOptions>) -> Self {
+        Self { options, by_id: Mutex::default() }
     }
 
     /// A daemon's watches are meant to outlive a thread, so there the command line names the owner.
     pub(super) fn are_owners(&self) -> bool {
-        self.rules.daemon.is_none()
+        self.options.daemon.is_none()
     }
 
     /// By the time that it is returned, it knows whether it can be woken.
@@ -61,7 +61,7 @@ impl Threads {
         if let Some(thread) = threads.get(id) {
             return Ok(thread.clone());
         }
-        let backend = Backend::new(self.rules.clone()).map_err(|failure| failure.message)?;
+        let backend = Backend::new(self.options.clone()).map_err(|failure| failure.message)?;
         let thread = Arc::new(Thread { backend: Arc::new(backend), looked_up: OnceCell::new() });
         threads.insert(id.to_owned(), thread.clone());
         Ok(thread)
@@ -83,7 +83,7 @@ impl Threads {
         tokio::spawn(async move {
             let ending = waker.run().await;
             backend.set_has_waker(false);
-            if ending == Ending::ThreadClosed {
+            if ending == WakerEnd::ThreadClosed {
                 threads.lock().remove(&id);
                 backend.shut_down().await;
             }

@@ -11,8 +11,7 @@ use watch_daemon::Client;
 use watch_daemon::protocol::{Busy, Idle, OperatorSpoke, Pushed, Read};
 
 use super::app_server::{AppServer, ThreadStatus};
-use crate::mcp::backend::Backend;
-use crate::mcp::next_wake;
+use crate::mcp::backend::{Backend, next_wake};
 
 /// Codex closes a thread that has no window only after a minute without a turn, and does not say
 /// whether it has one. Steady wakes would keep it at work for good, so they pause for this long.
@@ -21,16 +20,16 @@ const REST: Duration = Duration::from_secs(65);
 const REST_AFTER: Duration = Duration::from_secs(5 * 60);
 
 /// Fails if either connection does.
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+type WakerResult = Result<(), Box<dyn Error + Send + Sync>>;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum WakerEnd {
     ThreadClosed,
     ServerLost,
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum ThreadPhase {
     Idle {
         since: Instant,
     },
@@ -46,29 +45,29 @@ pub(super) struct Waker {
     server: AppServer,
     client: Arc<Client>,
     backend: Arc<Backend>,
-    state: State,
+    state: ThreadPhase,
     stint: Stint,
 }
 
 impl Waker {
     pub(super) fn new(server: AppServer, client: Arc<Client>, backend: Arc<Backend>) -> Self {
-        Self { server, client, backend, state: State::Active, stint: Stint::default() }
+        Self { server, client, backend, state: ThreadPhase::Active, stint: Stint::default() }
     }
 
-    pub(super) async fn run(mut self) -> Ending {
+    pub(super) async fn run(mut self) -> WakerEnd {
         if self.follow().await.is_ok() {
-            return Ending::ThreadClosed;
+            return WakerEnd::ThreadClosed;
         }
         // A busy owner gets no push, so what comes from now on is left for `watch_wait`.
-        let _ = self.client.send(&Busy::default()).await;
-        Ending::ServerLost
+        let _ = self.client.send(&Busy {}).await;
+        WakerEnd::ServerLost
     }
 
-    async fn follow(&mut self) -> Outcome {
+    async fn follow(&mut self) -> WakerResult {
         loop {
             let state = self.state;
             let rested = async {
-                let State::Resting { since } = state else { return None };
+                let ThreadPhase::Resting { since } = state else { return None };
                 sleep_until(since + REST).await;
                 Some(since)
             };
@@ -81,49 +80,49 @@ impl Waker {
                 },
                 Some(wake) = next_wake(&self.client) => self.deliver(&wake).await?,
                 Some(since) = rested => {
-                    self.state = State::Idle { since };
-                    self.client.send(&Idle::default()).await?;
+                    self.state = ThreadPhase::Idle { since };
+                    self.client.send(&Idle {}).await?;
                 }
             }
         }
     }
 
-    async fn turn_began(&mut self) -> Outcome {
-        if matches!(self.state, State::Idle { .. } | State::Resting { .. }) {
+    async fn turn_began(&mut self) -> WakerResult {
+        if matches!(self.state, ThreadPhase::Idle { .. } | ThreadPhase::Resting { .. }) {
             self.stint = Stint::default();
-            self.client.send(&Busy::default()).await?;
-            self.client.send(&OperatorSpoke::default()).await?;
+            self.client.send(&Busy {}).await?;
+            self.client.send(&OperatorSpoke {}).await?;
         }
-        self.state = State::Active;
+        self.state = ThreadPhase::Active;
         Ok(())
     }
 
-    async fn turn_ended(&mut self) -> Outcome {
-        if !matches!(self.state, State::Active | State::Starting) {
+    async fn turn_ended(&mut self) -> WakerResult {
+        if !matches!(self.state, ThreadPhase::Active | ThreadPhase::Starting) {
             return Ok(());
         }
         self.backend.end_waits().await;
         let since = Instant::now();
         if self.stint.needs_rest() {
-            self.state = State::Resting { since };
+            self.state = ThreadPhase::Resting { since };
         } else {
-            self.state = State::Idle { since };
-            self.client.send(&Idle::default()).await?;
+            self.state = ThreadPhase::Idle { since };
+            self.client.send(&Idle {}).await?;
         }
         Ok(())
     }
 
     /// A wake that is left unread is held again at the next `Idle`.
-    async fn deliver(&mut self, wake: &Pushed) -> Outcome {
-        let State::Idle { since } = self.state else { return Ok(()) };
+    async fn deliver(&mut self, wake: &Pushed) -> WakerResult {
+        let ThreadPhase::Idle { since } = self.state else { return Ok(()) };
         match self.server.start_turn(&wake.text).await {
             Ok(true) => {
-                self.state = State::Starting;
+                self.state = ThreadPhase::Starting;
                 self.stint.note_wake(since, Instant::now());
                 self.client.send(&Read::wake(wake.wake)).await?;
             }
             Ok(false) => {
-                self.client.send(&Idle::default()).await?;
+                self.client.send(&Idle {}).await?;
             }
             Err(error) => {
                 self.backend.keep_for_next_wait(wake.text.clone()).await;

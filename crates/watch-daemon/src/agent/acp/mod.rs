@@ -20,7 +20,7 @@ use watch_core::format_duration;
 use watch_jobs::StderrTail;
 use watch_sources::ProcessGroup;
 
-use super::turn::{Stop, Turn, TurnError};
+use super::turn::{Turn, TurnEnd, TurnError};
 use crate::journal::Journal;
 use crate::profile::Agent;
 use incoming::Received;
@@ -230,13 +230,15 @@ impl Process {
             std::mem::take(&mut *lock(&self.received));
         let stop = match response?.stop_reason {
             acp::StopReason::Cancelled => {
-                Stop::PermissionRefused(refused.ok_or("the turn was cancelled")?)
+                TurnEnd::PermissionRefused(refused.ok_or("the turn was cancelled")?)
             }
-            acp::StopReason::EndTurn if has_output => Stop::Finished,
-            acp::StopReason::EndTurn => Stop::NoOutput,
-            acp::StopReason::MaxTokens => Stop::MaxTokens,
-            acp::StopReason::Refusal => Stop::Refusal,
-            other => Stop::Other(serde_json::json!(other).as_str().unwrap_or("unknown").to_owned()),
+            acp::StopReason::EndTurn if has_output => TurnEnd::Finished,
+            acp::StopReason::EndTurn => TurnEnd::NoOutput,
+            acp::StopReason::MaxTokens => TurnEnd::MaxTokens,
+            acp::StopReason::Refusal => TurnEnd::Refusal,
+            other => {
+                TurnEnd::Other(serde_json::json!(other).as_str().unwrap_or("unknown").to_owned())
+            }
         };
         Ok(Turn { closing_text, stop, usage, ..Turn::default() })
     }
