@@ -8,8 +8,9 @@ use std::cell::OnceCell;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::formats::Role;
 use super::header::begins_with_level;
-use super::shape::{Role, Shape};
+use super::shape::Shape;
 use crate::text::digits::{digits, fits};
 use crate::timestamp::carriers_time_length;
 

@@ -6,8 +6,9 @@
 use std::sync::OnceLock;
 
 use super::envelope::{Envelope, Opened};
+use super::formats::{CODED_ERROR, Role, TAP_COMMENT, TAP_FAILURE, TOOL_ERRORS};
 use super::header::{begins_with_level, has_header};
-use super::shape::{Role, Shape, is_underline, names_exception, possible_exception_type};
+use super::shape::{Shape, is_underline, names_exception, possible_exception_type};
 use super::wording::{begins_failure, gives_reason, heads_failures, is_verdict, reports_failure};
 use crate::text::digits::{fits, shared_length};
 
@@ -155,7 +156,7 @@ impl Follower {
             Role::Exception => !self.has_frames,
             Role::Cause => self.has_grown,
             _ if self.has_grown => false,
-            Role::Diagnostic => head.starts_with("error["),
+            Role::Diagnostic => head.starts_with(CODED_ERROR),
             Role::Banner => heads_failures(head),
             _ => head.split(' ').any(|word| word.contains('.') && names_exception(word)),
         }
@@ -416,7 +417,8 @@ impl Follower {
             || is_item
             || is_in_diff
             || (follows_message && is_in_brackets)
-            || (shape.text.starts_with("# ") && self.head.trim_ascii().starts_with("not ok"))
+            || (shape.text.starts_with(TAP_COMMENT)
+                && self.head.trim_ascii().starts_with(TAP_FAILURE))
             || (shape.role == Role::Location && !self.has_grown)
             || (is_reason_due && gives_reason(shape.text))
         {
@@ -486,7 +488,7 @@ impl Follower {
 
 fn is_tool_error(header: &str) -> bool {
     let mut words = header.split(' ').skip(1);
-    words.next().is_some_and(|word| matches!(word, "error" | "ERR!"))
+    words.next().is_some_and(|word| TOOL_ERRORS.contains(&word))
 }
 
 fn banner_rule(shape: &Shape) -> Option<char> {

@@ -2,9 +2,10 @@
 
 use super::envelope::{self, Opened};
 use super::follow::{Candidate, Follower, Headers, Step};
+use super::formats::{ENCLOSING_FUNCTION, REVERSED_TRACE, Role, SOURCE_POINTER, TEST_EVENT};
 use super::header::has_header;
 use super::library::is_library;
-use super::shape::{Role, Shape, is_underline, possible_exception_type};
+use super::shape::{Shape, is_underline, possible_exception_type};
 use super::wording::{begins_failure, gives_reason, is_verdict, reports_failure};
 use crate::text::digits::digits;
 use crate::timestamp::has_time;
@@ -166,7 +167,7 @@ impl<'a, I: Iterator<Item = &'a str>> History<'a, '_, I> {
         let is_step = |line: &Earlier| line.role == Role::Location;
         let index = (0..).find(|&index| !self.get(index).is_some_and(is_step))?;
         let text = self.get(index)?.text();
-        (text.contains(": In ") && text.ends_with(':')).then_some(index + 1)
+        (text.contains(ENCLOSING_FUNCTION) && text.ends_with(':')).then_some(index + 1)
     }
 
     /// Python's frames come before their exception, and a chain of them goes back further.
@@ -175,7 +176,7 @@ impl<'a, I: Iterator<Item = &'a str>> History<'a, '_, I> {
         let mut plain_lines = 0;
         for index in 0.. {
             let Some(line) = self.get(index) else { break };
-            if line.text().contains("Traceback (most recent call last)") {
+            if line.text().contains(REVERSED_TRACE) {
                 start = Some(index + 1);
                 plain_lines = 0;
                 if self.get(index + 1).is_none_or(|link| link.role != Role::Cause) {
@@ -218,7 +219,7 @@ impl<'a, I: Iterator<Item = &'a str>> History<'a, '_, I> {
             let line = self.get(index)?;
             let is_part =
                 matches!(line.role, Role::Frame | Role::Cause | Role::Excerpt | Role::Note);
-            if line.role == Role::Opener && line.text().contains("call last") {
+            if line.role == Role::Opener && line.text().contains(REVERSED_TRACE) {
                 return Some(index + 1);
             }
             if line.role == Role::Progress {
@@ -251,7 +252,7 @@ impl<'a, I: Iterator<Item = &'a str>> History<'a, '_, I> {
         let mut output = Vec::new();
         for index in 0.. {
             let Some(line) = self.get(index) else { break };
-            let is_about_test = line.text().starts_with("=== ") || line.role == Role::Progress;
+            let is_about_test = line.text().starts_with(TEST_EVENT) || line.role == Role::Progress;
             let names_it = || line.text().split([' ', '/']).any(|word| word == name);
             if line.indent > heard.indent || !is_about_test {
                 output.push(index);
@@ -312,7 +313,7 @@ fn is_file_name(text: &str) -> bool {
 
 fn is_failure(line: &Earlier, next: Option<&Earlier>) -> bool {
     match line.role {
-        Role::Text if next.is_some_and(|next| next.text().starts_with("--> ")) => true,
+        Role::Text if next.is_some_and(|next| next.text().starts_with(SOURCE_POINTER)) => true,
         Role::Exception | Role::Opener => true,
         Role::Location => gives_reason(line.text()),
         _ => !line.is_timed_record() && begins_failure(line.text()),

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+pub(crate) use super::formats::Role;
+use super::formats::{self, REVERSED_TRACE};
 use super::header::{begins_record, begins_with_level};
 use crate::text::digits::digits;
 
@@ -9,39 +11,6 @@ use crate::text::digits::digits;
 const TAB_COLUMNS: usize = 8;
 /// Cargo and its imitators align a verb so that it ends in this column.
 const VERB_COLUMN: usize = 12;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Blank,
-    /// It has a log's header: a time or a level.
-    Record,
-    /// A step or a test that went well, or has begun.
-    Progress,
-    /// A compiler's error or warning.
-    Diagnostic,
-    /// `TypeError: …`, `panic: …`.
-    Exception,
-    /// It says that frames follow.
-    Opener,
-    Frame,
-    /// `file:line` at the margin, which may be a frame or a message of its own.
-    Location,
-    /// `Caused by: …`.
-    Cause,
-    /// `note: …`, `DETAIL: …`, `Expected: …`.
-    Note,
-    /// Source with a gutter, an underline, or a part of a box.
-    Excerpt,
-    /// A line of a diff, or an item of a list.
-    Item,
-    /// A rule across the page, with or without a title.
-    Banner,
-    /// The bracket that ends a dump of values.
-    Closer,
-    /// What a runtime prints last after a crash.
-    Trailer,
-    Text,
-}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Shape<'a> {
@@ -66,7 +35,8 @@ impl<'a> Shape<'a> {
 
     /// Whether it opens a trace that names its exception last, as Python's does.
     pub(super) fn opens_reversed_trace(&self) -> bool {
-        self.text.ends_with("Traceback (most recent call last):") && self.role != Role::Excerpt
+        let title = self.text.strip_suffix(':').and_then(|text| text.strip_suffix(REVERSED_TRACE));
+        title.is_some_and(|title| title.ends_with("Traceback ")) && self.role != Role::Excerpt
     }
 }
 
@@ -74,8 +44,11 @@ fn role(text: &str, indent: usize) -> Role {
     let Some(first) = text.chars().next() else { return Role::Blank };
     let role = match first {
         '0'..='9' => after_digit(text, indent),
-        _ if first.is_alphabetic() => after_letter(text, indent),
-        _ => after_symbol(text, first, indent),
+        _ if first.is_alphabetic() => {
+            formats::role_by_opening(text).or_else(|| after_letter(text, indent))
+        }
+        _ if is_banner(text, first) => Some(Role::Banner),
+        _ => formats::role_by_opening(text).or_else(|| after_symbol(text, first, indent)),
     };
     if let Some(role) = role {
         return role;
@@ -84,7 +57,7 @@ fn role(text: &str, indent: usize) -> Role {
     if is_record {
         return Role::Record;
     }
-    if text.ends_with(':') && is_opener(text) {
+    if text.ends_with(':') && formats::ends_like_opener(text) {
         return Role::Opener;
     }
     if let Some(after) = after_location(text) {
@@ -115,66 +88,32 @@ fn after_letter(text: &str, indent: usize) -> Option<Role> {
     Some(match word {
         "at" | "by" if indent > 0 || then(" 0x") || text.ends_with(')') => Role::Frame,
         "from" if indent > 0 && after_location(rest.trim_ascii_start()).is_some() => Role::Frame,
-        "File" if then(" \"") => Role::Frame,
-        "created" if then(" by ") && text.contains('.') => Role::Frame,
-        "goroutine" if text.ends_with("]:") => Role::Opener,
-        "Caused" | "caused" if then(" by") => Role::Cause,
-        "During" if then(" handling of") => Role::Cause,
-        "The" if then(" above exception") => Role::Cause,
-        "Suppressed" | "Cause" | "cause" if then(":") => Role::Cause,
         "Next" if names_exception(rest.trim_ascii_start()) => Role::Cause,
-        "panic" if then(": ") => Role::Exception,
-        "fatal" if then(" error: ") => Role::Exception,
-        "thread" if text.contains(" panicked at ") => Role::Exception,
-        "Exception" if then(" in thread ") => Role::Exception,
-        "Uncaught" | "Unhandled" => Role::Exception,
-        "error" | "warning" if then(":") => Role::Diagnostic,
-        _ if word.starts_with("error[") => Role::Diagnostic,
-        "E" if rest.is_empty() || then("  ") => Role::Excerpt,
-        "ok" | "PASS" | "PASSED" if !then(":") => Role::Progress,
-        "exit" if then(" status ") => Role::Trailer,
-        "Node.js" if then(" v") => Role::Trailer,
-        _ if then(":") && is_note_label(word) => Role::Note,
+        "E" if rest.is_empty() => Role::Excerpt,
+        _ if then(":") && formats::is_note_label(word) => Role::Note,
         _ if names_exception(text) => Role::Exception,
         _ if indent > 0 && indent + word.len() == VERB_COLUMN && is_verb(word, rest) => {
             Role::Progress
         }
-        _ if text.ends_with(" ... ok") || (text.ends_with("%]") && text.contains(" PASSED")) => {
-            Role::Progress
-        }
+        _ if formats::ends_like_pass(text) => Role::Progress,
         _ => return None,
     })
 }
 
 fn after_symbol(text: &str, first: char, indent: usize) -> Option<Role> {
     let rest = &text[first.len_utf8()..];
-    let starts = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
-    if is_banner(text, first) {
-        return Some(Role::Banner);
-    }
     Some(match first {
-        '✓' | '✔' | '√' | '➜' => Role::Progress,
         '|' | '\u{2500}'..='\u{257f}' => Role::Excerpt,
         '^' | '~' if is_underline(text) => Role::Excerpt,
         '}' | ']' | ')' if rest.len() <= 2 => Role::Closer,
         '#' if digits(rest) > 0 => Role::Frame,
-        '.' if text.starts_with("...") => Role::Frame,
         '>' | '❱' | '❯' | '#' => match role_after_marker(rest.trim_ascii_start()) {
             Some(role) => role,
-            None if starts(&["# Subtest", "> Task "]) => Role::Progress,
-            None if starts(&[">  "]) => Role::Excerpt,
+            None if text.starts_with(">  ") => Role::Excerpt,
             None => return None,
         },
-        _ if starts(&["=== RUN", "=== CONT", "=== PAUSE", "--- PASS", "--- SKIP"]) => {
-            Role::Progress
-        }
-        _ if starts(&["[ RUN  ", "[       OK ]"]) => Role::Progress,
-        _ if starts(&["--> ", "::: ", "= ", "+-", "+ Exception Group"]) => Role::Excerpt,
-        _ if starts(&["---> ", "[cause]", "--- End of "]) => Role::Cause,
-        _ if starts(&["** ("]) => Role::Exception,
         '-' | '+' | '?' if indent == 0 && digits(rest.trim_ascii_start()) > 8 => Role::Record,
         '-' | '+' | '?' if rest.starts_with(' ') => Role::Item,
-        '@' if rest.starts_with("@ ") => Role::Item,
         _ => return None,
     })
 }
@@ -230,13 +169,6 @@ pub(super) fn after_location(text: &str) -> Option<&str> {
     None
 }
 
-fn is_opener(text: &str) -> bool {
-    let ending = text[text.floor_char_boundary(text.len().saturating_sub(24))..].to_lowercase();
-    ["traceback:", "trace:", "call stack:", "runtime stack:", "call last):", "call first):"]
-        .iter()
-        .any(|opener| ending.ends_with(opener))
-}
-
 /// `main.(*Cart).total(0x1)`, as Go prints a frame.
 fn is_call(text: &str) -> bool {
     text.ends_with(')')
@@ -267,31 +199,6 @@ pub(super) fn possible_exception_type(text: &str) -> Option<&str> {
     let is_name = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && name.chars().all(|letter| letter.is_alphanumeric() || "_.<>".contains(letter));
     is_name.then_some(name)
-}
-
-fn is_note_label(word: &str) -> bool {
-    const LABELS: [&str; 19] = [
-        "note",
-        "help",
-        "hint",
-        "detail",
-        "details",
-        "reason",
-        "statement",
-        "context",
-        "query",
-        "summary",
-        "expected",
-        "received",
-        "actual",
-        "left",
-        "right",
-        "got",
-        "want",
-        "diff",
-        "calls",
-    ];
-    LABELS.iter().any(|label| word.eq_ignore_ascii_case(label))
 }
 
 fn is_verb(word: &str, rest: &str) -> bool {

@@ -1,8 +1,11 @@
 //! What each line of an event is worth to a reader who cannot have them all.
 
 use super::envelope;
+use super::formats::{
+    COMPILER_NOTES, ELISION, EXCEPTION_MARGIN, FAILURE_MARKS, LINE_MARKS, REVERSED_TRACE, Role,
+};
 use super::library::{is_library, package};
-use super::shape::{Role, Shape, exception_type, is_underline, possible_exception_type};
+use super::shape::{Shape, exception_type, is_underline, possible_exception_type};
 
 /// A frame that equals one of this many before it is recursion.
 const RECURSION_FRAMES: usize = 8;
@@ -94,7 +97,7 @@ impl Rater {
             rated.worth = self.rate_other(&shape, rated.exception.is_some());
             self.frame = None;
             self.is_reversed &= rated.exception.is_none();
-            self.is_reversed |= shape.text.contains("(most recent call last)");
+            self.is_reversed |= shape.text.contains(REVERSED_TRACE);
             if rated.exception.is_some() {
                 self.recent_frames.clear();
             }
@@ -134,7 +137,7 @@ impl Rater {
             Worth::Nothing
         } else if is_next && shape.role == Role::Frame {
             frame.worth
-        } else if is_next || is_marked(shape) {
+        } else if is_next || shape.text.starts_with(LINE_MARKS) {
             Worth::Telling
         } else {
             Worth::Plain
@@ -148,7 +151,9 @@ impl Rater {
             _ if !shape.text.contains(char::is_alphanumeric) => Worth::Nothing,
             Role::Note if is_library(shape.text) => Worth::Plain,
             Role::Note | Role::Opener | Role::Banner | Role::Item => Worth::Telling,
-            _ if is_marked(shape) || shape.text.starts_with("E ") => Worth::Telling,
+            _ if shape.text.starts_with(LINE_MARKS) || shape.text.starts_with(EXCEPTION_MARGIN) => {
+                Worth::Telling
+            }
             _ if self.rated.last().is_some_and(|last| last.worth == Worth::Message) => {
                 Worth::Telling
             }
@@ -170,25 +175,18 @@ impl Rater {
 }
 
 fn is_frame(shape: &Shape) -> bool {
-    matches!(shape.role, Role::Frame | Role::Location) && !shape.text.starts_with("...")
+    matches!(shape.role, Role::Frame | Role::Location) && !shape.text.starts_with(ELISION)
 }
 
 fn is_message(shape: &Shape) -> bool {
     match shape.role {
         Role::Exception | Role::Cause | Role::Diagnostic => true,
-        // A compiler may have dozens of notes on one error.
-        Role::Note => !shape.text.contains("note:") && !shape.text.starts_with("help:"),
-        // pytest marks the lines of an exception so.
-        Role::Excerpt => shape.text.strip_prefix("E ").is_some_and(|rest| {
+        Role::Note => !COMPILER_NOTES.iter().any(|note| shape.text.contains(note)),
+        Role::Excerpt => shape.text.strip_prefix(EXCEPTION_MARGIN).is_some_and(|rest| {
             let rest = rest.trim_ascii_start();
             rest.starts_with("assert")
                 || rest.split_once(": ").is_some_and(|(name, _)| !name.contains(' '))
         }),
-        _ => shape.text.starts_with(['●', '✖', '✗', '✘']),
+        _ => shape.text.starts_with(FAILURE_MARKS),
     }
-}
-
-/// The line of an excerpt at which it failed.
-fn is_marked(shape: &Shape) -> bool {
-    shape.text.starts_with(['>', '❱'])
 }
