@@ -14,15 +14,33 @@ pub(crate) enum LogLevel {
     Fatal,
 }
 
-/// The one list of levels, as loggers spell them at the start of a line. In brackets, before a
-/// colon or as the value of a field, [`LogLevel::stated_by`] takes them in any case.
-const SPELLINGS: [(LogLevel, &[&str]); 5] = [
-    (LogLevel::Debug, &["TRACE", "TRC", "DEBUG", "DBG", "debug", "dbug"]),
-    (LogLevel::Info, &["INFO", "INF", "INFORMATION", "NOTICE", "LOG", "info", "notice"]),
-    (LogLevel::Warning, &["WARN", "WRN", "WARNING", "warn", "warning"]),
-    (LogLevel::Error, &["ERROR", "ERR", "SEVERE", "error", "fail"]),
-    (LogLevel::Fatal, &["FATAL", "FTL", "CRITICAL", "CRIT", "ALERT", "EMERG", "PANIC", "crit"]),
-];
+/// Declares a table, and a `match` of the same words, which is what a flood has time for.
+macro_rules! spellings {
+    ($($level:ident: $($word:literal),+;)+) => {
+        const SPELLINGS: [(LogLevel, &[&str]); 5] = [$((LogLevel::$level, &[$($word),+])),+];
+
+        impl LogLevel {
+            /// The level that `word` names, if it is spelled just as in the list.
+            pub(crate) fn spelled(word: &str) -> Option<Self> {
+                match word {
+                    $($($word)|+ => Some(Self::$level),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+// The one list of levels, as loggers spell them at the start of a line. In brackets, before a
+// colon or as the value of a field, `stated_by` takes them in any case.
+spellings! {
+    Debug: "TRACE", "TRC", "DEBUG", "DBG", "debug", "dbug";
+    Info: "INFO", "INF", "INFORMATION", "NOTICE", "LOG", "info", "notice";
+    Warning: "WARN", "WRN", "WARNING", "warn", "warning";
+    Error: "ERROR", "ERR", "SEVERE", "error", "fail";
+    Fatal: "FATAL", "FTL", "CRITICAL", "CRIT", "ALERT", "EMERG", "PANIC", "crit";
+}
+
 const FIELD_NAMES: [&str; 8] =
     ["level", "levelname", "level_name", "loglevel", "log_level", "lvl", "severity", "@l"];
 
@@ -40,23 +58,15 @@ impl LogLevel {
         in_header(&line[..line.floor_char_boundary(end)]).or(field.map(|(_, level)| level))
     }
 
-    /// The level that `word` names, if it is spelled just as in the list.
-    pub(crate) fn spelled(word: &str) -> Option<Self> {
-        Self::find(|spelling| spelling == word)
-    }
-
-    /// The same, for a word in capitals, which needs nothing to set it off from the message.
+    /// The level that a word in capitals names. It needs nothing to set it off from the message.
     pub(crate) fn in_capitals(word: &str) -> Option<Self> {
         word.as_bytes().first().filter(|first| first.is_ascii_uppercase())?;
         Self::spelled(word)
     }
 
     fn in_any_case(word: &str) -> Option<Self> {
-        Self::find(|spelling| spelling.eq_ignore_ascii_case(word))
-    }
-
-    fn find(is_wanted: impl Fn(&str) -> bool) -> Option<Self> {
-        let row = SPELLINGS.iter().find(|(_, words)| words.iter().any(|word| is_wanted(word)));
+        let is_word = |spelling: &&str| spelling.eq_ignore_ascii_case(word);
+        let row = SPELLINGS.iter().find(|(_, spellings)| spellings.iter().any(is_word));
         row.map(|&(level, _)| level)
     }
 
