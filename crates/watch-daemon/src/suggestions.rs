@@ -10,7 +10,7 @@ pub(crate) const COOLDOWN_SUGGESTION: &str =
 /// Never returns.
 pub(crate) async fn journal(registry: &LocalRegistry, journal: &Journal) {
     loop {
-        let job = registry.next_repetitive().await;
+        let job = registry.until(|hub| hub.poll_repetitive()).await;
         journal.write(&format!("{} ({}): {COOLDOWN_SUGGESTION}", job.id, job.label));
     }
 }

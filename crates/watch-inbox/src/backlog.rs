@@ -9,7 +9,6 @@ use crate::log::Log;
 
 /// What one read of a backlog returns.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Excerpt {
     /// The lines, after a `[backlog trimmed: …]` line if older ones were pushed out.
     pub text: String,

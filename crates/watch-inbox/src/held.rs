@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use watch_budget::Need;
 use watch_core::Notice;
 
+use crate::Excerpt;
+use crate::ending::HeldSettlement;
 use crate::log::Log;
 use crate::queue::Queue;
 use crate::spans::{Spans, whole_lines};
-use crate::{Ending, Excerpt};
 
 /// A folded notice's lines serve only reading and `Delivered`, where too many is harmless.
 const MAX_FOLDED_SPANS: usize = 64;
@@ -49,7 +50,7 @@ pub(crate) struct HeldNotice {
     pub(crate) lines: Spans,
     pub(crate) content: HeldContent,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) ending: Option<Ending>,
+    pub(crate) ending: Option<HeldSettlement>,
     /// How many notices were merged into it.
     pub(crate) notices: u64,
     /// When the newest of them came.
@@ -72,7 +73,7 @@ impl HeldNotice {
 
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self.content, HeldContent::Nothing)
-            && !self.ending.as_ref().is_some_and(Ending::is_worth_telling)
+            && !self.ending.as_ref().is_some_and(HeldSettlement::is_worth_telling)
     }
 
     pub(crate) fn is_urgent(&self) -> bool {

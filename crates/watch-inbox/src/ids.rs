@@ -1,4 +1,4 @@
-//! The names of jobs and wakes.
+//! The names of jobs, owners and wakes.
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -35,12 +35,24 @@ impl fmt::Display for JobId {
     }
 }
 
-/// Names a wake to its inbox. They count up from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct WakeId(pub u64);
+/// Names an owner.
+pub(crate) type OwnerId = Arc<str>;
 
-impl fmt::Display for WakeId {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
+/// Names a wake to its inbox. They count up from 1.
+pub type WakeId = u64;
+
+/// A job's names. All but `owner` are single lines with secrets masked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobInfo {
+    /// Such as `watch-1`.
+    #[serde(rename = "job")]
+    pub id: String,
+    /// Whose it is.
+    pub owner: String,
+    /// Its name in notices.
+    pub label: String,
+    /// `file`, `glob`, `command`, `stdin`, `process`, `http` or `nats`.
+    pub source: String,
+    /// The path or the command.
+    pub target: String,
 }

@@ -1,12 +1,12 @@
 //! What an inbox keeps for one job.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use watch_core::{Heading, Notice, TakenLines};
 
-use crate::JobId;
 use crate::backlog::Backlog;
 use crate::held::{HeldContent, HeldNotice};
 use crate::last_shown::LastShown;
@@ -14,6 +14,7 @@ use crate::log::Log;
 use crate::memory::Memory;
 use crate::queue::Queue;
 use crate::spans::{Spans, whole_lines};
+use crate::{JobId, JobInfo};
 
 /// Small folded notices merge only now and then, so that each saves no more than itself.
 const MAX_UNMERGED: usize = 32;
@@ -41,6 +42,7 @@ pub(crate) enum Access {
 
 #[derive(Debug, Default)]
 pub(crate) struct InboxJob {
+    pub(crate) info: Arc<JobInfo>,
     pub(crate) state: JobState,
     pub(crate) log: Log,
     pub(crate) memory: Memory,

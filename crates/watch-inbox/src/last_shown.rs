@@ -2,7 +2,7 @@
 
 use watch_core::shows_line;
 
-use crate::Ending;
+use crate::ending::HeldSettlement;
 
 /// Enough for an ending's few lines, and the headers and markers between them.
 const KEPT_BYTES: usize = 2048;
@@ -27,9 +27,9 @@ impl LastShown {
     }
 
     /// `ending` without the last lines that have been shown, unless they are all that it has to say.
-    pub(crate) fn spare(&self, ending: &Ending) -> Ending {
+    pub(crate) fn spare(&self, ending: &HeldSettlement) -> HeldSettlement {
         let mut spared = ending.clone();
-        spared.last_lines.retain(|line| !shows_line(&self.text, line));
+        spared.settlement.last_lines.retain(|line| !shows_line(&self.text, line));
         if spared.is_worth_telling() { spared } else { ending.clone() }
     }
 }

@@ -1,4 +1,6 @@
-//! One owner's notices, from their arrival to their acknowledgement.
+//! Owners' jobs, and their notices from arrival to acknowledgement.
+//!
+//! A [`Hub`] holds the table of jobs, an inbox for each owner, and what is to be saved.
 //!
 //! An [`Inbox`] holds every rule about holding, reading, waking, retrying and acknowledging. It
 //! does no IO and reads no clock: its driver calls a `handle_*` method for each input, then
@@ -8,16 +10,15 @@
 //! ```
 //! use std::time::{Instant, SystemTime};
 //! use watch_core::{Listener, Settings};
-//! use watch_inbox::{Inbox, JobId, Moment, Outcome, Report, Rules, Take};
+//! use watch_inbox::{Inbox, JobInfo, Moment, Outcome, Rules, Take};
 //!
 //! let (now, wall) = (Instant::now(), SystemTime::now());
 //! let mut listener = Listener::new(Settings::default(), now)?;
 //! listener.handle_bytes(now, 0, 0, b"disk full\n");
 //!
 //! let mut inbox = Inbox::new(Rules::default(), Moment::new(now, wall));
-//! let job = JobId::from("watch-1");
-//! inbox.open_job(&job, "app");
-//! inbox.handle_report(&job, Report::new(listener.flush(now), None, wall), now);
+//! inbox.open_job(JobInfo { id: "watch-1".into(), label: "app".into(), ..JobInfo::default() });
+//! inbox.handle_report(&"watch-1".into(), listener.flush(now), None, Moment::new(now, wall));
 //!
 //! let wake = inbox.poll_wake(Take::Turn, now).expect("the owner is idle and has credit");
 //! assert_eq!(wake.text, "[watch app · watch-1] 1 line:\ndisk full");
@@ -29,17 +30,20 @@
 //!
 //! | Question | Module |
 //! | --- | --- |
+//! | May a job be armed, and how long is it remembered? | `hub/table.rs`, `hub/history.rs` |
+//! | How far may a source move on? | `hub/reports.rs`, `hub/checkpoints.rs` |
 //! | What happens to a report? | `inbox/holding.rs` |
 //! | Which of its lines are news? | `memory/`, `inbox/news.rs` |
 //! | May a wake go now, and which? | `inbox/waking.rs` |
 //! | What goes into it? | `inbox/loading.rs`, `queue.rs`, `wake.rs` |
 //! | What if it fails? | `inbox/outcomes.rs`, `retry.rs`, `redelivery.rs` |
 //! | What does reading take back? | `inbox/reading.rs`, `backlog.rs` |
-//! | What is saved? | `saved/` |
+//! | What is saved? | `hub/saving.rs`, `saved/` |
 
 mod backlog;
 mod ending;
 mod held;
+mod hub;
 mod ids;
 mod inbox;
 mod job;
@@ -49,7 +53,9 @@ mod memory;
 mod messages;
 mod outstanding;
 mod queue;
+mod reader;
 mod redelivery;
+mod refusal;
 mod retry;
 mod rules;
 mod saved;
@@ -57,13 +63,19 @@ mod spans;
 mod wake;
 
 pub use backlog::Excerpt;
-pub use ending::{Announcer, Ending};
-pub use ids::{JobId, WakeId};
-pub use inbox::{Inbox, InboxEvent, Outcome, OwnerEvent, OwnerState, Report, Take};
+pub use ending::Announcer;
+pub use hub::{
+    Address, Change, Checkpoint, Hub, HubEvent, JobRecord, JobRequest, JobTerms, ProgressPart,
+    Resumable, Tally,
+};
+pub use ids::{JobId, JobInfo, WakeId};
+pub use inbox::{Inbox, InboxEvent, Outcome, OwnerEvent, OwnerState, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
 pub use messages::{MessageQueue, OperatorMessage};
+pub use reader::Reader;
 pub use redelivery::{ConsumedAnswer, SentAnswers};
+pub use refusal::Refusal;
 pub use retry::Retry;
 pub use rules::{Moment, Rules};
-pub use saved::{RecordKey, Restoring, format1};
+pub use saved::{RecordKey, Restoring};
 pub use wake::{Part, Wake};

@@ -8,9 +8,8 @@ const DEFAULT_WAKE_BYTES: usize = 16_384;
 /// What a wake needs beside its largest notice: its opening lines and a settlement.
 const BYTES_BESIDE_A_NOTICE: usize = 2560;
 
-/// The bounds of an [`Inbox`](crate::Inbox). Start from the default and set fields.
+/// The bounds on each owner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rules {
     /// How often the owner may be woken.
     pub policy: Policy,
@@ -18,11 +17,18 @@ pub struct Rules {
     pub max_wake_bytes: Option<usize>,
     /// A queued source is paused while more than this waits. Default: 8 MiB.
     pub max_queue_bytes: usize,
+    /// How many watches the owner may run. Default: 8.
+    pub max_watches: usize,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { policy: Policy::default(), max_wake_bytes: None, max_queue_bytes: 8 << 20 }
+        Self {
+            policy: Policy::default(),
+            max_wake_bytes: None,
+            max_queue_bytes: 8 << 20,
+            max_watches: 8,
+        }
     }
 }
 
@@ -38,13 +44,20 @@ impl Rules {
 /// wall clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Moment {
-    pub(crate) instant: Instant,
-    pub(crate) wall: SystemTime,
+    /// By the clock that never runs backwards.
+    pub instant: Instant,
+    /// By the wall clock.
+    pub wall: SystemTime,
 }
 
 impl Moment {
     /// The moment at which the clocks read `instant` and `wall`.
     pub fn new(instant: Instant, wall: SystemTime) -> Self {
         Self { instant, wall }
+    }
+
+    /// The moment at a later `instant`, if nobody sets the wall clock meanwhile.
+    pub fn at(self, instant: Instant) -> Self {
+        Self { instant, wall: self.wall + (instant - self.instant) }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::time::SystemTime;
 
-use watch_core::{Heading, Notice, Rendered};
+use watch_core::{Heading, Notice, Rendered, Settlement};
 
+use crate::ending::HeldSettlement;
 use crate::held::HeldNotice;
 use crate::redelivery::REDELIVERED;
-use crate::{Ending, JobId, WakeId};
+use crate::{JobInfo, WakeId};
 
 /// Room for the opening lines, kept free so that a wake still fits when it is sent again.
 pub(crate) const PREAMBLE_BYTES: usize = 88;
@@ -16,14 +17,13 @@ const ENDING_FLOOR: usize = 167;
 
 /// Notices handed to an owner together. It is forgotten only when it is acknowledged.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Wake {
     /// Names it to its inbox.
     pub id: WakeId,
     /// All of it, for the owner to read.
     pub text: String,
     /// Whether the owner may have seen it before; its text then says so.
-    pub redelivered: bool,
+    pub repeated: bool,
     /// How often it has failed.
     pub failures: u32,
     /// Whether it goes into a turn that is running, and cost no credit.
@@ -34,16 +34,15 @@ pub struct Wake {
 
 /// One job's share of a [`Wake`].
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Part {
     /// The job.
-    pub job: JobId,
+    pub job: JobInfo,
     /// When its newest notice came.
     pub time: SystemTime,
     /// Its notices merged into one, and that one's text in this wake.
     pub notice: Option<(Notice, Rendered)>,
-    /// Whether it carries the job's end.
-    pub has_ending: bool,
+    /// How the job ended, if this wake tells of it.
+    pub settlement: Option<Settlement>,
     /// Its share of the wake's text.
     pub text: String,
 }
@@ -72,7 +71,7 @@ impl Claim {
         }
     }
 
-    pub(crate) fn of_ending(ending: Option<&Ending>, job: &JobId) -> Self {
+    pub(crate) fn of_ending(ending: Option<&HeldSettlement>, job: &str) -> Self {
         ending.map_or(Self::default(), |ending| Self::new(ending.text(job).len(), ENDING_FLOOR))
     }
 
@@ -83,18 +82,18 @@ impl Claim {
 
 /// A job's share of a wake, before it is put into words.
 pub(crate) struct PartDraft<'a> {
-    pub(crate) job: &'a JobId,
+    pub(crate) job: &'a JobInfo,
     pub(crate) held: &'a HeldNotice,
     pub(crate) heading: Heading,
     pub(crate) notice: Option<Notice>,
-    pub(crate) ending: Option<Ending>,
+    pub(crate) ending: Option<HeldSettlement>,
 }
 
 impl PartDraft<'_> {
     fn claims(&self) -> [Claim; 2] {
         [
             Claim::of_notice(self.notice.as_ref(), &self.heading),
-            Claim::of_ending(self.ending.as_ref(), self.job),
+            Claim::of_ending(self.ending.as_ref(), &self.job.id),
         ]
     }
 
@@ -105,13 +104,13 @@ impl PartDraft<'_> {
         });
         let mut text = notice.as_ref().map_or(String::new(), |(_, rendered)| rendered.text.clone());
         if let Some(ending) = &self.ending {
-            text += &ending.text_after(self.job, &text, ending_room);
+            text += &ending.text_after(&self.job.id, &text, ending_room);
         }
         Part {
             job: self.job.clone(),
             time: self.held.time,
             notice,
-            has_ending: self.held.ending.is_some(),
+            settlement: self.held.ending.as_ref().map(|ending| ending.settlement.clone()),
             text: text.trim_start_matches('\n').to_owned(),
         }
     }
@@ -151,5 +150,5 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<PartDraft>, cap: usize, failures: 
         }
         parts.push(part);
     }
-    Wake { id, text: lines.join("\n"), redelivered, failures, mid_turn: false, parts }
+    Wake { id, text: lines.join("\n"), repeated: redelivered, failures, mid_turn: false, parts }
 }

@@ -39,22 +39,22 @@ mod triage;
 
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
-pub use inbox::{Inbox, Lease, Part, Reader, Sink, Wake};
+pub use inbox::{Inbox, Lease, Sink};
 pub use job::{Activity, Control, Progress};
-pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup, Tally};
-pub use registry::{JobInfo, Registry, Report, Request, arm};
+pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup};
+pub use registry::{Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
     CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
     Restart, Span, WatchSpec, resolve_path,
 };
 pub use stderr_tail::StderrTail;
-pub use store::{Change, Store};
+pub use store::Store;
 pub use triage::{Judgement, Triage};
 pub use watch_budget::GateVerdict;
 pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
-    ConsumedAnswer, MessageQueue, Mute, OperatorMessage, Outcome, OwnerState, Remembered, Retry,
-    SentAnswers, Take,
+    Change, ConsumedAnswer, JobId, JobInfo, MessageQueue, Mute, OperatorMessage, Outcome,
+    OwnerState, Part, Reader, Remembered, Retry, SentAnswers, Take, Tally, Wake,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

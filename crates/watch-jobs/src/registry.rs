@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use watch_core::{Listener, Notice, Settlement, one_line};
+use watch_inbox::{Announcer, JobInfo, JobRequest, JobTerms};
 
 use crate::job::{self, Control, Progress};
-use crate::spec::{Limits, Plan, Refusal, WatchSpec};
+use crate::spec::{CommandLine, Limits, Overflow, Plan, Refusal, WatchSpec};
 
 /// A watch to arm, and for whom.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -79,21 +80,30 @@ impl Request {
     }
 }
 
-/// A job's names. All but `owner` are single lines with secrets masked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct JobInfo {
-    /// Such as `watch-1`.
-    #[serde(rename = "job")]
-    pub id: String,
-    /// Whose it is.
-    pub owner: String,
-    /// Its name in notices.
-    pub label: String,
-    /// `file`, `glob`, `command`, `stdin`, `process`, `http` or `nats`.
-    pub source: String,
-    /// The path or the command.
-    pub target: String,
+impl JobRequest for Request {
+    type Progress = Progress;
+
+    fn terms(&self) -> JobTerms {
+        JobTerms {
+            is_standing: self.key.is_some(),
+            is_queue: self.spec.overflow == Overflow::Queue,
+            ignore_case: self.spec.ignore_case,
+            announcer: if self.announce { Announcer::Inbox } else { Announcer::Host },
+            news: self.spec.news_rules(),
+        }
+    }
+
+    /// No command is run again from a store, and names are kept as they are shown: both may hold
+    /// secrets.
+    fn for_storing(&self, job: &JobInfo) -> Self {
+        let mut stored = Self { env: None, resume: None, remembered: None, ..self.clone() };
+        stored.job = Some(job.id.clone());
+        stored.target = stored.target.map(|_| job.target.clone());
+        stored.spec.label = stored.spec.label.map(|_| job.label.clone());
+        stored.spec.command = stored.spec.command.map(|_| CommandLine::Argv(Vec::new()));
+        stored.spec.nats = stored.spec.nats.map(|url| url.without_login());
+        stored
+    }
 }
 
 /// What a running watch has to say. Commit it whole: the progress is past the notice's lines.

@@ -1,19 +1,18 @@
-//! Drives a watch and an inbox by an old log's clock, for an owner that answers at once.
+//! Drives a watch and a hub by an old log's clock, for an owner that answers at once.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Notice, Rendered, Settings, Settlement, Watch};
-use watch_inbox::{Announcer, Inbox, JobId, Moment, NewsRules, Outcome, OwnerEvent, Report, Take};
+use watch_inbox::{Address, Checkpoint, Hub, JobId, Moment, NewsRules, Outcome, OwnerEvent, Take};
 
 use crate::spec::Plan;
-use crate::{JobInfo, Limits, Refusal, WatchSpec};
+use crate::{JobInfo, Limits, Refusal, Request, Span, WatchSpec};
 
 const JOB: &str = "watch-1";
 
 /// A wake that the owner would have had.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct ReplayedWake {
     /// When, by the log's clock.
     pub time: SystemTime,
@@ -31,11 +30,11 @@ pub struct Replay {
     offsets: BTreeMap<u64, u64>,
     info: JobInfo,
     limits: Limits,
-    news: NewsRules,
-    owner: Owner,
+    spec: WatchSpec,
+    owner: ReplayOwner,
     /// An owner with another cooldown.
-    compared: Option<Owner>,
-    start: (Instant, SystemTime),
+    compared: Option<ReplayOwner>,
+    start: Moment,
     now: Instant,
 }
 
@@ -45,26 +44,25 @@ impl Replay {
         let Plan { mut info, settings, terms, .. } = Plan::without_source(spec, limits)?;
         info.id = JOB.to_owned();
         let now = Instant::now();
-        let news = spec.news_rules();
+        let start = Moment::new(now, start);
         Ok(Self {
             watch: Watch::new(settings.clone(), terms, now).map_err(Refusal::new)?,
             settings,
             offsets: BTreeMap::new(),
-            owner: Owner::new(&info, limits, news, (now, start)),
+            owner: ReplayOwner::new(&info, spec.clone(), limits, start),
             compared: None,
             info,
             limits: *limits,
-            news,
-            start: (now, start),
+            spec: spec.clone(),
+            start,
             now,
         })
     }
 
     /// Also works out the [wakes](Self::poll_compared_wake) with this cooldown, or with none.
     pub fn compare_with_cooldown(&mut self, cooldown: Option<Duration>) {
-        let mut news = self.news;
-        news.cooldown = cooldown;
-        self.compared = Some(Owner::new(&self.info, &self.limits, news, self.start));
+        let spec = WatchSpec { cooldown: cooldown.map(Span), ..self.spec.clone() };
+        self.compared = Some(ReplayOwner::new(&self.info, spec, &self.limits, self.start));
     }
 
     /// Another listener that hears what this one does, to look ahead with. `None` if the time of
@@ -86,8 +84,9 @@ impl Replay {
 
     /// Lets time pass. It never runs backwards.
     pub fn advance_to(&mut self, time: SystemTime) {
-        let (start, wall) = self.start;
-        self.run_until(start + time.duration_since(wall).unwrap_or_default());
+        self.run_until(
+            self.start.instant + time.duration_since(self.start.wall).unwrap_or_default(),
+        );
     }
 
     /// Takes a stream's next bytes.
@@ -115,13 +114,14 @@ impl Replay {
         {
             self.run_until(deadline);
         }
-        let start = self.start;
         for owner in std::iter::once(&mut self.owner).chain(&mut self.compared) {
-            let mut now = self.now;
-            owner.inbox.set_news_rules(&owner.job, NewsRules::default(), now);
-            while let Some(deadline) = owner.inbox.poll_timeout(Take::Turn, now) {
-                now = deadline;
-                owner.take_wakes(now, wall_at(start, now));
+            owner.hub.with_inbox(&owner.address, |inbox| {
+                inbox.set_news_rules(&owner.job, NewsRules::default(), self.now);
+            });
+            let mut next = Some(self.now);
+            while let Some(now) = next {
+                owner.handle(None, None, self.start.at(now));
+                next = owner.deadline;
             }
         }
     }
@@ -149,8 +149,7 @@ impl Replay {
     fn run_until(&mut self, end: Instant) {
         loop {
             let owners = std::iter::once(&self.owner).chain(&self.compared);
-            let deadlines =
-                owners.filter_map(|owner| owner.inbox.poll_timeout(Take::Turn, self.now));
+            let deadlines = owners.filter_map(|owner| owner.deadline);
             let next = deadlines.chain(self.watch.deadline()).min();
             let Some(next) = next.filter(|&next| next <= end) else { break };
             self.now = self.now.max(next);
@@ -165,8 +164,11 @@ impl Replay {
         if self.has_settled() {
             return;
         }
-        let (now, owner) = (self.now, &self.owner);
-        let notice = self.watch.poll(now, |notice| owner.inbox.is_news(&owner.job, notice, now));
+        let (now, hub) = (self.now, &mut self.owner.hub);
+        let notice = self.watch.poll(now, |notice| {
+            hub.set_time(self.start.at(now));
+            hub.is_news(JOB, notice)
+        });
         if self.watch.is_over() {
             let (notice, settlement) = self.watch.finish(now, false);
             self.report(notice, settlement);
@@ -176,51 +178,48 @@ impl Replay {
     }
 
     fn report(&mut self, notice: Option<Notice>, settlement: Option<Settlement>) {
-        let ending = settlement.map(|settled| self.info.ending(&settled, Announcer::Inbox));
-        let time = wall_at(self.start, self.now);
+        let now = self.start.at(self.now);
         if let Some(compared) = &mut self.compared {
-            compared.handle(Report::new(notice.clone(), ending.clone(), time), self.now);
+            compared.handle(notice.clone(), settlement.clone(), now);
         }
-        self.owner.handle(Report::new(notice, ending, time), self.now);
+        self.owner.handle(notice, settlement, now);
     }
 }
 
-fn wall_at((start, wall): (Instant, SystemTime), now: Instant) -> SystemTime {
-    wall + (now - start)
-}
-
+/// An owner with a hub of its own, which acknowledges each wake at once.
 #[derive(Debug)]
-struct Owner {
-    inbox: Inbox,
+struct ReplayOwner {
+    hub: Hub<Request>,
+    address: Address,
     job: JobId,
+    /// When time alone may bring the next wake.
+    deadline: Option<Instant>,
     wakes: VecDeque<ReplayedWake>,
 }
 
-impl Owner {
-    fn new(info: &JobInfo, limits: &Limits, news: NewsRules, start: (Instant, SystemTime)) -> Self {
-        let mut inbox = Inbox::new(limits.rules(), Moment::new(start.0, start.1));
-        let job = JobId::from(JOB);
-        inbox.open_job(&job, &info.label);
-        inbox.set_news_rules(&job, news, start.0);
-        Self { inbox, job, wakes: VecDeque::new() }
+impl ReplayOwner {
+    fn new(info: &JobInfo, spec: WatchSpec, limits: &Limits, start: Moment) -> Self {
+        let mut hub = Hub::new(limits.rules(), start);
+        let job = hub.register(info, &Request::new(&info.owner, spec), None);
+        Self { hub, address: Address::of(&info.owner), job, deadline: None, wakes: VecDeque::new() }
     }
 
-    fn handle(&mut self, report: Report, now: Instant) {
-        let time = report.time;
-        if report.notice.is_some() || report.ending.is_some() {
-            self.inbox.handle_report(&self.job, report, now);
+    /// Takes what the watch has to say, if anything, and then every wake that may go.
+    fn handle(&mut self, notice: Option<Notice>, settlement: Option<Settlement>, now: Moment) {
+        self.hub.set_time(now);
+        if notice.is_some() || settlement.is_some() {
+            self.hub.handle_report(&self.job, notice, settlement, Checkpoint::default());
         }
-        self.take_wakes(now, time);
-    }
-
-    fn take_wakes(&mut self, now: Instant, time: SystemTime) {
-        while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {
-            self.inbox.handle_outcome(wake.id, Outcome::Acknowledged, now);
-            self.inbox.handle_owner(OwnerEvent::Idle);
+        while let Some(wake) = self.hub.poll_wake(&self.address, Take::Turn) {
+            self.hub.with_inbox(&self.address, |inbox| {
+                inbox.handle_outcome(wake.id, Outcome::Acknowledged, now.instant);
+                inbox.handle_owner(OwnerEvent::Idle);
+            });
             let notice = wake.parts.into_iter().find_map(|part| part.notice);
-            self.wakes.push_back(ReplayedWake { time, text: wake.text, notice });
+            self.wakes.push_back(ReplayedWake { time: now.wall, text: wake.text, notice });
         }
-        // Nothing is saved, and a log cannot be paused.
-        while self.inbox.poll_event().is_some() {}
+        self.deadline = self.hub.poll_timeout(&self.address, Take::Turn);
+        // A log cannot be paused, and there is nothing else to do for it.
+        while self.hub.poll_event().is_some() {}
     }
 }

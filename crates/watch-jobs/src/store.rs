@@ -2,19 +2,9 @@
 
 use std::io;
 
-use watch_inbox::Remembered;
+use watch_inbox::{Change, Remembered};
 
 use crate::Progress;
-
-/// One record to write or, without a value, to delete. Keys and values are opaque to a store.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Change {
-    /// The record's key.
-    pub key: String,
-    /// Its new value, in JSON.
-    pub value: Option<String>,
-}
 
 /// Where a [`LocalRegistry`](crate::LocalRegistry) keeps what must outlive it.
 ///

@@ -1,9 +1,10 @@
 //! The local registry with real commands.
 
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::Duration;
 
-use watch_jobs::{Limits, LocalRegistry, Request, Status, WatchSpec};
+use watch_jobs::{Change, Limits, LocalRegistry, Request, Status, Store, WatchSpec};
 
 fn command(owner: &str, text: &str) -> Request {
     let mut spec = WatchSpec::default();
@@ -43,25 +44,6 @@ async fn an_owner_sees_only_its_own_jobs_by_id_or_label() {
 }
 
 #[tokio::test]
-async fn standing_jobs_are_the_running_ones_that_have_a_key() {
-    let registry = registry(8);
-    assert!(!registry.has_jobs("a"));
-    for key in [Some("first"), None, Some("killed"), Some("second"), Some("third")] {
-        let mut request = command("a", "sleep 60");
-        request.key = key.map(str::to_owned);
-        registry.arm(&request).unwrap();
-    }
-    registry.kill("a", "watch-3").await.unwrap();
-
-    let (first, more) = registry.standing_jobs("a", 2);
-    let ids: Vec<_> = first.into_iter().map(|job| job.id).collect();
-    assert_eq!(ids, ["watch-1", "watch-4"]);
-    assert_eq!(more, 1);
-    assert!(registry.has_jobs("a"));
-    assert_eq!(registry.standing_jobs("b", 2), (Vec::new(), 0));
-}
-
-#[tokio::test]
 async fn the_cap_refuses_before_anything_runs_and_says_how_to_make_room() {
     let (registry, folder) = (registry(1), tempfile::tempdir().unwrap());
     let touch = |name: &str| command("a", &format!("touch {}/{name}", folder.path().display()));
@@ -71,7 +53,8 @@ async fn the_cap_refuses_before_anything_runs_and_says_how_to_make_room() {
 
     assert_eq!(registry.kill("a", "watch-1").await.unwrap().status(), Status::Killed);
     let job = registry.arm(&touch("admitted")).unwrap();
-    assert_eq!(registry.settled("a", &job.id).await.unwrap().status, Status::Completed);
+    let settlement = registry.until(|hub| hub.job(&job.id)?.settlement.clone()).await;
+    assert_eq!(settlement.status, Status::Completed);
     assert_eq!(registry.kill("a", &job.id).await.unwrap().status(), Status::Completed);
     assert!(folder.path().join("admitted").exists() && !folder.path().join("refused").exists());
 }
@@ -101,4 +84,33 @@ async fn a_remark_reaches_an_owner_who_only_reads() {
         "[watch: silent for 10ms]"
     );
     assert_eq!(registry.inbox("a").state().held, 0);
+}
+
+#[test]
+fn an_id_is_taken_whatever_blanks_surround_it() {
+    let registry = registry(8);
+    let mut request = command("a", "true");
+    registry.record_failure(&request, "gone");
+    request.job = Some(" watch-1\n".into());
+    assert!(registry.check(&request).unwrap_err().to_string().contains("is taken"));
+}
+
+#[test]
+fn a_secret_in_a_command_a_target_or_a_label_is_not_stored() {
+    struct Sent(mpsc::Sender<Change>);
+    impl Store for Sent {
+        fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> std::io::Result<()> {
+            changes.for_each(|change| self.0.send(change).unwrap());
+            Ok(())
+        }
+    }
+    let (registry, (sender, changes)) = (registry(8), mpsc::channel());
+    registry.attach(Sent(sender), Vec::new()).unwrap();
+    let name = "psql postgres://app:hunter2@db/shop";
+    let mut request = command("a", name);
+    request.spec.label = Some(name.into());
+    request.target = Some(name.into());
+    registry.record_failure(&request, "gone");
+    let stored = format!("{:?}", changes.try_iter().collect::<Vec<_>>());
+    assert!(stored.contains("psql") && !stored.contains("hunter2"), "{stored}");
 }

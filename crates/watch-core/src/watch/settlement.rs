@@ -64,6 +64,7 @@ pub struct Settlement {
     /// The signal that ended it, such as `SIGKILL`.
     pub signal: Option<String>,
     /// Whether its timeout passed.
+    #[serde(default)]
     pub timed_out: bool,
     /// The source's last few lines, heard or not, where they may tell why it ended.
     pub last_lines: Vec<String>,

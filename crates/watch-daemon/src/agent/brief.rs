@@ -30,7 +30,7 @@ pub(super) struct Briefed {
 
 impl Brief {
     pub(super) fn new(profile: &Profile, registry: &LocalRegistry) -> Self {
-        let (standing, unnamed) = registry.standing_jobs(OWNER, MAX_NAMED);
+        let (standing, unnamed) = registry.with_hub(|hub| hub.standing_jobs(OWNER, MAX_NAMED));
         Self { text: profile.brief.trim().to_owned(), standing, unnamed }
     }
 

@@ -60,7 +60,7 @@ impl Service {
     async fn replace(&self, request: &Request) -> Result<(), Fault> {
         let Some(old) = &request.replaces else { return Ok(()) };
         self.registry.suspend(Some(old)).await;
-        if self.registry.holds(&request.owner, old) {
+        if self.registry.with_hub(|hub| hub.holds(&request.owner, old)) {
             self.registry.remark(old, "these lines are from a run that a newer one has replaced");
         }
         let replaced = Settlement::new(Status::Killed, "replaced by a new watch");

@@ -17,9 +17,10 @@ impl Service {
         request: &protocol::MuteJobs,
     ) -> Result<MutedJobs, Fault> {
         let pattern = request.pattern.as_deref();
-        let jobs =
-            self.registry.mute(owner, request.job.as_deref(), pattern, request.duration.0)?;
-        let until = timestamp(std::time::SystemTime::now() + request.duration.0);
+        let (job, duration) = (request.job.as_deref(), request.duration.0);
+        let jobs = self.registry.with_hub(|hub| hub.mute(owner, job, pattern, duration))?;
+        let jobs = self.registry.views(&jobs);
+        let until = timestamp(std::time::SystemTime::now() + duration);
         let what = match pattern {
             Some(pattern) => format!("lines matching /{}/", safe_line(pattern, 200)),
             None => "all but urgent lines".to_owned(),
@@ -35,7 +36,8 @@ impl Service {
         owner: &str,
         request: &protocol::UnmuteJobs,
     ) -> Result<MutedJobs, Fault> {
-        let jobs = self.registry.unmute(owner, request.job.as_deref())?;
+        let jobs = self.registry.with_hub(|hub| hub.unmute(owner, request.job.as_deref()))?;
+        let jobs = self.registry.views(&jobs);
         if jobs.is_empty() {
             return Ok(MutedJobs { jobs: Vec::new(), text: "nothing was muted".to_owned() });
         }

@@ -150,7 +150,7 @@ impl Service {
             .job(owner, job)
             .is_ok_and(|job| total.is_none_or(|total| total >= job.tally.heard))
         {
-            let _ = self.registry.mark_read(owner, job);
+            let _ = self.registry.with_hub(|hub| hub.mark_read(owner, job));
         }
     }
 }

@@ -38,7 +38,7 @@ impl Service {
         // Setting a reader stores the owner, which one that never armed anything is not worth.
         if let Some(profile) = self.profile()
             && !self.has_agent(owner)
-            && self.registry.has_jobs(owner)
+            && self.registry.with_hub(|hub| hub.jobs_of(owner).next().is_some())
         {
             let reader =
                 if request.by_model { tool_reader() } else { shell_reader(&profile, owner) };

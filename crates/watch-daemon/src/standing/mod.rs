@@ -71,7 +71,7 @@ impl StandingWatches {
     /// Waits until a job has settled, or has tried again what could not be armed. Cancel safe.
     pub(crate) async fn tend(&mut self) {
         tokio::select! {
-            count = self.host.registry.settlements_after(self.settlements_seen) => {
+            count = self.host.registry.until(|hub| Some(hub.settlements()).filter(|&count| count > self.settlements_seen)) => {
                 self.settlements_seen = count;
             }
             () = tokio::time::sleep(self.backoff.remaining(Instant::now())), if !self.unarmed.is_empty() => {

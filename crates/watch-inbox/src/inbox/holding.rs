@@ -1,43 +1,31 @@
 //! A job's life in the inbox: it is opened, reports, ends and is forgotten.
 
-use std::time::{Instant, SystemTime};
+use std::sync::Arc;
 
-use watch_core::Notice;
+use watch_core::{Notice, Settlement};
 
 use super::Inbox;
+use crate::ending::HeldSettlement;
 use crate::held::HeldNotice;
 use crate::job::Access;
 use crate::log::Log;
 use crate::retry::Stage;
 use crate::spans::Spans;
-use crate::{Announcer, Ending, InboxEvent, JobId, RecordKey};
-
-/// What a job has to say.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Report {
-    /// Lines and remarks.
-    pub notice: Option<Notice>,
-    /// How it ended.
-    pub ending: Option<Ending>,
-    /// When, by the wall clock.
-    pub time: SystemTime,
-}
-
-impl Report {
-    /// A report with a notice, an ending or both.
-    pub fn new(notice: Option<Notice>, ending: Option<Ending>, time: SystemTime) -> Self {
-        Self { notice, ending, time }
-    }
-}
+use crate::{Announcer, InboxEvent, JobId, JobInfo, Moment, RecordKey};
 
 impl Inbox {
-    /// Makes a job known under the `label` that its notices bear, or resumes one that is known.
-    pub fn open_job(&mut self, id: &JobId, label: &str) {
+    /// Makes a job known, or resumes one that is known.
+    pub fn open_job(&mut self, info: impl Into<Arc<JobInfo>>) {
+        let info = info.into();
+        let id = &JobId::from(info.id.as_str());
         let job = self.jobs.entry(id.clone()).or_default();
-        if job.state.label != label {
-            job.state.label = label.to_owned();
+        if job.state.label != info.label {
+            job.state.label.clone_from(&info.label);
             job.is_state_unsaved = true;
+        }
+        job.info = info;
+        if !job.state.has_ended {
+            self.running.insert(id.clone());
         }
         job.is_paused = false;
         job.delivered = None;
@@ -51,32 +39,39 @@ impl Inbox {
 
     /// Keeps an open job's lines, and holds what it says for the next wake. The first ending wins:
     /// after it, lines are kept for reading but wake nobody.
-    pub fn handle_report(&mut self, id: &JobId, report: Report, now: Instant) {
+    pub fn handle_report(
+        &mut self,
+        id: &JobId,
+        notice: Option<Notice>,
+        settlement: Option<(Settlement, Announcer)>,
+        now: Moment,
+    ) {
         let Some(job) = self.jobs.get_mut(id) else { return };
         self.last_order += 1;
-        let heard = report.notice.as_ref().map_or(0, Notice::count);
-        let mut held = match report.notice {
-            Some(notice) => job.keep(notice, self.last_order, report.time),
-            None => HeldNotice::new(self.last_order, report.time),
+        let heard = notice.as_ref().map_or(0, Notice::count);
+        let mut held = match notice {
+            Some(notice) => job.keep(notice, self.last_order, now.wall),
+            None => HeldNotice::new(self.last_order, now.wall),
         };
         if job.state.has_ended {
             tracing::debug!(job = %id, heard, "kept for reading only, since the job has ended");
             return self.review(id);
         }
-        if let Some(ending) = &report.ending {
+        if let Some((settlement, announcer)) = settlement {
+            self.running.remove(id);
             job.state.has_ended = true;
             job.is_state_unsaved = true;
-            if ending.announcer == Announcer::Host {
+            if announcer == Announcer::Host {
                 job.access = Access::ByName;
             }
+            held.ending = Some(HeldSettlement::new(&job.info, settlement, announcer));
         }
-        held.ending = report.ending;
-        self.sift(id, &mut held, now);
+        self.sift(id, &mut held, now.instant);
         if let Some(job) = self.jobs.get_mut(id) {
             job.hold(held);
         }
         self.review_memory(id);
-        tracing::debug!(job = %id, heard, verdict = ?self.verdict(now), "held for the next wake");
+        tracing::debug!(job = %id, heard, verdict = ?self.verdict(now.instant), "held for the next wake");
     }
 
     /// The owner wants to hear no more of this job, as when it has killed it. A wake that is under

@@ -45,7 +45,7 @@ impl Inbox {
         }
         shares.sort_by_key(|share| (!share.held.is_urgent(), share.held.order));
         self.last_wake += 1;
-        let wake = WakeId(self.last_wake);
+        let wake = self.last_wake;
         self.outstanding.insert(wake, Outstanding { shares, ..Outstanding::default() });
         self.save(RecordKey::Owner);
         for id in &candidates {
@@ -79,10 +79,10 @@ impl Inbox {
         let mut drafts = Vec::new();
         for Share { job: job_id, held, .. } in &outstanding.shares {
             let job = self.jobs.get(job_id)?;
-            let heading = job.heading(job_id).with_advice(&(self.advice)(job_id));
+            let heading = job.heading(job_id).with_advice(&self.reader.advice(job_id.as_str()));
             let ending = held.ending.as_ref().map(|ending| job.last_shown.spare(ending));
             drafts.push(PartDraft {
-                job: job_id,
+                job: &job.info,
                 held,
                 heading,
                 notice: held.notice(&job.log),
@@ -101,14 +101,16 @@ impl Inbox {
             if let Some((_, rendered)) = &part.notice {
                 share.folded = rendered.folded;
                 share.left_out = rendered.left_out;
-                if let Some(job) = self.jobs.get_mut(&share.job).filter(|_| !part.has_ending) {
+                if let Some(job) =
+                    self.jobs.get_mut(&share.job).filter(|_| part.settlement.is_none())
+                {
                     job.last_shown.add(&rendered.text);
                 }
             }
         }
         self.save(RecordKey::Wake(id));
         self.learn(&wake, now);
-        tracing::debug!(wake = %id, bytes = wake.text.len(), wake.redelivered, "sent");
+        tracing::debug!(wake = %id, bytes = wake.text.len(), wake.repeated, "sent");
         Some(wake)
     }
 }
@@ -119,7 +121,7 @@ fn take_share(id: &JobId, job: &mut InboxJob, room: &mut WakeRoom) -> Option<Hel
     let index = job.held().iter().position(HeldNotice::is_urgent).unwrap_or(0);
     let held = job.held().get(index)?;
     let heading = job.heading(id);
-    let ending = Claim::of_ending(held.ending.as_ref(), id);
+    let ending = Claim::of_ending(held.ending.as_ref(), id.as_str());
 
     let HeldContent::Queued(queue) = &held.content else {
         let claim = Claim::of_notice(held.folded(), &heading).plus(ending);

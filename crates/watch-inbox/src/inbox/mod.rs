@@ -8,7 +8,6 @@ mod reading;
 mod waking;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fmt;
 use std::time::Instant;
 
 use watch_budget::{Gate, GateVerdict, Snapshot};
@@ -19,14 +18,12 @@ use crate::memory::{Agenda, Clock};
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
 use crate::spans::Spans;
-use crate::{JobId, Moment, RecordKey, Rules, WakeId};
-pub use holding::Report;
+use crate::{JobId, Moment, Reader, RecordKey, Rules, WakeId};
 pub use outcomes::Outcome;
 pub use waking::Take;
 
 /// Something for the driver to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum InboxEvent {
     /// The owner is owed nothing more for the job's lines before the number `up_to`.
     Delivered {
@@ -59,7 +56,6 @@ pub enum InboxEvent {
 
 /// Something that the owner did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum OwnerEvent {
     /// Its turn began.
     Busy,
@@ -73,7 +69,6 @@ pub enum OwnerEvent {
 
 /// An owner's state at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct OwnerState {
     /// Whether the owner is in a turn.
     pub busy: bool,
@@ -93,12 +88,11 @@ pub struct OwnerState {
     pub verdict: Option<GateVerdict>,
 }
 
-type Advice = Box<dyn Fn(&JobId) -> String + Send>;
-
 /// One owner's jobs, as far as they concern waking it.
 ///
 /// An idle owner with credit gets a wake at once. Otherwise notices are held, merged for each job,
 /// and go out together as soon as the budget allows.
+#[derive(Debug)]
 pub struct Inbox {
     pub(crate) rules: Rules,
     pub(crate) gate: Gate,
@@ -113,14 +107,8 @@ pub struct Inbox {
     pub(crate) last_order: u64,
     clock: Clock,
     agenda: Agenda,
-    advice: Advice,
+    pub(crate) reader: Reader,
     events: VecDeque<InboxEvent>,
-}
-
-impl fmt::Debug for Inbox {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_struct("Inbox").field("waiting", &self.waiting).finish_non_exhaustive()
-    }
 }
 
 impl Inbox {
@@ -137,7 +125,7 @@ impl Inbox {
             last_order: 0,
             clock: Clock::new(start),
             agenda: Agenda::default(),
-            advice: Box::new(|_| String::new()),
+            reader: Reader::Nowhere,
             events: VecDeque::new(),
         }
     }
@@ -148,9 +136,9 @@ impl Inbox {
         self.rules = rules;
     }
 
-    /// Sets the words that tell the owner where to find what a job's notice leaves out.
-    pub fn set_advice(&mut self, advice: impl Fn(&JobId) -> String + Send + 'static) {
-        self.advice = Box::new(advice);
+    /// Sets how the owner reads what a notice leaves out.
+    pub fn set_reader(&mut self, reader: Reader) {
+        self.reader = reader;
     }
 
     /// Takes what the owner did.
@@ -189,7 +177,7 @@ impl Inbox {
     }
 
     /// Whether it has no jobs, and a new inbox would do just the same.
-    pub fn is_like_new(&self, now: Instant) -> bool {
+    pub(crate) fn is_like_new(&self, now: Instant) -> bool {
         self.jobs.is_empty()
             && self.last_wake == 0
             && !self.gate.is_busy()
@@ -242,11 +230,6 @@ impl Inbox {
             self.waiting.remove(id);
         } else {
             self.waiting.insert(id.clone());
-        }
-        if job.state.has_ended {
-            self.running.remove(id);
-        } else {
-            self.running.insert(id.clone());
         }
 
         let oldest_unread = job.state.backlog.start;

@@ -107,7 +107,7 @@ impl Inbox {
         self.clock.correct(now, held.time);
         let now = self.clock.stamp(now);
         let Some(job) = self.jobs.get_mut(id) else { return };
-        if held.ending.as_ref().is_some_and(|ending| ending.was_awaited) {
+        if held.ending.as_ref().is_some_and(|ending| ending.settlement.is_until_matched()) {
             job.memory.lift_threshold();
         }
         held.sift(|notice| job.memory.sift(notice, now));
@@ -207,16 +207,16 @@ impl Inbox {
     pub(super) fn learn(&mut self, wake: &Wake, now: Instant) {
         let now = self.clock.stamp(now);
         for part in &wake.parts {
-            let Some((job, (notice, rendered))) =
-                self.jobs.get_mut(&part.job).zip(part.notice.as_ref())
+            let id = JobId::from(part.job.id.as_str());
+            let (Some(job), Some((notice, rendered))) = (self.jobs.get_mut(&id), &part.notice)
             else {
                 continue;
             };
             job.memory.handle_shown(notice, rendered, now);
-            if !wake.redelivered && job.memory.has_become_repetitive(notice, rendered) {
-                self.events.push_back(crate::InboxEvent::Repetitive(part.job.clone()));
+            if !wake.repeated && job.memory.has_become_repetitive(notice, rendered) {
+                self.events.push_back(crate::InboxEvent::Repetitive(id.clone()));
             }
-            self.review_memory(&part.job);
+            self.review_memory(&id);
         }
     }
 

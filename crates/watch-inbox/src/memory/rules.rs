@@ -10,7 +10,6 @@ use watch_core::{format_duration, parse_duration};
 /// Which of a job's lines are worth a wake. By default, all of them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct NewsRules {
     /// Repeats of a kind that the owner knows are counted, and a reminder follows after this long.
     #[serde(skip_serializing_if = "Option::is_none")]

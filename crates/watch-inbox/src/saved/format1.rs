@@ -4,17 +4,28 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde::Deserialize;
-use watch_core::{NewestLines, Notice};
+use watch_core::{NewestLines, Notice, Settlement};
 
 use super::{RecordKey, Restoring, SavedOwner};
+use crate::ending::HeldSettlement;
 use crate::held::{HeldContent, HeldNotice, Marks};
 use crate::outstanding::{Outstanding, Share};
 use crate::spans::Spans;
-use crate::{Announcer, Ending, JobId, WakeId};
+use crate::{Announcer, JobId, WakeId};
+
+/// One owner's records.
+#[derive(Debug, Default)]
+pub(crate) struct Format1Records {
+    pub(crate) owner: Option<Format1Owner>,
+    /// In the order of their keys.
+    pub(crate) notices: Vec<Format1Notice>,
+    /// Each job's unread lines, from the record under `{"backlog": JOB}`.
+    pub(crate) backlogs: BTreeMap<JobId, NewestLines>,
+}
 
 /// The record under `{"owner": NAME}`.
 #[derive(Debug, Deserialize)]
-pub struct Owner {
+pub(crate) struct Format1Owner {
     gate: watch_budget::Snapshot,
     saved_at: SystemTime,
     last_wake: u64,
@@ -23,10 +34,10 @@ pub struct Owner {
 
 /// A record under `{"parcel": [OWNER, ORDER]}`: a notice that was held or out in a wake.
 #[derive(Debug, Deserialize)]
-pub struct StoredNotice {
+pub(crate) struct Format1Notice {
     job: NoticeJob,
     notice: Option<Notice>,
-    settlement: Option<Ending>,
+    settlement: Option<Settlement>,
     announce: bool,
     notices: u64,
     time: SystemTime,
@@ -41,46 +52,24 @@ struct NoticeJob {
     target: String,
 }
 
-/// What the job table and the record under `{"backlog": JOB}` knew of a job.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Job {
-    /// Its name in notices.
-    pub label: String,
-    /// Whether it had settled.
-    pub has_ended: bool,
-    /// Its unread lines.
-    pub backlog: Option<NewestLines>,
-}
-
-impl Job {
-    /// A job with these facts.
-    pub fn new(label: &str, has_ended: bool, backlog: Option<NewestLines>) -> Self {
-        Self { label: label.to_owned(), has_ended, backlog }
-    }
-}
-
 impl Restoring {
-    /// Takes all of one owner's records in format 1, with the notices in the order of their
-    /// keys. The inbox then asks for all of it to be saved in the current format.
-    pub fn add_format1(
-        &mut self,
-        owner: Option<Owner>,
-        jobs: BTreeMap<JobId, Job>,
-        stored_notices: Vec<StoredNotice>,
-    ) {
-        if let Some(Owner { gate, saved_at, last_wake, outstanding }) = owner {
+    /// Turns the records of format 1 into an inbox, which asks for all of it to be saved in the
+    /// current format.
+    pub(crate) fn migrate_format1(&mut self, has_ended: impl Fn(&JobId) -> bool) {
+        let Format1Records { owner, notices, mut backlogs } = std::mem::take(&mut self.format1);
+        if let Some(Format1Owner { gate, saved_at, last_wake, outstanding }) = owner {
             self.add_owner(SavedOwner { gate, saved_at, last_wake });
             self.inbox.outstanding = outstanding;
             self.inbox.save(RecordKey::Owner);
         }
-        let mut by_job = BTreeMap::<JobId, Vec<(u64, StoredNotice)>>::new();
-        for (order, stored) in (1..).zip(stored_notices) {
+        let mut by_job = BTreeMap::<JobId, Vec<(u64, Format1Notice)>>::new();
+        for (order, stored) in (1..).zip(notices) {
             by_job.entry(stored.job.job.clone()).or_default().push((order, stored));
         }
-        for (id, job) in jobs {
+        for id in self.inbox.jobs.keys().cloned().collect::<Vec<_>>() {
             let stored_notices = by_job.remove(&id).unwrap_or_default();
-            self.add_format1_job(id, job, stored_notices);
+            self.job(id.clone()).state.has_ended = has_ended(&id);
+            self.add_format1_job(&id, backlogs.remove(&id), stored_notices);
         }
         self.inbox.outstanding.retain(|_, wake| !wake.shares.is_empty());
         for wake in self.inbox.outstanding.values_mut() {
@@ -91,14 +80,17 @@ impl Restoring {
         }
     }
 
-    fn add_format1_job(&mut self, id: JobId, old: Job, stored_notices: Vec<(u64, StoredNotice)>) {
+    fn add_format1_job(
+        &mut self,
+        id: &JobId,
+        backlog: Option<NewestLines>,
+        stored_notices: Vec<(u64, Format1Notice)>,
+    ) {
         let job = self.inbox.jobs.entry(id.clone()).or_default();
-        job.state.label = old.label;
-        job.state.has_ended = old.has_ended;
         job.is_state_unsaved = true;
 
         // The backlog ends with the notices' lines, unless a later wake went past them.
-        let backlog = old.backlog.unwrap_or_default();
+        let backlog = backlog.unwrap_or_default();
         let max_bytes = backlog.max_bytes();
         let notices = stored_notices.iter().filter_map(|(_, stored)| stored.notice.as_ref());
         let before = backlog.without_end(notices);
@@ -115,7 +107,11 @@ impl Restoring {
             }
             let announcer = if stored.announce { Announcer::Inbox } else { Announcer::Host };
             let target = stored.job.target;
-            held.ending = stored.settlement.map(|ending| Ending { target, announcer, ..ending });
+            held.ending = stored.settlement.map(|settlement| HeldSettlement {
+                target,
+                settlement,
+                announcer,
+            });
             held.notices = stored.notices;
             held.marks = Marks {
                 redelivered: stored.repeated,

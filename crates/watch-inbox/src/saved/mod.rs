@@ -1,7 +1,8 @@
 //! An inbox as small records, so that a change saves only itself. The store's version covers them.
 
-pub mod format1;
+mod format1;
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -13,12 +14,12 @@ use crate::job::{InboxJob, JobState};
 use crate::memory::{MemorySummary, SavedKind};
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
-use crate::{Inbox, JobId, Moment, Rules, WakeId};
+use crate::{Inbox, JobId, JobInfo, Moment, Rules, WakeId};
+use format1::Format1Records;
 
 /// Names one record of an inbox.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RecordKey {
     /// The owner's budget.
     Owner,
@@ -96,12 +97,21 @@ impl Inbox {
 pub struct Restoring {
     inbox: Inbox,
     now: Moment,
+    pub(crate) format1: Format1Records,
 }
 
 impl Restoring {
     /// Starts with no records.
     pub fn new(rules: Rules, now: Moment) -> Self {
-        Self { inbox: Inbox::new(rules, now), now }
+        Self { inbox: Inbox::new(rules, now), now, format1: Format1Records::default() }
+    }
+
+    /// Takes a job's names, which are in none of an inbox's records.
+    pub fn add_job(&mut self, info: impl Into<Arc<JobInfo>>) {
+        let info = info.into();
+        let job = self.job(info.id.as_str().into());
+        job.state.label.clone_from(&info.label);
+        job.info = info;
     }
 
     /// Takes one record.
@@ -154,6 +164,9 @@ impl Restoring {
         orders.extend(inbox.jobs.values().flat_map(InboxJob::held).map(|held| held.order));
         inbox.last_order = orders.into_iter().max().unwrap_or(0);
         for id in inbox.jobs.keys().cloned().collect::<Vec<_>>() {
+            if !inbox.jobs[&id].state.has_ended {
+                inbox.running.insert(id.clone());
+            }
             inbox.review(&id);
         }
         inbox

@@ -109,11 +109,11 @@ impl Account {
         let from = if self.knows(wake.id) { Place::InWake(wake.id) } else { Place::Held };
         self.wakes.insert(wake.id, Stage::Sent);
         for part in &wake.parts {
-            let lines = &mut self.jobs.get_mut(part.job.as_str()).unwrap().lines;
+            let lines = &mut self.jobs.get_mut(&part.job.id).unwrap().lines;
             for number in carried(part, lines, from) {
                 let line = &mut lines[number as usize];
                 assert_eq!(line.place, from, "line {number} of {}", wake.text);
-                assert!(wake.redelivered || !line.is_seen, "line {number} of {}", wake.text);
+                assert!(wake.repeated || !line.is_seen, "line {number} of {}", wake.text);
                 line.place = Place::InWake(wake.id);
             }
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Pattern, Settings};
 use watch_inbox::{
-    Excerpt, Inbox, InboxEvent, JobId, Moment, RecordKey, Report, Restoring, Rules, Take, Wake,
+    Excerpt, Inbox, InboxEvent, JobId, JobInfo, Moment, RecordKey, Restoring, Rules, Take, Wake,
 };
 
 pub(crate) struct Driver {
@@ -21,6 +21,10 @@ pub(crate) struct Driver {
     delivered: BTreeMap<JobId, u64>,
     rules: Rules,
     start: Instant,
+}
+
+pub(crate) fn named(job: &str) -> JobInfo {
+    JobInfo { id: job.to_owned(), label: "app".to_owned(), ..JobInfo::default() }
 }
 
 impl Driver {
@@ -59,10 +63,9 @@ impl Driver {
         let now = self.now();
         let mut listener = Listener::new(settings, now).unwrap();
         listener.handle_bytes(now, 0, 0, text.as_bytes());
-        let report = Report::new(listener.flush(now), None, SystemTime::UNIX_EPOCH + self.elapsed);
-        self.inbox.open_job(&job.into(), "app");
+        self.inbox.open_job(named(job));
         self.paused.remove(job);
-        self.inbox.handle_report(&job.into(), report, now);
+        self.inbox.handle_report(&job.into(), listener.flush(now), None, self.moment());
         self.carry_out_events();
     }
 
@@ -110,6 +113,9 @@ impl Driver {
         self.carry_out_events();
         let mut restoring = Restoring::new(self.rules, self.moment());
         for (key, json) in self.records.iter().rev() {
+            if let RecordKey::Job(id) = key {
+                restoring.add_job(named(id.as_str()));
+            }
             restoring.add(key.clone(), &mut serde_json::Deserializer::from_str(json)).unwrap();
         }
         self.inbox = restoring.finish();

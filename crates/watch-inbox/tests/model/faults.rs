@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use watch_inbox::{Outcome, OwnerEvent, Retry, Rules, Take};
 
-use crate::driver::Driver;
+use crate::driver::{Driver, named};
 
 fn driver() -> Driver {
     let mut driver = Driver::new(Rules::default());
@@ -118,7 +118,7 @@ fn a_turn_that_fails_with_many_wakes_is_one_failure_and_they_come_again_in_order
 fn a_read_before_the_first_notice_leaves_the_backlog_its_size() {
     let mut driver = driver();
     driver.backlog_bytes = 200_000;
-    driver.inbox.open_job(&"log".into(), "app");
+    driver.inbox.open_job(named("log"));
     assert_eq!(driver.read("log", usize::MAX).text, "");
     driver.hear("log", &orders(0..4000));
     assert_eq!(driver.read("log", usize::MAX).text + "\n", orders(0..4000));

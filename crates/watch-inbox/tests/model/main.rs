@@ -136,7 +136,7 @@ impl World {
         let is_urgent = wake.text.contains("URGENT");
         assert!(is_retry || is_urgent || credits_before > 0, "the reserve paid for {}", wake.text);
         self.rationed.push(Rationed {
-            wake: wake.id.0,
+            wake: wake.id,
             at: self.driver.elapsed,
             is_retry,
             is_urgent,
@@ -151,7 +151,7 @@ impl World {
 
     fn send(&mut self, wake: &Wake) {
         assert!(wake.text.len() <= WAKE_BYTES);
-        assert_eq!(wake.redelivered, wake.text.starts_with("[watch] redelivered"));
+        assert_eq!(wake.repeated, wake.text.starts_with("[watch] redelivered"));
         self.account.send(wake);
     }
 
@@ -160,7 +160,7 @@ impl World {
             let now = self.driver.now();
             let retry = self.driver.inbox.handle_outcome(wake, outcome, now);
             self.account.conclude(wake, outcome, retry);
-            let paid = self.rationed.iter().rposition(|paid| paid.wake == wake.0 && !paid.is_retry);
+            let paid = self.rationed.iter().rposition(|paid| paid.wake == wake && !paid.is_retry);
             if let Some(index) =
                 paid.filter(|_| matches!(outcome, Outcome::Dropped | Outcome::NotReceived))
             {

@@ -1,19 +1,16 @@
 //! A failure's last lines do not repeat what an earlier wake showed.
 
-use std::time::UNIX_EPOCH;
+use watch_core::{Settlement, Status};
 
-use watch_inbox::{Ending, Report};
-
-use crate::rig::{Rig, app};
+use crate::rig::Rig;
 
 /// What the last wake says after the sentence about the end.
 fn last_lines_shown(output: &str, last_lines: &[&str]) -> Vec<String> {
     let mut rig = Rig::new("");
     rig.write(output).wait("1m");
-    let mut ending = Ending::default();
-    ending.last_lines = last_lines.iter().map(|&line| line.to_owned()).collect();
-    rig.inbox.handle_report(&app(), Report::new(None, Some(ending), UNIX_EPOCH), rig.now);
-    rig.wait("1m").last().lines().skip(1).map(str::to_owned).collect()
+    let mut settlement = Settlement::new(Status::Failed, "stream died");
+    settlement.last_lines = last_lines.iter().map(|&line| line.to_owned()).collect();
+    rig.settle(settlement).last().lines().skip(1).map(str::to_owned).collect()
 }
 
 #[test]

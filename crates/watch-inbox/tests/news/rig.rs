@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use watch_core::{Listener, Pattern, Settings, parse_duration};
+use watch_core::{Listener, Pattern, Settings, Settlement, Status, parse_duration};
 use watch_inbox::{
-    Ending, Inbox, InboxEvent, JobId, Moment, NewsRules, Outcome, OwnerEvent, RecordKey, Report,
-    Restoring, Rules, Take,
+    Announcer, Inbox, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerEvent,
+    RecordKey, Restoring, Rules, Take,
 };
 
 /// 2026-03-01T00:00:00Z.
@@ -78,7 +78,8 @@ impl Rig {
         settings.filter.patterns = vec![Pattern::new("ERROR", false).unwrap()];
         settings.filter.urgent = vec![Pattern::new("PANIC", false).unwrap()];
         self.listeners.insert(job.clone(), (Listener::new(settings, self.now).unwrap(), 0));
-        self.inbox.open_job(job, "log");
+        let (id, label) = (job.to_string(), "log".to_owned());
+        self.inbox.open_job(JobInfo { id, label, ..JobInfo::default() });
         self.inbox.set_news_rules(job, self.news, self.now);
     }
 
@@ -110,8 +111,12 @@ impl Rig {
     }
 
     pub(crate) fn end(&mut self) -> &mut Self {
-        let report = Report::new(None, Some(Ending::default()), self.wall());
-        self.inbox.handle_report(&app(), report, self.now);
+        self.settle(Settlement::new(Status::Completed, "stream ended"))
+    }
+
+    pub(crate) fn settle(&mut self, settlement: Settlement) -> &mut Self {
+        let now = Moment::new(self.now, self.wall());
+        self.inbox.handle_report(&app(), None, Some((settlement, Announcer::Inbox)), now);
         self.wait("5m")
     }
 
@@ -175,7 +180,7 @@ impl Rig {
         let (now, wall) = (self.now, self.wall());
         for (job, (listener, _)) in &mut self.listeners {
             if let Some(notice) = listener.poll(now) {
-                self.inbox.handle_report(job, Report::new(Some(notice), None, wall), now);
+                self.inbox.handle_report(job, Some(notice), None, Moment::new(now, wall));
             }
         }
         while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {

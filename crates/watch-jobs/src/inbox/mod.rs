@@ -2,18 +2,13 @@
 
 mod delivery;
 mod lease;
-mod reader;
-mod wake;
 
-use watch_inbox::{JobId, Outcome, OwnerEvent, OwnerState, Retry, Take, WakeId};
+use watch_inbox::{Address, Hub, Outcome, OwnerEvent, OwnerState, Reader, Retry, Take, Wake};
 
-use crate::LocalRegistry;
 use crate::clock::now;
-use crate::local::{Address, State};
+use crate::{LocalRegistry, Request};
 pub use delivery::Sink;
 pub use lease::Lease;
-pub use reader::Reader;
-pub use wake::{Part, Wake};
 
 /// Where an owner's wakes come from. All its waits are cancel safe and cost nothing while idle.
 ///
@@ -35,34 +30,21 @@ impl Inbox {
     /// Waits for a wake. `None` if the owner waits [within its turn](Take::WithinTurn) or
     /// [for free](Take::Free), and nothing can arrive: no such job runs, and nothing is held.
     pub async fn take(&self, how: Take<'_>) -> Option<Lease> {
-        let address = &self.address;
-        let attempt = |state: &mut State| {
-            // Asked first, so that a deadline cannot slip by between the attempt and this.
-            let deadline = state.with_inbox(address, |inbox| inbox.poll_timeout(how, now()));
-            let wake = state.take_wake(address, |inbox| inbox.poll_wake(how, now()));
-            if wake.is_some() || !self.can_arrive(state, how) { Ok(wake) } else { Err(deadline) }
+        let attempt = |hub: &mut Hub<Request>| match hub.poll_wake(&self.address, how) {
+            None if hub.can_arrive(self.owner(), how) => Err(hub.poll_timeout(&self.address, how)),
+            wake => Ok(wake),
         };
-        Some(Lease::new(self, self.registry.wait(attempt).await?))
+        Some(Lease::new(self, self.registry.wait(|state| attempt(&mut state.hub)).await?))
     }
 
     /// As [`take`](Self::take), without waiting.
     pub fn try_take(&self, how: Take) -> Option<Lease> {
-        let poll = |inbox: &mut watch_inbox::Inbox| inbox.poll_wake(how, now());
-        let wake = self.registry.change(|state| state.take_wake(&self.address, poll))?;
-        Some(Lease::new(self, wake))
-    }
-
-    fn can_arrive(&self, state: &mut State, how: Take) -> bool {
-        let (Take::WithinTurn(job) | Take::Free(job)) = how else { return true };
-        let job = job.map(JobId::from);
-        state.is_running(&self.address.owner, job.as_ref())
-            || (matches!(how, Take::WithinTurn(_))
-                && state.with_inbox(&self.address, |inbox| inbox.holds(job.as_ref(), now())))
+        Some(Lease::new(self, self.registry.with_hub(|hub| hub.poll_wake(&self.address, how))?))
     }
 
     /// Whose it is.
     pub fn owner(&self) -> &str {
-        self.address.owner.as_str()
+        self.address.owner()
     }
 
     /// The owner has dealt with the wake, so it is forgotten.
@@ -99,39 +81,31 @@ impl Inbox {
 
     /// Sets how the owner reads what a notice leaves out.
     pub fn set_reader(&self, reader: Reader) {
-        self.registry.change(|state| state.mailbox(&self.address).set_reader(reader));
+        self.change(|inbox| inbox.set_reader(reader));
     }
 
     /// The owner's state now.
     pub fn state(&self) -> OwnerState {
-        self.registry.change(|state| self.describe(state))
+        self.registry.with_hub(|hub| hub.with_inbox(&self.address, |inbox| inbox.summary(now())))
     }
 
     /// Waits until the owner's state meets `condition`.
     pub async fn until(&self, condition: impl Fn(&OwnerState) -> bool) -> OwnerState {
-        let attempt = |state: &mut State| {
-            let deadline =
-                state.with_inbox(&self.address, |inbox| inbox.poll_timeout(Take::Turn, now()));
-            Some(self.describe(state)).filter(&condition).ok_or(deadline)
+        let attempt = |inbox: &mut watch_inbox::Inbox| {
+            let deadline = inbox.poll_timeout(Take::Turn, now());
+            Some(inbox.summary(now())).filter(&condition).ok_or(deadline)
         };
-        self.registry.wait(attempt).await
-    }
-
-    fn describe(&self, state: &mut State) -> OwnerState {
-        state.with_inbox(&self.address, |inbox| inbox.summary(now()))
+        self.registry.wait(|state| state.hub.with_inbox(&self.address, attempt)).await
     }
 
     fn conclude(&self, wake: u64, outcome: Outcome) -> Option<Retry> {
-        self.change(|inbox| inbox.handle_outcome(WakeId(wake), outcome, now()))
+        self.change(|inbox| inbox.handle_outcome(wake, outcome, now()))
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut watch_inbox::Inbox) -> T) -> T {
         self.registry.change(|state| {
             state.changed = true;
-            state.with_inbox(&self.address, change)
+            state.hub.with_inbox(&self.address, change)
         })
     }
 }
-
-#[cfg(test)]
-mod tests;

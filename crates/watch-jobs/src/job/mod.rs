@@ -7,7 +7,6 @@ mod port;
 mod posts;
 mod process;
 mod progress;
-mod settlement;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, Weak};
@@ -28,7 +27,6 @@ use feeding::{Feeding, note_activity};
 use observation::{Observation, show_tail};
 use posts::PostStage;
 pub use progress::Progress;
-pub(crate) use progress::ProgressPart;
 
 /// How long a flooding source may keep the runtime from its neighbours.
 const TIME_SLICE: Duration = Duration::from_micros(250);

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use watch_core::{Notice, Seen};
+use watch_inbox::{ProgressPart, Resumable};
 use watch_sources::{GlobCursor, SourceCursor};
 
 /// All that a watch needs to go on after a restart without missing or repeating a line. Store it
@@ -29,23 +30,15 @@ pub struct Progress {
     pub(crate) process: Option<String>,
 }
 
-/// What is saved apart from the rest of a [`Progress`], since it is large and changes little.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum ProgressPart {
-    Seen(u8),
-    Heartbeats,
-    Glob(u64),
-}
-
 impl Progress {
     /// The same place in the source for a new watch, whose events and timeout start afresh.
     pub fn for_new_watch(self) -> Self {
         Self { events_spent: 0, armed_at: SystemTime::now(), process: None, ..self }
     }
+}
 
-    /// The parts in which `now` differs from `before`.
-    pub(crate) fn changed_parts(before: Option<&Self>, now: Option<&Self>) -> Vec<ProgressPart> {
+impl Resumable for Progress {
+    fn changed_parts(before: Option<&Self>, now: Option<&Self>) -> Vec<ProgressPart> {
         let [earlier, later] = [before, now].map(|progress| {
             progress.map(|progress| &progress.heartbeats).filter(|hosts| !hosts.is_empty())
         });
@@ -66,7 +59,7 @@ impl Progress {
         now.changed_parts(before).into_iter().map(ProgressPart::Seen).collect()
     }
 
-    pub(crate) fn without_parts(&self) -> Self {
+    fn without_parts(&self) -> Self {
         Self {
             cursor: match &self.cursor {
                 Some(SourceCursor::Glob(_)) => Some(SourceCursor::Glob(GlobCursor::default())),
@@ -81,8 +74,7 @@ impl Progress {
         }
     }
 
-    /// A part in JSON. `None` if it is empty.
-    pub(crate) fn part(&self, part: ProgressPart) -> Option<serde_json::Result<String>> {
+    fn part(&self, part: ProgressPart) -> Option<serde_json::Result<String>> {
         match part {
             ProgressPart::Heartbeats if self.heartbeats.is_empty() => None,
             ProgressPart::Heartbeats => Some(serde_json::to_string(&self.heartbeats)),
@@ -95,7 +87,7 @@ impl Progress {
         }
     }
 
-    pub(crate) fn add_part(&mut self, part: ProgressPart, json: &str) -> serde_json::Result<()> {
+    fn add_part(&mut self, part: ProgressPart, json: &str) -> serde_json::Result<()> {
         match (part, &mut self.seen) {
             (ProgressPart::Seen(_), Some(seen)) => seen.add_part(serde_json::from_str(json)?),
             (ProgressPart::Seen(_), None) => {}

@@ -1,49 +1,37 @@
-//! The registry for hosts that have none.
+//! The registry for hosts that have none: a [`Hub`] behind a lock, driven by tokio.
 
-mod checkpoints;
-mod driving;
-mod health;
-mod history;
-mod hosting;
-mod muting;
-mod owners;
 mod peeking;
 mod reading;
-mod record;
-mod restoring;
-mod saving;
 mod state;
+mod views;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use std::{fmt, io};
 
 use tokio::sync::Notify;
-use watch_core::Notice;
-use watch_inbox::JobId;
+use watch_core::{Listener, Notice, Settings};
+use watch_inbox::{Address, Hub, JobId};
 
-use crate::clock::{now, sleep_until};
+use crate::clock::{moment, now, sleep_until};
 use crate::{
-    Control, Inbox, JobInfo, Limits, Refusal, Registry, Report, Request, Settlement, Status, Store,
+    Control, JobInfo, Limits, Overflow, Refusal, Registry, Report, Request, Settlement, Status,
+    Store,
 };
-pub use health::Health;
-pub(crate) use owners::Address;
 pub use peeking::Startup;
 pub use reading::BacklogRead;
-pub use record::{JobView, Tally};
-use saving::Key;
-pub(crate) use state::State;
+pub(crate) use state::RegistryState;
+pub use views::{Health, JobView};
 
-/// Keeps jobs, their backlogs and an [`Inbox`] for each owner. An owner sees only its own jobs,
-/// which it names by id or label.
+/// Keeps jobs, their backlogs and an [inbox](Self::inbox) for each owner. An owner sees only its
+/// own jobs, which it names by id or label.
 ///
 /// Clones share one registry. Dropping the last, inboxes included, ends every watch.
 #[derive(Clone)]
-pub struct LocalRegistry(Arc<Shared>);
+pub struct LocalRegistry(Arc<LockedState>);
 
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
+struct LockedState {
+    state: Mutex<RegistryState>,
     changes: Notify,
 }
 
@@ -53,20 +41,25 @@ impl fmt::Debug for LocalRegistry {
     }
 }
 
-impl Shared {
+impl LockedState {
     /// Whatever `change` does is committed in one transaction before any waiter sees it.
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn change<T>(&self, change: impl FnOnce(&mut RegistryState) -> T) -> T {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.hub.set_time(moment());
         let result = change(&mut state);
+        state.changed |= state.hub.take_changed();
         if std::mem::take(&mut state.changed) {
             state.save();
+            while let Some(event) = state.hub.poll_event() {
+                state.carry_out(event);
+            }
             self.changes.notify_waiters();
         }
         result
     }
 }
 
-impl Registry for Shared {
+impl Registry for LockedState {
     fn admit(&self, request: &Request) -> Result<(), Refusal> {
         self.change(|state| state.admit(request))
     }
@@ -78,17 +71,13 @@ impl Registry for Shared {
         control: Control,
     ) -> Result<String, Refusal> {
         self.change(|state| {
-            state.admit(request).map(|()| state.register(request, job, Some(control)))
+            state.admit(request)?;
+            Ok(state.register(request, job, control).to_string())
         })
     }
 
     fn is_news(&self, job: &str, notice: &Notice) -> bool {
-        self.change(|state| {
-            let Some(address) = state.jobs.get(job).map(|job| Address::of(&job.info.owner)) else {
-                return true;
-            };
-            state.with_inbox(&address, |inbox| inbox.is_news(&job.into(), notice, now()))
-        })
+        self.change(|state| state.hub.is_news(job, notice))
     }
 
     fn report(&self, job: &str, report: Report) {
@@ -99,29 +88,32 @@ impl Registry for Shared {
 impl LocalRegistry {
     /// An empty registry in memory.
     pub fn new(limits: Limits) -> Result<Self, Refusal> {
-        let registry = Self(Arc::default());
-        registry.set_limits(limits)?;
-        Ok(registry)
+        limits.validate()?;
+        let state = Mutex::new(RegistryState::new(limits));
+        Ok(Self(Arc::new(LockedState { state, changes: Notify::new() })))
     }
 
     /// Loads the `records` that an earlier registry committed to `store`, and commits there from
     /// now on. Call it first. Jobs that were running are then [`suspended`](Self::suspended).
     pub fn attach(&self, store: impl Store, records: Vec<(String, String)>) -> io::Result<()> {
-        self.change(|state| state.restore(Box::new(store), records))
+        self.change(|state| {
+            state.hub.restore(records, store.keeps_lines())?;
+            state.store = Some(Box::new(store));
+            Ok(())
+        })
+    }
+
+    /// Tries again to commit what the store has refused.
+    pub fn save(&self) {
+        self.change(|state| state.changed = true);
     }
 
     /// Changes the limits. Running watches keep those that they were armed with.
     pub fn set_limits(&self, limits: Limits) -> Result<(), Refusal> {
         limits.validate()?;
         self.change(|state| {
-            for owner in state.owners.values_mut() {
-                owner.mailbox.inbox.set_rules(limits.rules());
-                if let Some(mirror) = &mut owner.mirror {
-                    mirror.inbox.set_rules(limits.rules());
-                }
-            }
+            state.hub.set_rules(limits.rules());
             state.limits = limits;
-            state.changed = true;
         });
         Ok(())
     }
@@ -129,6 +121,27 @@ impl LocalRegistry {
     /// The limits.
     pub fn limits(&self) -> Limits {
         self.change(|state| state.limits)
+    }
+
+    /// Lets `act` look at the hub or change it, for all that needs no running watch, such as a mute
+    /// or a note. What it changes is committed in one transaction. It must not call the registry.
+    pub fn with_hub<T>(&self, act: impl FnOnce(&mut Hub<Request>) -> T) -> T {
+        self.change(|state| act(&mut state.hub))
+    }
+
+    /// Repeats `attempt` after every change of the hub, until it gives something. Cancel safe.
+    pub async fn until<T>(&self, mut attempt: impl FnMut(&mut Hub<Request>) -> Option<T>) -> T {
+        self.wait(|state| attempt(&mut state.hub).ok_or(None)).await
+    }
+
+    /// A value that the host has [stored](Self::set_note) beside the jobs.
+    pub fn note(&self, name: &str) -> Option<String> {
+        self.with_hub(|hub| hub.note(name).map(str::to_owned))
+    }
+
+    /// Stores a value of the host's beside the jobs.
+    pub fn set_note(&self, name: &str, value: &str) {
+        self.with_hub(|hub| hub.set_note(name, value));
     }
 
     /// Gives the refusal that [`arm`](Self::arm) would, as far as it can without starting anything.
@@ -145,58 +158,36 @@ impl LocalRegistry {
     /// Records a watch that could not be armed as a failed job, so that its owner is told.
     pub fn record_failure(&self, request: &Request, detail: &str) {
         let info = crate::spec::info(request, &Default::default());
-        let report = Report {
-            settlement: Some(Settlement::new(Status::Failed, detail)),
-            ..Report::default()
-        };
         self.change(|state| {
-            let id = state.register(request, &info, None);
-            state.report(&id, report);
+            state.catch_up(&info.id);
+            let id = state.hub.register(&info, request, None);
+            state.controls.remove(&id);
+            state.hub.settle(&id, Settlement::new(Status::Failed, detail), true);
         });
     }
 
-    /// An owner's inbox.
-    pub fn inbox(&self, owner: &str) -> Inbox {
-        Inbox { registry: self.clone(), address: Address::of(owner) }
-    }
-
-    /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
-    /// shows events as they happen. Take its wakes [for free](crate::Take::Free).
-    pub fn mirror(&self, owner: &str) -> Inbox {
-        let address = Address::of(owner).mirror();
-        self.change(|state| _ = state.mailbox(&address));
-        Inbox { registry: self.clone(), address }
-    }
-
-    /// An owner's jobs, or everyone's, in the order of arming.
-    pub fn list(&self, owner: Option<&str>) -> Vec<JobView> {
+    /// Tells a job's owner something about it, as a `[watch: …]` line of its next notice. It does
+    /// nothing once the job has settled.
+    pub fn remark(&self, job: &str, text: &str) {
         self.change(|state| {
-            let mut jobs: Vec<_> = match owner {
-                Some(owner) => state.jobs_of(owner).collect(),
-                None => state.jobs.values().map(Box::as_ref).collect(),
+            let spec = &state.hub.job(job)?.request.spec;
+            // The notice is merged with the job's own, so it must be bounded alike.
+            let settings = Settings {
+                queue: spec.overflow == Overflow::Queue,
+                max_notice_bytes: spec.max_notice_bytes.unwrap_or(state.limits.max_notice_bytes),
+                backlog_bytes: spec.backlog_bytes.unwrap_or(state.limits.backlog_bytes),
+                ..Settings::default()
             };
-            jobs.sort_by_key(|job| job.number);
-            let ids: Vec<_> = jobs.iter().map(|job| JobId::from(job.info.id.as_str())).collect();
-            ids.iter().filter_map(|id| state.view_of(id)).collect()
-        })
-    }
-
-    /// One job.
-    pub fn job(&self, owner: &str, job: &str) -> Result<JobView, Refusal> {
-        self.change(|state| state.view(owner, job))
-    }
-
-    /// Waits until a job has settled.
-    pub async fn settled(&self, owner: &str, job: &str) -> Result<Settlement, Refusal> {
-        let id = self.job(owner, job)?.info.id;
-        self.wait(|state| state.view(owner, &id).map(|job| job.settlement).transpose().ok_or(None))
-            .await
+            let mut listener = Listener::new(settings, now()).ok()?;
+            listener.handle_remark(now(), text);
+            state.report(job, Report { notice: listener.flush(now()), ..Report::default() });
+            Some(())
+        });
     }
 
     /// The owner ends its watch, and is not woken about it. Returns once its source has stopped.
     pub async fn kill(&self, owner: &str, job: &str) -> Result<JobView, Refusal> {
-        let id = self.job(owner, job)?.info.id;
-        self.end(owner, &id, Settlement::disarmed(), watch_inbox::Inbox::discard).await
+        self.end(owner, job, Hub::kill).await
     }
 
     /// Ends a watch for a reason of the host's. What it has heard is still delivered, and its
@@ -210,42 +201,33 @@ impl LocalRegistry {
     ) -> Result<JobView, Refusal> {
         let id = self.job(owner, job)?.info.id;
         self.suspend(Some(&id)).await;
-        let revise = |inbox: &mut watch_inbox::Inbox, id: &JobId| {
-            if !announce {
-                inbox.discard_ending(id);
-            }
-        };
-        self.end(owner, &id, settlement, revise).await
+        self.end(owner, &id, |hub, id| hub.settle(id, settlement, announce)).await
     }
 
-    /// `revise` takes back what the owner need not be told.
     async fn end(
         &self,
         owner: &str,
-        id: &str,
-        settlement: Settlement,
-        revise: impl FnOnce(&mut watch_inbox::Inbox, &JobId),
+        job: &str,
+        settle: impl FnOnce(&mut Hub<Request>, &JobId),
     ) -> Result<JobView, Refusal> {
         let (job, control) = self.change(|state| {
-            state.report(id, Report { settlement: Some(settlement), ..Report::default() });
-            let job = state.view(owner, id);
-            state.with_inbox(&Address::of(owner), |inbox| revise(inbox, &id.into()));
-            (job, state.jobs.get(id).and_then(|job| job.control.clone()))
-        });
+            let id = state.hub.resolve(owner, job)?;
+            state.catch_up(id.as_str());
+            settle(&mut state.hub, &id);
+            Ok((state.view(owner, id.as_str())?, state.controls.get(&id).cloned()))
+        })?;
         if let Some(control) = control {
             control.disarm();
             control.stopped().await;
         }
-        job
+        Ok(job)
     }
 
     /// Stops one job or all without settling them, and returns once their processes are gone.
     pub async fn suspend(&self, job: Option<&str>) {
         let controls: Vec<_> = self.change(|state| match job {
-            Some(id) => {
-                state.jobs.get(id).and_then(|job| job.control.clone()).into_iter().collect()
-            }
-            None => state.jobs.values().filter_map(|job| job.control.clone()).collect(),
+            Some(id) => state.controls.get(id).into_iter().cloned().collect(),
+            None => state.controls.values().chain(&state.stopping).cloned().collect(),
         });
         controls.iter().for_each(Control::suspend);
         for control in controls {
@@ -257,7 +239,10 @@ impl LocalRegistry {
     /// Commands are not kept, so for those the host must put the spec back or settle the job.
     pub fn suspended(&self) -> Vec<Request> {
         self.change(|state| {
-            let suspended = state.jobs.values().filter(|job| job.is_suspended());
+            for (id, _) in state.controls.iter().filter(|(_, control)| control.has_stopped()) {
+                state.hub.handle_stopped(id.as_str());
+            }
+            let suspended = state.hub.all_jobs().into_iter().filter(|job| job.is_suspended());
             suspended
                 .map(|job| Request {
                     resume: job.progress.as_deref().cloned(),
@@ -267,35 +252,27 @@ impl LocalRegistry {
         })
     }
 
-    /// A value that the host has stored beside the jobs.
-    pub fn note(&self, name: &str) -> Option<String> {
-        self.change(|state| state.notes.get(name).cloned())
+    /// An owner's inbox.
+    pub fn inbox(&self, owner: &str) -> crate::Inbox {
+        crate::Inbox { registry: self.clone(), address: Address::of(owner) }
     }
 
-    /// Stores a value of the host's beside the jobs.
-    pub fn set_note(&self, name: &str, value: &str) {
-        self.change(|state| {
-            state.notes.insert(name.to_owned(), value.to_owned());
-            state.touch(Key::Note(name.to_owned()));
-        });
+    /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
+    /// shows events as they happen. Take its wakes [for free](crate::Take::Free).
+    pub fn mirror(&self, owner: &str) -> crate::Inbox {
+        let address = Address::of(owner).mirror();
+        self.with_hub(|hub| hub.with_inbox(&address, |_| ()));
+        crate::Inbox { registry: self.clone(), address }
     }
 
-    /// Deletes a value that the host has stored.
-    pub fn remove_note(&self, name: &str) {
-        self.change(|state| {
-            state.notes.remove(name);
-            state.touch(Key::Note(name.to_owned()));
-        });
-    }
-
-    pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    pub(crate) fn change<T>(&self, change: impl FnOnce(&mut RegistryState) -> T) -> T {
         self.0.change(change)
     }
 
     /// Repeats `attempt` after every change, and at the deadline that it fails with.
     pub(crate) async fn wait<T>(
         &self,
-        mut attempt: impl FnMut(&mut State) -> Result<T, Option<Instant>>,
+        mut attempt: impl FnMut(&mut RegistryState) -> Result<T, Option<Instant>>,
     ) -> T {
         loop {
             let changed = self.0.changes.notified();

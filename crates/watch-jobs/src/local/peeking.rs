@@ -62,9 +62,6 @@ impl LocalRegistry {
     }
 
     fn control(&self, owner: &str, job: &str) -> Result<Option<Control>, Refusal> {
-        self.change(|state| {
-            let id = state.resolve(owner, job)?;
-            Ok(state.jobs.get(&id).and_then(|job| job.control.clone()))
-        })
+        self.change(|state| Ok(state.controls.get(&state.hub.resolve(owner, job)?).cloned()))
     }
 }

@@ -1,13 +1,12 @@
 //! An owner reads a job's backlog, and so needs no wake for those lines.
 
-use watch_inbox::JobId;
+use watch_inbox::{Address, Hub, JobId};
 
-use super::{Address, JobView, LocalRegistry, State};
-use crate::Refusal;
+use super::{JobView, LocalRegistry};
+use crate::{Refusal, Request};
 
 /// What was read from a job's backlog.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct BacklogRead {
     /// The lines, or nothing.
     pub text: String,
@@ -23,28 +22,8 @@ impl LocalRegistry {
     pub fn output(&self, owner: &str, job: &str, max_bytes: usize) -> Result<BacklogRead, Refusal> {
         self.change(|state| {
             let job = state.view(owner, job)?;
-            let id = JobId::from(job.info.id.as_str());
-            let excerpt = state.with_inbox(&Address::of(owner), |inbox| {
-                let excerpt = inbox.backlog(&id, max_bytes);
-                inbox.handle_read(&id, &excerpt);
-                excerpt
-            });
+            let excerpt = state.hub.read(owner, &job.info.id, max_bytes)?;
             Ok(BacklogRead { text: excerpt.text, more: excerpt.more, job })
-        })
-    }
-
-    /// The owner has read a job's backlog from a copy that the host keeps. A queue that is longer
-    /// than a backlog cannot have been in that copy, so it still wakes the owner.
-    pub fn mark_read(&self, owner: &str, job: &str) -> Result<(), Refusal> {
-        self.change(|state| {
-            let id = state.resolve(owner, job)?;
-            state.with_inbox(&Address::of(owner), |inbox| {
-                let excerpt = inbox.backlog(&id, usize::MAX);
-                if !excerpt.more {
-                    inbox.handle_read(&id, &excerpt);
-                }
-            });
-            Ok(())
         })
     }
 
@@ -55,38 +34,31 @@ impl LocalRegistry {
         job: &str,
         max_bytes: usize,
     ) -> Result<BacklogRead, Refusal> {
-        let id = self.change(|state| state.resolve(owner, job))?;
+        let id = self.with_hub(|hub| hub.resolve(owner, job))?;
         let address = Address::of(owner);
-        let _reading = Reading::start(self, &address, &id);
-        let has_news = |state: &mut State| {
-            !state.is_running(&address.owner, Some(&id))
-                || state.with_inbox(&address, |inbox| inbox.has_backlog(&id))
+        self.with_hub(|hub| hub.with_inbox(&address, |inbox| inbox.handle_reader_waiting(&id)));
+        let _waiting = WaitingReader { registry: self, address, job: &id };
+        let can_read = |hub: &mut Hub<Request>| {
+            hub.inbox(owner)
+                .is_none_or(|inbox| inbox.has_backlog(&id) || !inbox.is_running(Some(&id)))
         };
-        self.wait(|state| if has_news(state) { Ok(()) } else { Err(None) }).await;
+        self.until(|hub| can_read(hub).then_some(())).await;
         self.output(owner, id.as_str(), max_bytes)
     }
 }
 
-/// Keeps a job's lines out of wakes while its owner waits to read them.
-struct Reading<'a> {
+/// Lets a job's lines into wakes again when its owner no longer waits to read them.
+struct WaitingReader<'a> {
     registry: &'a LocalRegistry,
-    address: &'a Address,
+    address: Address,
     job: &'a JobId,
 }
 
-impl<'a> Reading<'a> {
-    fn start(registry: &'a LocalRegistry, address: &'a Address, job: &'a JobId) -> Self {
-        registry
-            .change(|state| state.with_inbox(address, |inbox| inbox.handle_reader_waiting(job)));
-        Self { registry, address, job }
-    }
-}
-
-impl Drop for Reading<'_> {
+impl Drop for WaitingReader<'_> {
     fn drop(&mut self) {
         self.registry.change(|state| {
             state.changed = true;
-            state.with_inbox(self.address, |inbox| inbox.handle_reader_gone(self.job));
+            state.hub.with_inbox(&self.address, |inbox| inbox.handle_reader_gone(self.job));
         });
     }
 }

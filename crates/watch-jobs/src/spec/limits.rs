@@ -56,7 +56,7 @@ impl Default for Limits {
             backlog_bytes: settings.backlog_bytes,
             max_queue_bytes: Rules::default().max_queue_bytes,
             max_events: 50,
-            max_watches: 8,
+            max_watches: Rules::default().max_watches,
             wakes: policy.wakes,
             wake_refill: Span(policy.refill),
             urgent_wakes: policy.urgent_reserve,
@@ -87,11 +87,8 @@ impl Limits {
 
     /// What these limits tell an inbox.
     pub fn rules(&self) -> Rules {
-        let mut rules = Rules::default();
-        rules.policy = self.policy();
-        rules.max_wake_bytes = self.max_wake_bytes;
-        rules.max_queue_bytes = self.max_queue_bytes;
-        rules
+        let Self { max_wake_bytes, max_queue_bytes, max_watches, .. } = *self;
+        Rules { policy: self.policy(), max_wake_bytes, max_queue_bytes, max_watches }
     }
 
     /// The wake budget that these limits describe.

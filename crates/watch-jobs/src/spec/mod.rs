@@ -23,18 +23,7 @@ pub use news::LineRate;
 pub use plan::resolve_path;
 pub(crate) use plan::{Plan, SourcePlan, info};
 pub use values::{CommandLine, HeardStream, Overflow, Patterns, Restart, Span};
-
-/// Why a request was refused. The message names the cause and the fix.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
-
-impl Refusal {
-    /// A refusal with this message.
-    pub fn new(message: impl ToString) -> Self {
-        Self(message.to_string())
-    }
-}
+pub use watch_inbox::Refusal;
 
 impl WatchSpec {
     /// Whether it has `ready` or `ready_port`.

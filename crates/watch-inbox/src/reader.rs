@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 /// Where the `[notice truncated` marker sends an owner.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Reader {
     /// The marker gives no advice.
     Nowhere,
