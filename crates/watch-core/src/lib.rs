@@ -24,6 +24,7 @@
 //! # Ok::<(), watch_core::PatternError>(())
 //! ```
 
+mod auto;
 mod duration;
 mod event;
 mod filter;
@@ -35,7 +36,6 @@ mod listener;
 mod notice;
 mod origins;
 mod pattern;
-#[allow(dead_code, unused_imports)]
 mod reason;
 mod redactor;
 mod seen;
@@ -44,6 +44,7 @@ mod text;
 mod timestamp;
 mod watch;
 
+pub use auto::Attention;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
 pub use filter::{Condition, ConditionError, Filter};
 pub use fleet::FleetMessage;

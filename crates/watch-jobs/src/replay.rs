@@ -71,7 +71,11 @@ impl Replay {
         let settings = self.settings.clone();
         let hears_all =
             settings.filter.patterns.is_empty() && settings.filter.conditions.is_empty();
-        if settings.silence.is_some() || !settings.filter.ready.is_empty() || hears_all {
+        if settings.silence.is_some()
+            || !settings.filter.ready.is_empty()
+            || settings.attention.is_auto()
+            || hears_all
+        {
             return None;
         }
         Listener::new(settings, self.now).ok()

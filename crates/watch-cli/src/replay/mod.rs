@@ -40,7 +40,8 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
     let start = earliest(&mut inputs)?.first().map_or(Timestamp::UNIX_EPOCH, |&(time, _)| time);
     let mut replay = Replay::new(&spec, &limits, system_time(start))?;
 
-    let other_cooldown = spec.cooldown.is_none().then_some(TRIED_COOLDOWN);
+    let has_cooldown = spec.cooldown.is_some() || spec.auto == Some(true);
+    let other_cooldown = (!has_cooldown).then_some(TRIED_COOLDOWN);
     let compares = !args.json && spec.overflow != Overflow::Queue;
     if compares {
         replay.compare_with_cooldown(other_cooldown);

@@ -26,6 +26,8 @@ pub struct Filter {
     pub until: Vec<Pattern>,
     /// The first such line makes a [`Watch`](crate::Watch) ready, heard or not.
     pub ready: Vec<Pattern>,
+    /// With no pattern and no condition, no line is heard instead of every one.
+    pub(crate) needs_match: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -43,7 +45,10 @@ impl Filter {
     pub(crate) fn prefilter(&self) -> Result<Option<Prefilter>, PatternError> {
         let lists = [&self.patterns, &self.urgent, &self.until, &self.ready];
         let wanted: Vec<_> = lists.into_iter().flatten().collect();
-        if !self.patterns.is_empty() {
+        if self.selects_nothing() && wanted.is_empty() {
+            return Ok(Some(Prefilter::Nothing));
+        }
+        if !self.patterns.is_empty() || self.selects_nothing() {
             return Ok(Some(Prefilter::Patterns {
                 regex: superset_of(&wanted)?,
                 openings: openings_of(&wanted).map(Box::new),
@@ -70,10 +75,19 @@ impl Filter {
         let (until, urgent) = (any(&self.until, false), any(&self.urgent, false));
         let excluded = !until && !urgent && any(&self.exclude, false);
         let wanted = !excluded
+            && !self.selects_nothing()
             && (self.patterns.is_empty() || any(&self.patterns, true))
             && self.conditions.iter().all(|condition| decide(self.holds(condition, line), true));
         let heard = until || urgent || wanted || (undecided && !excluded);
         Verdict { heard, excluded, urgent, until, undecided }
+    }
+
+    fn selects_nothing(&self) -> bool {
+        self.needs_match && self.patterns.is_empty() && self.conditions.is_empty()
+    }
+
+    pub(crate) fn excludes(&self, line: &str) -> bool {
+        !self.exclude.is_empty() && self.judge(line.trim_end_matches('\n')).excluded
     }
 
     /// The conditions whose field is no named group.

@@ -12,6 +12,7 @@ const STRIDE_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) enum Prefilter {
+    Nothing,
     Patterns {
         regex: Arc<Regex>,
         openings: Option<Box<Openings>>,
@@ -27,6 +28,7 @@ impl Prefilter {
     /// A place within the first such line, or at its end. `at` is the start of a line.
     pub(crate) fn find(&self, text: &str, mut at: usize) -> Option<usize> {
         let (condition, overriding) = match self {
+            Self::Nothing => return None,
             Self::Patterns { regex, openings } => {
                 let skipped =
                     openings.as_ref().map_or(0, |openings| openings.skip(&text.as_bytes()[at..]));
@@ -51,6 +53,7 @@ impl Prefilter {
     /// What shows where in a long line a pattern matched.
     pub(crate) fn regex(&self) -> Option<&Regex> {
         match self {
+            Self::Nothing => None,
             Self::Patterns { regex, .. } => Some(regex),
             Self::Condition { overriding, .. } => overriding.as_deref(),
         }

@@ -37,6 +37,9 @@ pub(crate) struct Entry {
     /// It has lines of its event that [`conclude`](Self::conclude) has not seen yet.
     #[serde(skip)]
     pub(crate) has_trace: bool,
+    /// It is the reason of a failed run, which a run that passes makes void.
+    #[serde(skip)]
+    pub(crate) is_outcome: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) urgent: bool,
     /// Where a pattern matched, if its first heard line is long.
@@ -66,6 +69,7 @@ impl Entry {
         self.text.clear();
         self.context.clear();
         self.bar = None;
+        self.is_outcome = false;
         self.fingerprint = 0;
         (self.heard, self.cause, self.urgent, self.odd) = (0, 0, false, false);
     }

@@ -28,11 +28,12 @@ impl Entry {
         self.has_trace |= !stack.is_empty();
     }
 
-    /// Finds its cause and its fingerprint, and brings its unheard lines within `most` bytes.
-    pub(crate) fn conclude(&mut self, most: usize) {
+    /// Finds its cause and its fingerprint, and brings its unheard lines within `most` bytes. With
+    /// `folds_library`, runs of library frames go even if there is room for them.
+    pub(crate) fn conclude(&mut self, most: usize, folds_library: bool) {
         if std::mem::take(&mut self.has_trace) {
             self.identify();
-            if self.text.len() > most && !self.context.is_empty() {
+            if (folds_library || self.text.len() > most) && !self.context.is_empty() {
                 let fingerprint = self.fingerprint;
                 self.compact(most);
                 self.identify();
@@ -47,7 +48,7 @@ impl Entry {
         }
     }
 
-    fn identify(&mut self) {
+    pub(crate) fn identify(&mut self) {
         let identity = identify(&self.lines().collect::<Vec<_>>());
         self.cause = identity.cause as u32;
         self.fingerprint = identity.fingerprint;

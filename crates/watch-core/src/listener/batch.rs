@@ -8,7 +8,7 @@ use super::Settings;
 use crate::fleet::HostRemarks;
 use crate::fold::{Entry, Folder};
 use crate::lines::{Line, NewestLines, Tag};
-use crate::notice::{LatestFrames, Notice, add_remark};
+use crate::notice::{LatestFrames, Notice, RunOutcome, add_remark};
 use crate::origins::Origin;
 use crate::text::display::{CUT, UNFINISHED, printable};
 use crate::text::screen::BarId;
@@ -52,6 +52,9 @@ pub(super) struct Batch {
     sent: u64,
     next_seq: u64,
     event_bytes: usize,
+    folds_library: bool,
+    outcome: Option<RunOutcome>,
+    clears_told: bool,
 }
 
 impl Batch {
@@ -70,6 +73,9 @@ impl Batch {
             sent: 0,
             next_seq: 0,
             event_bytes: EVENT_BYTES.max(settings.max_notice_bytes),
+            folds_library: settings.attention.is_auto(),
+            outcome: None,
+            clears_told: false,
         }
     }
 
@@ -85,6 +91,18 @@ impl Batch {
         self.recent.push(Line::new(Tag::Remark, &remark, None));
         add_remark(&mut self.remarks, remark);
         self.touch(now);
+    }
+
+    /// A run's outcome is news by itself, whatever its owner has been told before.
+    pub(super) fn set_outcome(&mut self, outcome: RunOutcome) {
+        self.remarks.retain(|remark| !outcome.outdates(remark));
+        self.outcome = Some(outcome);
+        self.clears_told |= outcome != RunOutcome::Unchanged;
+    }
+
+    /// Makes what the owner has been told news again, from the next notice on.
+    pub(super) fn clear_told(&mut self) {
+        self.clears_told = true;
     }
 
     /// A remark that another daemon has made, or one about it.
@@ -162,7 +180,7 @@ impl Batch {
 
     /// Works out the kind of an entry that has all its lines.
     pub(super) fn conclude(&self, entry: &mut Entry) {
-        entry.conclude(self.event_bytes);
+        entry.conclude(self.event_bytes, self.folds_library);
     }
 
     /// `awaited_since` is when the event began whose trace or context is still expected. It
@@ -210,7 +228,12 @@ impl Batch {
         self.sent += 1;
         self.next_seq = 0;
         let remarks = std::mem::take(&mut self.remarks);
-        Some(Notice { seq: self.sent, cap: cap(settings), kinds, left_out, remarks, recent })
+        let (outcome, clears_told) = (self.outcome.take(), self.clears_told);
+        let (seq, cap) = (self.sent, cap(settings));
+        let notice = Notice { seq, cap, kinds, left_out, remarks, recent, outcome, clears_told };
+        // A failure that is still held is told after this, so the next lines must clear again.
+        self.clears_told &= notice.count() == 0;
+        Some(notice)
     }
 }
 

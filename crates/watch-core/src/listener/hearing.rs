@@ -11,6 +11,7 @@ use crate::event::follow::{Follower, Step};
 use crate::event::lead_up::{self, LeadUp};
 use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
+use crate::reason::next_suspicious;
 use crate::text::assembler::{Extent, Scanned};
 use crate::text::whole_lines::is_blank;
 
@@ -76,13 +77,16 @@ impl Hearing {
         shared: &mut Shared,
     ) -> Scanned {
         let (mut at, mut unshown, mut matched) = (0, 0, false);
-        let (mut next_hit, mut next_part) = (None, None);
+        let (mut next_hit, mut next_failure, mut next_part) = (None, None, None);
         while at < text.len() {
             if let Some(prefilter) = &shared.prefilter
                 && !self.is_following()
                 && !shared.closing
             {
-                let hit = next_from(&mut next_hit, at, || prefilter.find(text, at));
+                let mut hit = next_from(&mut next_hit, at, || prefilter.find(text, at));
+                if shared.hears_failures {
+                    hit = hit.min(next_from(&mut next_failure, at, || next_suspicious(text, at)));
+                }
                 let part = next_from(&mut next_part, at, || Some(at + find_part(&text[at..])?));
                 if hit.min(part) == usize::MAX {
                     break;

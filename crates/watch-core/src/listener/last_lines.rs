@@ -8,6 +8,7 @@ use crate::text::display::{CUT, clip, printable};
 
 /// How many lines an ending shows, and how much of each.
 const LAST_LINES: usize = 5;
+const LAST_LINES_OF_OTHER_STREAM: usize = 3;
 pub(super) const SHORT_LINE_BYTES: usize = 300;
 /// As many as fit in a remark.
 const LINES_WITH_SILENCE: usize = 3;
@@ -16,22 +17,34 @@ const TAIL_LINE_BYTES: usize = 2000;
 const TIME_TO_START: Duration = Duration::from_millis(50);
 
 impl Listener {
-    /// The last few lines of this run, heard or not, masked and shortened: what a failure shows.
+    /// The last few lines of this run, heard or not, masked and shortened: what a failure shows. A
+    /// stream of a command that has none among them has its own last lines before them.
     pub fn last_lines(&self) -> Vec<String> {
-        let tail = self.with_unfinished(&self.reading.tail, false);
-        tail.last(LAST_LINES, true).iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
+        let mut lines = self.last_of(None, LAST_LINES);
+        for is_stderr in [false, true] {
+            let own = self.last_of(Some(is_stderr), LAST_LINES_OF_OTHER_STREAM);
+            if own.last().is_some_and(|last| !lines.contains(last)) {
+                lines.splice(..0, own);
+            }
+        }
+        lines
     }
 
     /// As [`last_lines`](Self::last_lines), of the streams that are [stderr](Self::mark_as_stderr).
     pub fn last_error_lines(&self) -> Vec<String> {
-        let tail = self.with_unfinished(&self.reading.error_tail, true);
-        tail.last(LAST_LINES, true).iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
+        self.last_of(Some(true), LAST_LINES)
+    }
+
+    /// The last `count` lines of this run: of stderr, of stdout, or of all streams.
+    pub(crate) fn last_of(&self, is_stderr: Option<bool>, count: usize) -> Vec<String> {
+        let tail = self.tail_with_unfinished(is_stderr);
+        tail.last(count, true).iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
     }
 
     /// Up to `count` of the last lines, heard or not, masked. About 20 KiB are kept, and a line is
     /// cut at 2,000 bytes. Blank lines are left out, and a bar has only its latest frame.
     pub fn tail(&self, count: usize) -> Vec<String> {
-        let tail = self.with_unfinished(&self.reading.tail, false);
+        let tail = self.tail_with_unfinished(None);
         tail.last(count, false).iter().map(|line| self.safe(line, TAIL_LINE_BYTES)).collect()
     }
 
@@ -48,7 +61,7 @@ impl Listener {
         {
             self.handle_remark(now, hint);
         }
-        let tail = self.with_unfinished(&self.reading.tail, false);
+        let tail = self.tail_with_unfinished(None);
         let mut unheard = Vec::new();
         for line in tail.last(LINES_WITH_SILENCE, false) {
             if !self.shared.settings.filter.judge(line).heard {
@@ -64,9 +77,13 @@ impl Listener {
         clip(&self.shared.settings.redactor.mask(&printable(line)), max_bytes, CUT).into_owned()
     }
 
-    fn with_unfinished(&self, tail: &Tail, stderr_only: bool) -> Tail {
-        let mut tail = tail.clone();
-        for stream in self.streams.values().filter(|stream| stream.is_stderr || !stderr_only) {
+    pub(super) fn tail_with_unfinished(&self, is_stderr: Option<bool>) -> Tail {
+        let mut tail = match is_stderr {
+            Some(is_stderr) => self.reading.stream_ends[usize::from(is_stderr)].clone(),
+            None => self.reading.tail.clone(),
+        };
+        let streams = self.streams.values();
+        for stream in streams.filter(|stream| is_stderr.is_none_or(|it| it == stream.is_stderr)) {
             if let Some((line, bar)) = stream.unfinished_line(self.shared.settings.redactor.is_on())
             {
                 tail.push(&line, bar);

@@ -1,14 +1,17 @@
 //! The state machine: bytes and instants in, notices out.
 
 mod batch;
+mod findings;
 mod forwarded;
 mod hearing;
 mod last_lines;
 mod missing_fields;
 mod open_event;
 mod passed;
+mod questions;
 mod settings;
 mod shared;
+mod silence;
 mod stream;
 mod tail;
 
@@ -16,14 +19,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use crate::fleet::Roster;
-use crate::fold::Entry;
-use crate::lines::Tag;
 use crate::origins::{Origin, origin_named};
 use crate::pattern::WorkAllowance;
 use crate::text::assembler::Assembler;
-use crate::{Notice, PatternError, Seen, format_duration, format_roughly, one_line};
+use crate::{Notice, PatternError, Seen, one_line};
 use hearing::Hearing;
 use last_lines::SHORT_LINE_BYTES;
+use questions::Questions;
 pub use settings::Settings;
 use shared::Shared;
 use stream::{Reading, Stream};
@@ -43,6 +45,7 @@ pub struct Listener {
     parked: BTreeSet<u64>,
     reading: Reading,
     roster: Roster,
+    questions: Questions,
     /// When the source last spoke, unless its silence has been remarked on since.
     spoke: Option<Instant>,
     /// When the silence began that has been remarked on.
@@ -62,6 +65,7 @@ impl Listener {
             origins: BTreeMap::new(),
             parked: BTreeSet::new(),
             roster: Roster::default(),
+            questions: Questions::default(),
             spoke: Some(now),
             silent_since: None,
             has_matched_until: false,
@@ -152,7 +156,7 @@ impl Listener {
     /// Ends one run of a repeated command, after its streams are closed.
     pub(crate) fn end_run(&mut self, now: Instant, failed: bool) {
         self.reading.tail.end_run();
-        self.reading.error_tail.end_run();
+        self.reading.stream_ends.iter_mut().for_each(tail::Tail::end_run);
         let overflow = self.shared.settings.seen.as_mut().and_then(|seen| seen.end_run(failed));
         overflow.into_iter().for_each(|remark| self.handle_remark(now, &remark));
     }
@@ -172,10 +176,12 @@ impl Listener {
         if is_due(self.reading.missing_fields.due()) {
             self.remark_on_missing_fields(now);
         }
-        if let Some(silence) = self.shared.settings.silence.filter(|_| is_due(self.silent_at())) {
-            self.silent_since = self.spoke.take();
-            self.handle_remark(now, &format!("silent for {}", format_duration(silence)));
-            self.explain_silence(now);
+        if is_due(self.questions.due) {
+            self.look_for_question(now);
+        }
+        self.shared.observe(now, 0, |observer, quoting| observer.conclude_if_due(now, quoting));
+        if is_due(self.silent_at()) {
+            self.remark_on_silence(now);
         }
         if let Some(remark) = self.roster.poll(now) {
             self.handle_remark(now, &remark);
@@ -195,7 +201,9 @@ impl Listener {
         let Shared { settings, batch, closing, .. } = &mut self.shared;
         self.streams.values_mut().for_each(|stream| stream.hearing.close_entries(batch));
         self.has_matched_until = *closing;
-        batch.send(now, settings)
+        let notice = batch.send(now, settings)?;
+        self.shared.note_shown(&notice);
+        Some(notice)
     }
 
     /// As [`flush`](Self::flush), for a watch that is ending: context that was waiting for a
@@ -223,6 +231,8 @@ impl Listener {
         let others = [
             self.due(),
             self.silent_at(),
+            self.questions.due,
+            self.shared.observer.as_ref().and_then(|observer| observer.deadline()),
             self.reading.missing_fields.due(),
             self.roster.deadline(),
         ];
@@ -276,12 +286,7 @@ impl Listener {
 
     /// Says `[watch: ready]`, with the `line` that told so unless that is heard anyway.
     pub(crate) fn say_ready(&mut self, now: Instant, line: Option<&str>) {
-        if let Some(line) = line.filter(|line| !self.shared.settings.filter.judge(line).heard) {
-            let mut entry = Entry::default();
-            self.shared.add_line(now, &mut entry, line, Tag::Context);
-            self.shared.batch.add_entry(&mut entry);
-        }
-        self.handle_remark(now, "ready");
+        self.shared.say_ready(now, line);
     }
 
     /// `None` if the stream is not open, or the watch is over.
@@ -306,18 +311,10 @@ impl Listener {
         let taken = self.with_stream(stream, |stream, shared, reading| {
             stream.feed(now, offset, bytes, shared, reading)
         });
-        // A repeated command that only repeats itself has said nothing, and nor has such a bar.
-        let has_changed = self.shared.settings.silence.is_some()
-            && self.streams.get_mut(&stream).is_some_and(|stream| stream.take_change());
-        if has_changed && (self.shared.settings.seen.is_none() || self.shared.heard > heard) {
-            self.spoke = Some(now);
-            if let Some(since) = self.silent_since.take()
-                && self.shared.settings.says_when_over
-            {
-                let lasted = format_roughly(now.saturating_duration_since(since));
-                self.handle_remark(now, &format!("stopped being silent after {lasted}"));
-            }
+        if self.shared.settings.is_command {
+            self.expect_question(now);
         }
+        self.note_speech(now, stream, self.shared.heard > heard);
         taken.unwrap_or(bytes.len())
     }
 
@@ -329,13 +326,10 @@ impl Listener {
     }
 
     fn due(&self) -> Option<Instant> {
-        let Shared { settings, batch, closing, .. } = &self.shared;
+        let Shared { settings, batch, closing, observer, .. } = &self.shared;
         let awaited =
             self.streams.values().filter_map(|stream| stream.hearing.awaited_since()).max();
-        batch.due(settings, awaited, *closing || self.is_next_notice_last)
-    }
-
-    fn silent_at(&self) -> Option<Instant> {
-        Some(self.spoke? + self.shared.settings.silence?)
+        let due = batch.due(settings, awaited, *closing || self.is_next_notice_last)?;
+        Some(observer.as_ref().and_then(|it| it.settles_at()).map_or(due, |at| at.max(due)))
     }
 }

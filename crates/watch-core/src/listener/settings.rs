@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use crate::{Encoding, Filter, Redactor, Seen};
+use crate::{Attention, Encoding, Filter, Redactor, Seen};
 
 /// How a [`Listener`](crate::Listener) hears and batches. Start from the default and set fields.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// Which lines are heard.
     pub filter: Filter,
+    /// What is looked for besides.
+    pub attention: Attention,
     /// What is masked in them.
     pub redactor: Redactor,
     /// The source's encoding.
@@ -35,6 +37,10 @@ pub struct Settings {
     pub queue: bool,
     /// For a repeated command: hear only lines that are not in this set.
     pub seen: Option<Seen>,
+    /// The source is a command, so it may stop at a question.
+    pub is_command: bool,
+    /// Its stdin is open, so it can wait for an answer.
+    pub takes_input: bool,
     /// The source is a command that writes to a pipe, so it may hold its output back.
     pub may_buffer: bool,
 }
@@ -43,6 +49,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             filter: Filter::default(),
+            attention: Attention::default(),
             redactor: Redactor::default(),
             encoding: Encoding::default(),
             window: Duration::from_millis(300),
@@ -56,6 +63,8 @@ impl Default for Settings {
             traces: true,
             queue: false,
             seen: None,
+            is_command: false,
+            takes_input: false,
             may_buffer: false,
         }
     }

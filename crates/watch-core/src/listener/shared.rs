@@ -4,17 +4,22 @@ use std::time::Instant;
 
 use super::Settings;
 use super::batch::{Batch, NewLine};
-use crate::PatternError;
+use crate::auto::Observer;
 use crate::filter::{Prefilter, Verdict};
 use crate::fold::Entry;
 use crate::lines::Tag;
 use crate::pattern::WorkAllowance;
+use crate::reason::{Blame, blame};
+use crate::{Attention, PatternError};
 
 #[derive(Debug)]
 pub(super) struct Shared {
     pub(super) settings: Settings,
     pub(super) prefilter: Option<Prefilter>,
     pub(super) batch: Batch,
+    pub(super) observer: Option<Box<Observer>>,
+    /// Lines that report a failure are heard too, as the observer last said.
+    pub(super) hears_failures: bool,
     /// Once it is spent, a scan pauses after the line at hand.
     pub(super) allowance: WorkAllowance,
     /// The `until` line has been heard, so only its trace and context may still follow.
@@ -30,10 +35,15 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new(settings: Settings) -> Result<Self, PatternError> {
+    pub(super) fn new(mut settings: Settings) -> Result<Self, PatternError> {
+        let attention = settings.attention;
+        settings.filter.needs_match = attention.is_auto();
+        let is_observed = attention != Attention::FilterOnly;
         Ok(Self {
             prefilter: settings.filter.prefilter()?,
             batch: Batch::new(&settings),
+            observer: is_observed.then(|| Box::new(Observer::new(attention))),
+            hears_failures: attention == Attention::Log,
             settings,
             allowance: WorkAllowance::UNLIMITED,
             closing: false,
@@ -49,6 +59,9 @@ impl Shared {
     pub(super) fn judge(&mut self, line: &str) -> Verdict {
         self.look_for_ready(line);
         let mut verdict = self.settings.filter.judge(line);
+        if self.hears_failures && !verdict.heard && !verdict.excluded {
+            verdict.heard = blame(line) == Blame::Failure;
+        }
         if let Some(seen) = &mut self.settings.seen
             && verdict.heard
             && !self.closing

@@ -13,12 +13,14 @@ use crate::text::clean::{Cleaned, clean};
 use crate::text::cursor::LineEnd;
 use crate::text::private_key::KeyBlock;
 use crate::text::screen::{BarId, Drawing, Screen};
-use crate::text::whole_lines::is_blank;
+use crate::text::whole_lines::{is_blank, whole_lines_within};
 
 /// How long a line without its end must be quiet before it is heard.
 const UNFINISHED_AFTER: Duration = Duration::from_secs(2);
 /// A longer line in progress is not compared with earlier frames.
 const MAX_FRAME_BYTES: usize = 4096;
+/// Enough for the few lines that an ending shows of one stream.
+const STREAM_END_BYTES: usize = 2048;
 
 /// What has been read, whether or not it was heard.
 #[derive(Debug)]
@@ -26,7 +28,8 @@ pub(super) struct Reading {
     pub(super) has_bytes: bool,
     pub(super) lines: u64,
     pub(super) tail: Tail,
-    pub(super) error_tail: Tail,
+    /// The ends of a command's stdout and stderr, which a flood on the other cannot push out.
+    pub(super) stream_ends: [Tail; 2],
     pub(super) missing_fields: MissingFields,
 }
 
@@ -36,7 +39,7 @@ impl Reading {
             has_bytes: false,
             lines: 0,
             tail: Tail::default(),
-            error_tail: Tail::default(),
+            stream_ends: Default::default(),
             missing_fields: MissingFields::new(filter),
         }
     }
@@ -221,6 +224,7 @@ impl Scan<'_> {
     }
 
     fn ordinary_lines(&mut self, text: &str, lines: usize, extent: Extent) -> Scanned {
+        self.shared.observe_lines(self.now, text, self.muted);
         let scanned = self.hear(text, extent);
         let (text, lines) = match scanned {
             Scanned::PausedAfter(taken) if extent == Extent::Lines => {
@@ -249,6 +253,12 @@ impl Scan<'_> {
         };
         let bar = frame.map(|frame| frame.bar);
         self.record(text, 1, bar);
+        // A line that is written over a bar, and then left standing, is an ordinary one.
+        if self.muted || frame.is_none() || line_end == LineEnd::Newline {
+            self.shared.observe_lines(self.now, text, self.muted);
+        } else {
+            self.shared.observe_frame(self.now, line);
+        }
         if is_heard {
             return scanned;
         }
@@ -277,8 +287,9 @@ impl Scan<'_> {
     fn record(&mut self, text: &str, lines: usize, bar: Option<BarId>) {
         self.reading.lines += lines as u64;
         self.reading.tail.push(text, bar);
-        if self.is_stderr {
-            self.reading.error_tail.push(text, bar);
+        if self.is_stderr || self.shared.settings.is_command {
+            let end = Some(whole_lines_within(text, STREAM_END_BYTES)).filter(|end| !is_blank(end));
+            self.reading.stream_ends[usize::from(self.is_stderr)].push(end.unwrap_or(text), bar);
         }
         if !self.muted {
             self.reading.missing_fields.look_in(self.now, text, lines);

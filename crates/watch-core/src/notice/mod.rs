@@ -2,6 +2,7 @@
 
 mod frames;
 mod numbered;
+mod outcome;
 mod render;
 mod select;
 mod sift;
@@ -15,6 +16,7 @@ use crate::origins::run_heading;
 use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
 pub use numbered::{NoticeBuilder, TakenLines};
+pub(crate) use outcome::RunOutcome;
 pub use render::{Heading, Rendered};
 
 /// Older remarks give way to newer ones past this many.
@@ -35,6 +37,12 @@ pub struct Notice {
     pub(crate) left_out: u64,
     pub(crate) remarks: Vec<String>,
     pub(crate) recent: NewestLines,
+    /// How the latest run in it went, under `auto`.
+    #[serde(skip)]
+    pub(crate) outcome: Option<RunOutcome>,
+    /// An inbox acts on this when the notice arrives, so it is not stored.
+    #[serde(skip)]
+    pub(crate) clears_told: bool,
 }
 
 impl Notice {
@@ -104,6 +112,10 @@ impl Notice {
 
     /// Adds a later notice of the same watch.
     pub fn merge(&mut self, mut later: Notice) {
+        if let Some(outcome) = later.outcome {
+            self.give_way_to(outcome);
+        }
+        self.clears_told |= later.clears_told;
         let offset = self.kinds.iter().map(Kind::newest_seq).max().map_or(0, |seq| seq + 1);
         later.kinds.iter_mut().flat_map(Kind::entries_mut).for_each(|entry| entry.seq += offset);
         self.seq = later.seq;

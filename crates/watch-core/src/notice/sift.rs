@@ -13,6 +13,8 @@ impl Notice {
             left_out: 0,
             remarks: Vec::new(),
             recent: NewestLines::new(self.recent.max_bytes()),
+            outcome: None,
+            clears_told: false,
             ..*self
         }
     }
@@ -26,12 +28,13 @@ impl Notice {
             .map(|(first, kind)| (first, Repeats::of(kind)))
     }
 
-    /// The examples that stand in `rendered`, which is this notice's text. Reminders are not listed.
+    /// The heard examples that stand in `rendered`, which is this notice's text. Reminders are not listed.
     pub fn shown<'a>(&'a self, rendered: &'a Rendered) -> impl Iterator<Item = Example<'a>> {
         let entries = self.kinds.iter().flat_map(Kind::entries);
         let shown = entries
             .filter(|entry| !rendered.truncated || rendered.shown_entries.contains(&entry.seq));
-        shown.map(|entry| Example { entry }).filter(|example| !example.is_reminder())
+        let heard = shown.filter(|entry| entry.heard > 0);
+        heard.map(|entry| Example { entry }).filter(|example| !example.is_reminder())
     }
 
     /// Moves the examples that `wanted` picks to a new notice. The events that were folded go with

@@ -15,8 +15,9 @@ mod tests;
 mod transcript;
 mod wording;
 
+pub(crate) use printed::kind;
 pub(crate) use transcript::Transcript;
-pub(crate) use wording::{Blame, blame, next_suspicious};
+pub(crate) use wording::{Blame, Wording, blame, is_failing_verdict, next_suspicious, wording};
 
 /// What a reason is wanted for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

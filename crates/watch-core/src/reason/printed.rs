@@ -95,7 +95,8 @@ impl<'a> Printed<'a> {
     }
 }
 
-fn kind(text: &str) -> u64 {
+/// A hash of the words of `text` that have no digit.
+pub(crate) fn kind(text: &str) -> u64 {
     text.split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit()))
         .fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash))

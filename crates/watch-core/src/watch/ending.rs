@@ -3,7 +3,11 @@
 use std::time::Instant;
 
 use super::{Settlement, SourceEnd, Status, Watch, Watched};
-use crate::{Notice, format_duration};
+use crate::{Attention, Notice, format_duration};
+
+/// Under `auto`, a command that succeeds without a verdict shows this much of its end.
+const RESULT_LINES: usize = 10;
+const RESULT_BYTES: usize = 400;
 
 /// Why a watch has stopped listening.
 #[derive(Debug)]
@@ -28,14 +32,18 @@ impl Watch {
         is_command_running: bool,
     ) -> (Option<Notice>, Option<Settlement>) {
         let mut stop = self.stop.replace(Stop::Suspended).unwrap_or(Stop::Suspended);
-        let notice = match &mut stop {
+        let mut notice = match &mut stop {
             Stop::Fulfilled(last) => last.take().map(|notice| *notice),
             Stop::Suspended => self.listener.flush(now).inspect(|last| self.spend_event(last)),
             _ => self.listener.finish(now).inspect(|last| self.spend_event(last)),
         };
         let settlement = self.settle(&stop).map(|mut settlement| {
             self.add_remarks(&mut settlement, is_command_running);
-            settlement.last_lines = self.last_lines(&settlement, &stop);
+            let is_cut_short = matches!(stop, Stop::Fulfilled(_)) || settlement.is_until_matched();
+            if is_cut_short || !self.listener.add_outcome(now, &mut notice, settlement.is_failure())
+            {
+                settlement.last_lines = self.last_lines(&settlement, &stop);
+            }
             settlement
         });
         (notice, settlement)
@@ -101,11 +109,26 @@ impl Watch {
         let never_got_ready = self.readiness.as_ref().is_some_and(|it| it.is_starting());
         let is_unexplained = (is_command && settlement.is_failure())
             || (is_by_source && (self.watched == Watched::Process || never_got_ready));
+        if is_by_source
+            && !is_unexplained
+            && self.listener.settings().attention == Attention::Command
+        {
+            return self.result_lines();
+        }
         let mut lines = if is_unexplained { self.listener.last_lines() } else { Vec::new() };
         if is_command && is_by_source && self.listener.lines_heard() == 0 {
             let mut errors = self.listener.last_error_lines();
             errors.retain(|error| !lines.contains(error));
             lines.splice(..0, errors);
+        }
+        lines
+    }
+
+    /// Nothing of such a command has been heard, and its last lines may be what it was run for.
+    fn result_lines(&self) -> Vec<String> {
+        let mut lines = self.listener.last_of(None, RESULT_LINES);
+        while lines.len() > 1 && lines.iter().map(String::len).sum::<usize>() > RESULT_BYTES {
+            lines.remove(0);
         }
         lines
     }

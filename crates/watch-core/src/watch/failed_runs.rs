@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Exit, Settlement, Status, Watch, Watched};
-use crate::{format_duration, format_roughly};
+use crate::{Attention, format_duration, format_roughly};
 
 /// A restart's backoff is this short only when the run before it was not part of a crash loop.
 const FIRST_RESTART: Duration = Duration::from_secs(1);
@@ -15,6 +15,7 @@ impl Watch {
     pub fn handle_run_end(&mut self, now: Instant, exit: &Exit, next_in: Duration) {
         let outcome = Settlement::of_exit(exit);
         let failure = (outcome.status != Status::Completed).then_some(outcome.detail);
+        self.listener.conclude_run(now, failure.is_some());
         match &failure {
             Some(failure) => self.remark_on_failure(now, failure, next_in),
             None if self.failing.is_some() => self.remark_on_recovery(now),
@@ -36,7 +37,8 @@ impl Watch {
             _ => format!("{failure}; restarting in {}", format_duration(next_in)),
         };
         let last_lines = self.listener.last_lines();
-        if !last_lines.is_empty() {
+        let has_reason = self.listener.settings().attention == Attention::Command;
+        if !last_lines.is_empty() && !has_reason {
             let newest = &last_lines[last_lines.len().saturating_sub(LINES_WITH_FAILURE)..];
             remark += &format!("; last lines: {}", newest.join(" | "));
         }

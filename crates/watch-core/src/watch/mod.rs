@@ -55,6 +55,9 @@ impl Watch {
             failed_runs: None,
             stop: None,
         };
+        if terms.tells_when_ready {
+            watch.listener.leave_first_start_unsaid();
+        }
         watch.announce_last_event();
         Ok(watch)
     }

@@ -75,6 +75,9 @@ impl Memory {
         }
         let heard = notice.count();
         self.remember_cap(&notice);
+        if notice.clears_told() {
+            self.told.clear();
+        }
         self.sift_muted(&mut notice, now);
         let unmuted = notice.count();
         let level = self.sift_by_rate(&mut notice, now);

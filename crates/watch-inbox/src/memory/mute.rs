@@ -137,7 +137,10 @@ impl Mutes {
         for mute in self.0.iter_mut().filter(|mute| now < mute.until) {
             let taken = match mute.muted.pattern() {
                 Some(_) => notice.take_out(|example| mute.muted.covers(example)),
-                None => notice.take_ordinary(),
+                None => {
+                    notice.drop_run_remarks();
+                    notice.take_ordinary()
+                }
             };
             mute.lines += taken.count();
             all.merge(taken);

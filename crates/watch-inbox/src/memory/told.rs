@@ -132,6 +132,17 @@ impl Told {
         }
     }
 
+    /// Makes every kind news again. A reminder of what a run has mended would only mislead.
+    pub(super) fn clear(&mut self) {
+        self.update(
+            |kind| kind.standing == Novelty::Told,
+            |kind| {
+                kind.standing = Novelty::NewAgain;
+                kind.spared = None;
+            },
+        );
+    }
+
     fn kind_of(&mut self, example: Example) -> Option<&mut ToldKind> {
         let id = self.kinds.recognize(example)?.id;
         self.kinds.get_mut(id)

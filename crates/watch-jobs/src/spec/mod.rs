@@ -107,7 +107,7 @@ watch_options! {
     #[flag(SOURCE, value_name = "on-failure|always|never")]
     pub restart: Option<Restart>,
 
-    /// Hear lines that match, in JavaScript's syntax. Default: every line.
+    /// Hear lines that match, in JavaScript's syntax. Default: every line, unless `auto` is given.
     #[flag(HEARING, short = 'e')]
     #[tool(string, "JavaScript regex. Default: every line")]
     pub pattern: Patterns,
@@ -162,6 +162,10 @@ watch_options! {
     #[flag(HEARING)]
     pub no_redact: bool,
 
+    /// Decide what is worth a wake: a failure with its reason, a run that passes, a server that is up, a stall. Implies a `cooldown` of 10m.
+    #[flag(NEWS, num_args = 0, default_missing_value = "true")]
+    #[tool(boolean, "Default without pattern: wake only for outcomes. false: every line")]
+    pub auto: Option<bool>,
     /// Wake for each kind of line once, count its repeats, and remind after this long, then twice as long each time.
     #[flag(NEWS, value_name = "D")]
     #[tool(string, "Count a known line's repeats, reminding after e.g. 10m")]

@@ -5,9 +5,13 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
+use watch_core::Attention;
 use watch_inbox::{NewsRules, RateError};
 
 use super::{Overflow, Refusal, Span, WatchSpec};
+
+/// The `cooldown` and the `resolved` that `auto` implies.
+const AUTO_PATIENCE: Duration = Duration::from_secs(600);
 
 /// So many lines within so long, written like `20/1m`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -40,7 +44,26 @@ impl<'de> Deserialize<'de> for LineRate {
 }
 
 impl WatchSpec {
+    fn is_auto(&self) -> bool {
+        self.auto == Some(true)
+    }
+
+    /// What its listener looks for besides the lines that the filter selects.
+    pub(super) fn attention(&self) -> Attention {
+        match self.is_auto() {
+            true if self.command.is_some() && self.every.is_none() => Attention::Command,
+            true => Attention::Log,
+            false if self.cooldown.is_some() => Attention::Passes,
+            false => Attention::FilterOnly,
+        }
+    }
+
     pub(super) fn check_news_options(&self) -> Result<(), Refusal> {
+        if self.is_auto() && self.overflow == Overflow::Queue {
+            return Err(Refusal::new(
+                "`auto` chooses among lines, and a queue delivers every one; leave out it or `overflow`",
+            ));
+        }
         let spares =
             [("cooldown", self.cooldown.is_some()), ("threshold", self.threshold.is_some())];
         for (key, is_given) in spares {
@@ -65,9 +88,10 @@ impl WatchSpec {
     pub(crate) fn news_rules(&self) -> NewsRules {
         let mut rules = NewsRules::default();
         if self.overflow != Overflow::Queue {
-            rules.cooldown = self.cooldown.map(|span| span.0);
+            let implied = self.is_auto().then_some(AUTO_PATIENCE);
+            rules.cooldown = self.cooldown.map(|span| span.0).or(implied);
             rules.threshold = self.threshold.map(|rate| rate.0);
-            rules.resolved = self.resolved.map(|span| span.0);
+            rules.resolved = self.resolved.map(|span| span.0).or(implied);
         }
         rules
     }

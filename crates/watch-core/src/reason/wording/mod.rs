@@ -6,8 +6,9 @@ mod tests;
 
 use patterns::{
     BAD_EXIT, CUES, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS, LEAD_IN, REMARK,
-    ROUTINE, SUSPECT, VERDICT, WARNING, Wording,
+    ROUTINE, SUSPECT, VERDICT, WARNING,
 };
+pub(crate) use patterns::{Wording, wording};
 
 use crate::event::envelope;
 use crate::level::LogLevel;
@@ -104,6 +105,11 @@ pub(super) fn summing(text: &str, blame: Blame) -> Option<Summing> {
         Blame::Failure if VERDICT.is_in(text.as_bytes()) => Some(Summing::Verdict),
         _ => None,
     }
+}
+
+/// Whether a failure's line counts the failures, or says that the whole run failed.
+pub(crate) fn is_failing_verdict(line: &str) -> bool {
+    VERDICT.is_in(line.as_bytes())
 }
 
 /// Whether a line without its envelope tells of a test that passed or of a command being run.

@@ -10,22 +10,23 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Some ways to say one thing. It is compiled when first used.
-pub(super) struct Wording(LazyLock<Regex>);
+pub(crate) struct Wording(pub(crate) LazyLock<Regex>);
 
 macro_rules! wording {
     ($pattern:expr) => {
-        Wording(LazyLock::new(|| compile($pattern)))
+        Wording(std::sync::LazyLock::new(|| Wording::compile($pattern)))
     };
 }
-
-fn compile(pattern: &str) -> Regex {
-    let mut builder = RegexBuilder::new(pattern);
-    builder.unicode(false).ignore_whitespace(true).multi_line(true);
-    builder.build().expect("the pattern is valid")
-}
+pub(crate) use wording;
 
 impl Wording {
-    pub(super) fn is_in(&self, text: &[u8]) -> bool {
+    pub(crate) fn compile(pattern: &str) -> Regex {
+        let mut builder = RegexBuilder::new(pattern);
+        builder.unicode(false).ignore_whitespace(true).multi_line(true);
+        builder.build().expect("the pattern is valid")
+    }
+
+    pub(crate) fn is_in(&self, text: &[u8]) -> bool {
         self.0.is_match(text)
     }
 
@@ -38,7 +39,7 @@ impl Wording {
         self.0.shortest_match_at(text, from)
     }
 
-    pub(super) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(crate) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.replace_all(text, b" _ ")
     }
 }
@@ -145,7 +146,7 @@ pub(super) static VERDICT: Wording = wording!(
         (fail(ed|ing|ures?|s)?|errors?|errored)($|[,.;:)!|]|\x20(\x20|\(|\||in\b|and\b|of\b|out\b|generated|found|occurred|=))
     | \b(failures?|errors|failed)(:\x20*|=)[1-9]\d*($|[,;)]|\.$|\x20\x20|\x20\w+[:=]) | ^(\#|(?u:ℹ))\x20fail\x20+[1-9]
     | \b(build|compilation|tests?|test\x20run|job|command|task|installation)\x20(has\x20)?failed($|[.:!,]|\x20(in|with|after)\b)
-    | ,\x20failed\x20[1-9]\d*($|,) | ^failed\x20[1-9]\d*/\d | \bfailed\x20to\x20compile | \b(app|process|server|worker)\x20crashed"
+    | ^FAIL(ED)?($|\x20\() | ,\x20failed\x20[1-9]\d*($|,) | ^failed\x20[1-9]\d*/\d | \bfailed\x20to\x20compile | \b(app|process|server|worker)\x20crashed"
 );
 
 /// A process is said to have ended badly. The reason, if it gave one, comes just before.

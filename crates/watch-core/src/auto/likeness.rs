@@ -1,0 +1,44 @@
+//! When two lines of a command say the same, at three degrees of strictness.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::event::envelope;
+use crate::reason::{Wording, wording};
+
+/// What differs from run to run by itself: times, durations, addresses and ids of processes.
+static INCIDENTAL: Wording = wording!(
+    r"\d+:\d\d:\d\d([.,]\d+)? | \b[\d.]+\x20?(ms|s|ns|us|(?u:µ)s|sec(onds?)?)\b | \b0x[0-9a-f]+ | [\[(-]\d{3,}[\])]
+    | duration\w*:?\x20[\d.]+"
+);
+
+/// What an edit elsewhere in the file changes.
+static PLACE: Wording = wording!(r":\d+ | \(\d+,\d+\) | \bline\x20\d+");
+
+/// A numbered line of source, or the marks under one.
+static EXCERPT: Wording = wording!(r"^[\x20>]*\d*\x20*(\||(?u:│))");
+
+static NOT_A_NUMBER: Wording = wording!(r"(?i) [=:\x20]-?(nan|inf)\b");
+
+fn without_incidentals(line: &str) -> Vec<u8> {
+    INCIDENTAL.blanked_out(envelope::open(line).body.trim_ascii().as_bytes()).into_owned()
+}
+
+/// The same for a line that would tell its reader nothing more, whatever its envelope.
+pub(super) fn text_key(line: &str) -> u64 {
+    xxh3_64(&without_incidentals(line))
+}
+
+/// The same for a line of a failure that has only moved. `None` for quoted source.
+pub(super) fn report_key(line: &str) -> Option<u64> {
+    let text = without_incidentals(line);
+    (!EXCERPT.is_in(&text)).then(|| xxh3_64(&PLACE.blanked_out(&text)))
+}
+
+/// The same for a failure with other numbers. A computation that has stopped giving numbers is one
+/// failure, in whichever lines it shows.
+pub(super) fn failure_key(line: &str) -> u64 {
+    if NOT_A_NUMBER.is_in(line.as_bytes()) {
+        return 0;
+    }
+    crate::reason::kind(&envelope::open(line).body)
+}

@@ -1,0 +1,361 @@
+//! Reads a source as a person who glances at its terminal would: it is up, it broke and why, it is
+//! still broken, it passes again.
+//!
+//! A command's lines are gathered into a `run` until its `cues` or a silence end that. If it has
+//! failed, `told` compares it with the failures before, and takes the reason from its transcript.
+//! A server or a log has no runs: the listener hears each of its failures as an event, and the
+//! cooldown decides which are news.
+
+mod cues;
+mod likeness;
+mod pace;
+mod run;
+#[cfg(test)]
+mod tests;
+mod told;
+
+use std::time::{Duration, Instant};
+
+use crate::reason::{Blame, Focus, ReasonLine, Transcript, blame};
+use crate::text::whole_lines::whole_lines_within;
+use crate::{Filter, Redactor};
+pub(crate) use cues::question;
+use cues::{Cues, Pass};
+use pace::Recurrence;
+use run::{QUIET, Run};
+use told::{RunEvidence, ToldFailures};
+
+/// A verdict stands at the end of what a tool has written, so only this much of a block is read
+/// for cues. That keeps a flood fast.
+const CUE_BYTES: usize = 8 * 1024;
+const CUE_BYTES_FOR_PASSES: usize = 1024;
+/// A server's failure waits this long for the lines and the exit that may follow it,
+const SETTLING: Duration = Duration::from_millis(250);
+/// and no longer than this while more keep coming.
+const LONGEST_SETTLING: Duration = Duration::from_secs(1);
+/// A server that restarts without a word is taken to be serving again after this.
+const LONGEST_RESTART: Duration = Duration::from_secs(30);
+/// A job has stalled when it is silent for this many times its longest pause, and at least this.
+const PAUSES_IN_STALL: u32 = 5;
+const SHORTEST_STALL: Duration = Duration::from_secs(120);
+
+/// What a listener looks for besides the lines that its filter selects.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Attention {
+    /// Nothing.
+    #[default]
+    FilterOnly,
+    /// Runs that pass, after which a cooldown must let the same failure wake again.
+    Passes,
+    /// A log's failures, and its words for being up or passing.
+    Log,
+    /// The outcome of each of a command's runs with its reason, and its stalls.
+    Command,
+}
+
+impl Attention {
+    /// Whether the watch decides what is worth a wake, so that no pattern means no line.
+    pub fn is_auto(self) -> bool {
+        matches!(self, Self::Log | Self::Command)
+    }
+}
+
+/// Something to tell the owner.
+#[derive(Debug)]
+pub(crate) enum Finding {
+    /// A run has failed, for these reasons that are new and with this line of an earlier one.
+    Failed { lines: Vec<ReasonLine>, still_failing: Option<String> },
+    /// Failures that are no run's outcome. A cooldown decides whether they are news.
+    Trouble(Vec<ReasonLine>),
+    /// With the tool's verdict.
+    Passed(String),
+    /// With the line that says so.
+    Up(String),
+    /// Nothing to say, but earlier failures would be news again.
+    FreshStart,
+}
+
+/// How the lines of a reason are chosen and made safe.
+#[derive(Clone, Copy)]
+pub(crate) struct Quoting<'a> {
+    pub(crate) room: usize,
+    pub(crate) filter: &'a Filter,
+    pub(crate) redactor: &'a Redactor,
+}
+
+/// What the owner last heard of the source's health.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum KnownState {
+    #[default]
+    Unknown,
+    Fine,
+    Failing,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Observer {
+    attention: Attention,
+    run: Run,
+    /// Empty unless it observes a command.
+    transcript: Transcript,
+    told: ToldFailures,
+    known: KnownState,
+    findings: Vec<Finding>,
+    /// Its failures are events of their own, not a run's.
+    is_serving: bool,
+    /// It has been up, or logs like a service.
+    is_server: bool,
+    has_said_up: bool,
+    restarts: Recurrence,
+    /// When a server began to restart.
+    restarted_at: Option<Instant>,
+    /// It has outlived a run, so it may start another.
+    has_concluded: bool,
+    /// It waits for edits, and runs again at each.
+    is_watcher: bool,
+    /// Its silence is no stall: the last thing that it did was to finish a run.
+    is_at_rest: bool,
+    /// A package that has failed in a run which has not ended.
+    failed_part: Option<String>,
+    last_output_at: Option<Instant>,
+    longest_pause: Duration,
+}
+
+impl Observer {
+    pub(crate) fn new(attention: Attention) -> Self {
+        let is_serving = attention != Attention::Command;
+        Self { attention, is_serving, is_server: is_serving, ..Self::default() }
+    }
+
+    /// Something else says when the source is up for the first time.
+    pub(crate) fn leave_first_start_unsaid(&mut self) {
+        self.has_said_up = true;
+    }
+
+    /// Whether the listener is to hear each failure as an event.
+    pub(crate) fn leaves_failures_to_listener(&self) -> bool {
+        self.is_serving && self.attention.is_auto()
+    }
+
+    /// Takes whole lines, before the listener hears them.
+    pub(crate) fn take_lines(&mut self, now: Instant, text: &str, quoting: Quoting) {
+        self.conclude_if_due(now, quoting);
+        let is_for_passes = self.attention == Attention::Passes;
+        let reach = if is_for_passes { CUE_BYTES_FOR_PASSES } else { CUE_BYTES };
+        let newest = whole_lines_within(text, reach);
+        // The listener takes the block whole, so it must know beforehand that a run begins in it.
+        if self.is_serving && self.may_rerun() && cues::is_rerun(newest) {
+            self.begin_rerun(now, quoting);
+        }
+        if newest.len() < text.len() {
+            let bulk = &text[..text.len() - newest.len()];
+            let blame = self.keeps_transcript().then(|| self.transcript.push(bulk));
+            self.run.take_bulk(now, blame.unwrap_or_default());
+        }
+        for line in newest.lines() {
+            self.take_line(now, line, quoting);
+        }
+        self.note_output(now);
+    }
+
+    fn take_line(&mut self, now: Instant, line: &str, quoting: Quoting) {
+        let blame = if self.keeps_transcript() { self.transcript.push(line) } else { blame(line) };
+        if line.trim_ascii().is_empty() {
+            return;
+        }
+        let mut cues = Cues::of(line, blame);
+        if cues.is_rerun && self.may_rerun() {
+            self.begin_rerun(now, quoting);
+        }
+        match cues::judged_part(line) {
+            Some(part) if blame == Blame::Failure => self.failed_part = Some(part.to_owned()),
+            Some(part) if self.failed_part.as_ref().is_some_and(|it| it != part) => {
+                cues.pass = None
+            }
+            _ if cues.pass.is_some() || cues.is_failing_verdict => self.failed_part = None,
+            _ => {}
+        }
+        self.is_watcher |= cues.is_waiting;
+        cues.pass.take_if(|pass| *pass == Pass::Done && !self.is_watcher);
+        self.is_at_rest &= self.is_watcher || !cues.is_next_step;
+        self.run.take_line(now, line, blame, cues);
+    }
+
+    /// Takes a progress bar's frame.
+    pub(crate) fn take_frame(&mut self, now: Instant, line: &str) {
+        if self.keeps_transcript() {
+            self.run.take_frame(now, self.transcript.push_frame(line));
+            self.note_output(now);
+        }
+    }
+
+    /// Takes lines that must wake nobody, but may explain an ending.
+    pub(crate) fn take_muted(&mut self, text: &str) {
+        if self.keeps_transcript() {
+            self.transcript.push(text);
+        }
+    }
+
+    /// The owner gets this line of a command in a notice.
+    pub(crate) fn note_shown(&mut self, line: &str) {
+        self.told.note_shown(line);
+    }
+
+    fn note_output(&mut self, now: Instant) {
+        if let Some(last) = self.last_output_at.replace(now).filter(|_| !self.is_idle()) {
+            self.longest_pause = self.longest_pause.max(now - last);
+        }
+    }
+
+    fn keeps_transcript(&self) -> bool {
+        self.attention == Attention::Command
+    }
+
+    /// A job says "restarting" of all sorts of things, but has no second run.
+    fn may_rerun(&self) -> bool {
+        self.keeps_transcript() && self.has_concluded
+    }
+
+    fn begin_rerun(&mut self, now: Instant, quoting: Quoting) {
+        if self.run.has_failed() {
+            self.conclude(now, quoting);
+        } else if self.run.is_rerun && self.restarted_at.is_some_and(|at| now - at > 2 * QUIET) {
+            // The server's last restart went without a word, and so without a failure.
+            self.told = ToldFailures::default();
+        }
+        if self.is_serving {
+            self.transcript.clear();
+        }
+        self.restarted_at = self.is_server.then_some(now);
+        self.run = Run::rerun();
+        self.failed_part = None;
+        self.is_watcher |= !self.is_server;
+        self.is_serving = false;
+        self.is_at_rest = false;
+    }
+
+    /// When it next needs [`conclude_if_due`](Self::conclude_if_due). A pass that only a cooldown
+    /// cares about can wait for the next line.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.due().filter(|_| self.attention.is_auto())
+    }
+
+    fn due(&self) -> Option<Instant> {
+        self.run.due(self.is_serving).or(self.restarted_at.map(|at| at + LONGEST_RESTART))
+    }
+
+    /// Until when a server's failures wait for what may follow them.
+    pub(crate) fn settles_at(&self) -> Option<Instant> {
+        let (first, latest) = self.run.failure_times()?;
+        let settles_at = (latest + SETTLING).min(first + LONGEST_SETTLING);
+        self.leaves_failures_to_listener().then_some(settles_at)
+    }
+
+    /// How long a silence is a stall. `None` for a source that is entitled to it, and for one that
+    /// has never spoken and so has no habit.
+    pub(crate) fn patience(&self) -> Option<Duration> {
+        let patience = SHORTEST_STALL.max(self.longest_pause * PAUSES_IN_STALL);
+        self.last_output_at.filter(|_| !self.is_idle()).map(|_| patience)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.is_server || self.is_at_rest
+    }
+
+    pub(crate) fn take_findings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.findings)
+    }
+
+    pub(crate) fn conclude_if_due(&mut self, now: Instant, quoting: Quoting) {
+        if self.due().is_some_and(|due| due <= now) {
+            self.conclude(now, quoting);
+        }
+    }
+
+    /// The command has exited or is being stopped, perhaps to be started again.
+    pub(crate) fn end(&mut self, now: Instant, has_failed: bool, is_last: bool, quoting: Quoting) {
+        if !self.keeps_transcript() {
+            return;
+        }
+        self.run.up = None;
+        if !has_failed {
+            self.conclude(now, quoting);
+        } else if is_last {
+            let lines = self.told.new_reason(&self.transcript, Focus::Ending, quoting);
+            self.findings.push(Finding::Failed { lines, still_failing: None });
+        } else {
+            self.tell_failure(now, (Focus::Ending, RunEvidence::None), quoting);
+        }
+        self.run = Run::default();
+        self.transcript.clear();
+        self.is_serving = false;
+    }
+
+    fn conclude(&mut self, now: Instant, quoting: Quoting) {
+        let run = std::mem::take(&mut self.run);
+        let has_verdict = run.pass().is_some() || run.has_failing_verdict;
+        let is_fresh = run.is_rerun && !run.has_failed();
+        let was_failing = self.known == KnownState::Failing;
+
+        if run.has_failed() && self.is_serving {
+            self.known = KnownState::Failing;
+        } else if run.has_failed() {
+            let evidence = self.evidence(now, &run);
+            self.is_server |=
+                evidence != RunEvidence::Rerun && self.transcript.failures().any(cues::is_record);
+            self.tell_failure(now, (Focus::Failures, evidence), quoting);
+        }
+        self.is_server |= run.up.is_some();
+        if let Some((_, verdict)) = run.pass().filter(|_| self.known != KnownState::Fine) {
+            self.tell_fine(Finding::Passed(verdict.to_owned()));
+        }
+        if let Some(up) = run.up.filter(|up| !up.is_in_doubt)
+            && self.is_start_news(now, was_failing)
+        {
+            self.tell_fine(Finding::Up(up.text));
+        }
+        if is_fresh {
+            self.told = ToldFailures::default();
+            self.findings.push(Finding::FreshStart);
+        }
+
+        self.transcript.clear();
+        self.has_concluded = true;
+        self.is_at_rest = has_verdict || run.is_waiting || self.is_watcher;
+        self.is_serving = self.is_server;
+        self.restarted_at = None;
+    }
+
+    fn evidence(&self, now: Instant, run: &Run) -> RunEvidence {
+        if run.is_rerun {
+            RunEvidence::Rerun
+        } else if self.is_watcher || run.has_failing_verdict {
+            RunEvidence::Watcher
+        } else if self.last_output_at.is_some_and(|last| now - last >= QUIET) {
+            RunEvidence::StoodAlone
+        } else {
+            RunEvidence::None
+        }
+    }
+
+    /// A server's later starts are news only as the end of a failure, and not in a crash loop.
+    fn is_start_news(&mut self, now: Instant, was_failing: bool) -> bool {
+        let is_first = !std::mem::replace(&mut self.has_said_up, true);
+        is_first || (was_failing && self.keeps_transcript() && !self.restarts.is_looping(now))
+    }
+
+    fn tell_failure(&mut self, now: Instant, how: (Focus, RunEvidence), quoting: Quoting) {
+        self.findings.extend(self.told.judge(now, &self.transcript, how, quoting));
+        self.known = KnownState::Failing;
+    }
+
+    fn tell_fine(&mut self, finding: Finding) {
+        match finding {
+            _ if self.attention.is_auto() => self.findings.push(finding),
+            Finding::Passed(_) => self.findings.push(Finding::FreshStart),
+            _ => return,
+        }
+        self.told = ToldFailures::default();
+        self.known = KnownState::Fine;
+    }
+}
