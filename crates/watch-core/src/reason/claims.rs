@@ -9,11 +9,14 @@ use foldhash::HashMap;
 use super::Focus;
 use super::printed::Printed;
 use super::report::{self, DOWN, UP};
-use super::wording::{Blame, Summing};
+use super::wording::Blame;
 use crate::event::shape::Role;
+use crate::level::LogLevel;
 
 /// What a suspect line weighs beside a failure.
 const SUSPECT_WEIGHT: f32 = 0.4;
+/// What a line keeps of its weight after an exit that was logged as an error, and so not tolerated.
+const CLEAN_UP_WEIGHT: f32 = 0.3;
 /// How much a weight falls for each later failure of another kind,
 const PER_LATER_FAILURE: f32 = 0.15;
 /// for each later line of its own kind,
@@ -95,11 +98,19 @@ pub(super) fn weigh(lines: &[Printed], focus: Focus) -> Vec<Claim> {
 /// The failures and the suspect lines, each with its weight.
 fn weights(lines: &[Printed]) -> Vec<(usize, f32)> {
     let places = places_in_runs(lines);
-    let last_number = lines.last().map_or(0, |line| line.number);
-    let mut weights = Vec::new();
+    let last_exit = lines.iter().rposition(Printed::is_bad_exit);
+    let mut last_number = lines.last().map_or(0, |line| line.number);
+    let mut weights: Vec<(usize, f32)> = Vec::new();
     let mut later_of_kind = HashMap::<u64, f32>::default();
     let (mut later_failures, mut later_suspects) = (0.0, 0.0);
     for (index, line) in lines.iter().enumerate().rev() {
+        if Some(index) == last_exit {
+            // This is an end too. What a runner prints as it cleans up must not crowd it out.
+            (last_number, later_failures, later_suspects) = (line.number, 0.0, 0.0);
+            if LogLevel::stated_by(line.text()) >= Some(LogLevel::Error) {
+                weights.iter_mut().for_each(|(_, weight)| *weight *= CLEAN_UP_WEIGHT);
+            }
+        }
         let (mut weight, rivals) = match line.blame {
             _ if line.is_library || !line.has_words => continue,
             Blame::None | Blame::Warning => continue,
@@ -139,7 +150,7 @@ fn places_in_runs(lines: &[Printed]) -> Vec<usize> {
 
 impl Scales<'_> {
     fn lend_to_report(&mut self, index: usize, weight: f32, ground: Ground) {
-        if self.lines[index].summing != Some(Summing::BadExit) {
+        if !self.lines[index].is_bad_exit() {
             self.lend(report::below(self.lines, index), weight, TO_REPORT_BELOW, ground);
             self.lend(report::above(self.lines, index), weight, TO_REPORT_ABOVE, ground);
         }
@@ -152,13 +163,14 @@ impl Scales<'_> {
             self.lend(towards(UP), weight, TO_LAST_WORDS, Ground::Guess);
         } else {
             self.lend(towards(UP), weight, TO_SURROUNDINGS, Ground::Guess);
-            self.lend(towards(DOWN), weight, TO_SURROUNDINGS, Ground::Guess);
+            let until_exit = towards(DOWN).take_while(|&at| !lines[at].is_bad_exit());
+            self.lend(until_exit, weight, TO_SURROUNDINGS, Ground::Guess);
         }
     }
 
     fn lend_to_last_lines(&mut self) {
         let last_failure = self.lines.iter().rfind(|line| line.blame == Blame::Failure);
-        let has_exited = last_failure.is_some_and(|line| line.summing == Some(Summing::BadExit));
+        let has_exited = last_failure.is_some_and(Printed::is_bad_exit);
         let loan = if has_exited { TO_CLEAN_UP } else { TO_LAST_WORDS };
         self.lend((0..self.lines.len()).rev(), 1.0, loan, Ground::Guess);
     }
@@ -179,13 +191,14 @@ impl Scales<'_> {
                 break;
             }
             // The step that was under way says where a failure happened. Other steps say nothing.
+            let is_other_step = step > 0 && lines[index].role == Role::Progress;
             if report::is_surrounding_source(lines, index) {
                 self.raise(index, weight / 2.0, Ground::Guess);
-            } else if step == 0 || lines[index].role != Role::Progress {
+            } else if !is_other_step {
                 self.raise(index, weight, ground);
-                let bytes = lines[index].text().len().min(COSTLIEST_LINE_BYTES);
-                weight *= 0.5_f32.powf(bytes as f32 / loan.half_bytes);
             }
+            let bytes = lines[index].text().len().min(COSTLIEST_LINE_BYTES);
+            weight *= 0.5_f32.powf(bytes as f32 / loan.half_bytes);
         }
     }
 

@@ -89,6 +89,10 @@ impl<'a> Printed<'a> {
         }
     }
 
+    pub(super) fn is_bad_exit(&self) -> bool {
+        self.summing == Some(Summing::BadExit)
+    }
+
     /// The line without its envelope and the white space round it.
     pub(super) fn text(&self) -> &str {
         self.body.trim_ascii()

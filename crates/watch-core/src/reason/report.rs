@@ -7,7 +7,7 @@ use crate::event::shape::Role;
 /// A report reaches at most this many lines from its failure. Traces through frameworks are long.
 const REACH_LINES: usize = 400;
 /// This many plain lines in a row are part of a report if more of the report follows them.
-const BRIDGED_LINES: usize = 2;
+const BRIDGED_LINES: usize = 3;
 /// An excerpt begins at most this many lines above its failure.
 const LINES_ABOVE: usize = 16;
 /// A line stands under another if it is indented this much more. One space may be a bullet's.

@@ -20,8 +20,8 @@ const FAILING_BYTES: usize = 112 * 1024;
 const SUSPECT_BYTES: usize = 24 * 1024;
 /// The first failure is often the cause of the others, so a flood of them spares these passages.
 const FIRST_PASSAGES: usize = 8;
-/// A failure's trace or diff may fill this many passages after its own.
-const PASSAGES_AFTER_FAILURE: usize = 2;
+/// What led to a failure, and its trace or diff, may fill this many passages on either side.
+const PASSAGES_AROUND_FAILURE: usize = 2;
 /// The reason for the end of so long an output has room to spare for a few library frames.
 const LONG_OUTPUT_BYTES: usize = 8 * 1024;
 
@@ -175,10 +175,10 @@ impl Transcript {
     /// Keeps a passage that is no longer recent only if it is at or near something wrong.
     fn shelve(&mut self, passage: Passage) {
         let is_failing = |passage: &Passage| passage.worst == Blame::Failure;
-        let is_near_failure =
-            self.following_failure > 0 || self.recent.passages.front().is_some_and(is_failing);
+        let mut next = self.recent.passages.iter().take(PASSAGES_AROUND_FAILURE);
+        let is_near_failure = self.following_failure > 0 || next.any(is_failing);
         self.following_failure = if is_failing(&passage) {
-            PASSAGES_AFTER_FAILURE
+            PASSAGES_AROUND_FAILURE
         } else {
             self.following_failure.saturating_sub(1)
         };

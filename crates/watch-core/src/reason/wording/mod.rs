@@ -5,8 +5,8 @@ mod patterns;
 mod tests;
 
 use patterns::{
-    BAD_EXIT, CUES, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS, LEAD_IN, REMARK,
-    ROUTINE, SUSPECT, VERDICT, WARNING,
+    BAD_EXIT, CAUTION, CUES, DIAGNOSTIC, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS,
+    LEAD_IN, REMARK, ROUTINE, SUSPECT, VERDICT, WARNING, Wording,
 };
 pub(crate) use patterns::{Wording, wording};
 
@@ -36,18 +36,18 @@ pub(crate) fn blame(line: &str) -> Blame {
     }
     let opened = envelope::open(line);
     let body = opened.body.trim_ascii();
-    if ROUTINE.is_in(body.as_bytes()) {
+    if is_routine(body) {
         return Blame::None;
     }
     // What looks like a carrier's name for a program may be a verdict, as in `[FAIL] login`.
     let envelope = line.strip_suffix(&*opened.body).unwrap_or_default();
-    if FAILURE.is_in(envelope.as_bytes()) {
-        return Blame::Failure;
+    if envelope.is_empty() {
+        return blame_words(body.as_bytes());
     }
-    if ROUTINE.is_in(envelope.as_bytes()) {
-        return Blame::None;
-    }
-    blame_words(body.as_bytes())
+    let verdicts =
+        [(&FAILURE, Blame::Failure), (&WARNING, Blame::Warning), (&ROUTINE, Blame::None)];
+    let verdict = verdicts.iter().find(|(wording, _)| wording.is_in(envelope.as_bytes()));
+    verdict.map_or_else(|| blame_words(body.as_bytes()), |&(_, blame)| blame)
 }
 
 fn blame_words(body: &[u8]) -> Blame {
@@ -55,16 +55,18 @@ fn blame_words(body: &[u8]) -> Blame {
         return Blame::Failure;
     }
     let words = &*HARMLESS.blanked_out(body);
-    let failure = FAILURE.position(words);
-    let is_verdict = VERDICT.is_in(words);
+    if FAILURE_AT_START.is_in(words) {
+        return Blame::Failure;
+    }
+    let failure = [&FAILURE, &VERDICT, &BAD_EXIT].iter().filter_map(|it| it.position(words)).min();
     match level(words, failure) {
         Some(LogLevel::Error | LogLevel::Fatal) => Blame::Failure,
         Some(LogLevel::Warning) => Blame::Warning,
-        Some(_) if failure.is_some() || is_verdict => Blame::Suspect,
+        Some(_) if failure.is_some() => Blame::Suspect,
         Some(_) => Blame::None,
-        None if failure.is_some() || is_verdict || BAD_EXIT.is_in(words) => Blame::Failure,
-        None if WARNING.is_in(body) => Blame::Warning,
-        None if FAILURE_AT_START.is_in(words) && !LEAD_IN.is_in(words) => Blame::Failure,
+        None if failure.is_some() => Blame::Failure,
+        None if CAUTION.is_in(body) => Blame::Warning,
+        None if DIAGNOSTIC.is_in(words) && !LEAD_IN.is_in(words) => Blame::Failure,
         None if SUSPECT.is_in(words) => Blame::Suspect,
         None => Blame::None,
     }

@@ -51,7 +51,7 @@ pub(super) static CUES: Wording = wording!(
         | not\x20 | n't | cannot | unable | no\x20such | invalid | missing | denied | refused
         | timed?\x20?out | exit | returned | problem | offen[cs]e | vulnerabilit | unknown
         | unrecogni | unresolved | illegal | conflict | mismatch | broken | of\x20memory
-        | no\x20space | terminat | sanitizer | data\x20race | deadlock | loss.{1,6}inf | uncaught
+        | no\x20space | terminate | sanitizer | data\x20race | deadlock | loss.{1,6}inf | uncaught
         | unhandled | caused\x20by )
     | \bSIG[A-Z] | \b(FTL|WRN|ALERT)\b | \*\*\* | \*\*\x20\( | \[-\] | (?u:[✗✘✖✕×❌⨯●⚠])
     | \.[A-Za-z]\w* (:\x20?\d+(:\d+)?: | \(\d+,\d+\): )     # a place in a file
@@ -63,7 +63,7 @@ pub(super) static CUES: Wording = wording!(
 /// How a line begins or ends whose words are only names: of a test that passed, of a command's
 /// arguments, or in quoted source.
 pub(super) static ROUTINE: Wording = wording!(
-    r"^( (?u:[✓✔√✅○↓▶]) | ok\b | \(?(pass|skip|todo)\) | \[\+\] | (---\x20)?(PASS|SKIP)
+    r"^( (?u:[✓✔√✅○↓▶]) | ok\b | \(?(pass|skip|todo)\) | \[\+\] | (---\x20)?(PASS(ED)?|SKIP(PED)?)\b:?\x20*($|[^\x20\d:=])
         | \[\x20*(OK|RUN|PASS|PASSED|SKIPPED)\x20*\] | ===\x20(RUN|CONT|PAUSE|NAME)
         | \#\x20Subtest: | Test\x20[Cc]ase\x20.*\x20(passed|started)
         | (\$\x20|\++\x20?)[a-z./\[] | echo\x20 | \#\#\[(group|command|debug)\] | \[command\]
@@ -77,13 +77,15 @@ pub(super) static ROUTINE: Wording = wording!(
 /// Phrases that use a failure's words to report none. They are blanked out before a line is judged.
 pub(super) static HARMLESS: Wording = wording!(
     r#"(?i) \b(0|no|zero|without(\x20any)?)\x20(\w+\x20)?
-            (errors?|fail(ed|ures?|ing|s)?|problems?|warnings?|offen[cs]es|vulnerabilities)\b
+            (errors?|fail(ed|ures?|ing|s)?|problems?|warnings?|offen[cs]es|vulnerabilities)($|[^\w:=]|:$)
     | (\b(errors?|err|fail(ed|ures?|s)?|warnings?|exceptions?)|error)(\x20summary)?"?\x20*[:=\x20]\x20*
         (0|null|nil|<nil>|none|false|undefined|""|''|\[\]|\{\})($|\x20?[,;|)}\]]|\.$|\x20\x20|\x20\w+[:=]|\x20errors)
-    | \berror"?\x20?[:=]\x20*-?\d*\.\d+(e-?\d+)?($|[^.\d])         # a measurement
+    | \berror"?\x20?[:=]\x20*(-?\d*\.\d+(e-?\d+)?($|[^.\d])|\d+%)       # a measurement
     | (^|\x20)--?[a-z][\w-]*(=[^\x20]*|\x20(error|fatal|critical|warn(ing)?)\b)?
     | \blog(ging)?\x20level(:|\x20(is|set\x20to|to))?\x20\w+
     | [a-z]_[a-z]\w*\[[a-z][^\]]*\]                                 # a test's parameters
+    | [a-z]\x20[45]\d\d\x20errors?$                               # a status in a test's name
+    | ^\S+\x20\d+\x20problems?\x20\(0\x20errors
     | \b\d+\x20(expected\x20fail\w*|xfail\w*) | \bexpected\x20fail\w*
     | \berror\x20\d+\x20\(ignored\)"#
 );
@@ -95,9 +97,12 @@ pub(super) static REMARK: Wording =
 /// What marks a warning, besides a log's level.
 pub(super) static WARNING: Wording = wording!(
     r"\bWARN(ING)?\b | \w+Warning\b | (^|:\x20)[WC]\d{3,4}\b | (?u:⚠)
-    | (?i: \bdeprecat | \bwarn(ing)?(\x20\w+\d|\[[\w-]+\]|\x20\(\w+\))?: | \bproblems?\x20\(0\x20errors
-        | ^(\w+\x20|\d+:\d+\x20+)?warn(ing)?\x20 )"
+    | (?i: \bdeprecat\w+[:\]] | \bwarn(ing)?(\x20\w+\d|\[[\w-]+\]|\x20\(\w+\))?:
+        | ^([a-z]+\x20|\d+:\d+\x20+)?warn(ing)?\x20 )"
 );
+
+/// What makes a warning of a line that reports no failure.
+pub(super) static CAUTION: Wording = wording!(r"(?i) \bdeprecat | \b[1-9]\d*\x20warnings?\b");
 
 /// Failures that are logged at any level.
 pub(super) static FAILURE_AT_ANY_LEVEL: Wording = wording!(
@@ -128,13 +133,16 @@ pub(super) static FAILURE: Wording = wording!(
 /// What reports a failure at the start of a line.
 pub(super) static FAILURE_AT_START: Wording = wording!(
     r"^( (?u:[✗✘✖✕×❌⨯]) | \[-\]\x20 | not\x20ok\b | [EF]\d{3,4}\x20 | [Ee]:\x20 | E\x20{3,}\S | \*\*\x20\(\w
-        | (\w+\x20)?error\x20 | \d+:\d+\x20+error\x20 | Error\x20(in|at|on|while|from|\w+ing)\b
+        | ([a-z]+\x20)?error\x20([A-Z@\x22]|code\x20) | \d+:\d+\x20+error\x20 | Error\x20(in|at|on|while|(\w+\x20)?from|\w+ing)\x20.*:
         | ([\w$]+(\.|::|\\))*[A-Z]\w*(Error|Exception)\x20\( | ([a-z]\w*\.)+[A-Z]\w*(Error|Exception)$
         | (Failures?|Errors?|Failed\x20tests):$ | Failure/Error: | Failed\x20(to\x20|.*s\]$) | Killed$ | Aborted\b
         | terminate\x20called
-        | [a-z./][\w./-]*:\x20(\(\d+\)\x20[A-Z] | (.*:\x20)?(No\x20such\x20file\x20or\x20directory|Permission\x20denied)$)
-        | [^\x20:]+\.[A-Za-z]\w*(:\d+:\d+|\(\d+,\d+\)):\x20[^\x20] )"
+        | [a-z./][\w./-]*:\x20(\(\d+\)\x20[A-Z] | (.*:\x20)?(No\x20such\x20file\x20or\x20directory|Permission\x20denied)$) )"
 );
+
+/// A message about a place in a file. Compilers that give no level print only errors so.
+pub(super) static DIAGNOSTIC: Wording =
+    wording!(r"^[^\x20:]+\.[A-Za-z]\w*(:\d+:\d+|\(\d+,\d+\)):\x20[^\x20]");
 
 /// A place in a file that only leads up to a diagnostic, which may be a warning.
 pub(super) static LEAD_IN: Wording =

@@ -80,6 +80,15 @@ Completed 500 Internal Server Error in 3ms
 {"level":"info","path":"/pay","status":503}
 step 40: loss=nan
 {'loss': nan, 'epoch': 1.0}
+✗ warns about the deprecated till
+test deprecated_till ... FAILED
+not ok 4 - logs at INFO
+PASSED: 3, FAILED: 1
+1 warning and 1 error generated.
+error Command failed with exit code 1.
+Error response from daemon: no such image
+Error loading till.toml: no such key
+till : ok=3 changed=1 unreachable=0 failed=1 skipped=0
 "#;
     assert_all(Blame::Failure, lines);
 }
@@ -94,6 +103,10 @@ connection refused
 [INFO] BUILD FAILURE
 INFO retrying after error: timeout
 Unable to read the terminal's size
+  error handling
+  Error handling
+    raises error when empty
+test error 0.23
 "#;
     assert_all(Blame::Suspect, lines);
 }
@@ -109,6 +122,8 @@ npm warn deprecated error-ex@1.0.0: failed experiment
   1:7  warning  'a' is never used
 ✖ 1 problem (0 errors, 1 warning)
 {"level":"warn","error":"timeout"}
+[DEPRECATION] a TypeError: will be raised
+the old till is deprecated
 "#;
     assert_all(Blame::Warning, lines);
 }
@@ -154,6 +169,9 @@ done: { error: null, lastError: undefined }
 GET /missing 404 503 ms
 GET /pay 500ms
 web-1 exited with code 0
+    returns a 404 error
+top-5 error: 12%
+till : ok=3 changed=1 unreachable=0 failed=0 skipped=0
 "#;
     assert_all(Blame::None, lines);
 }
