@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::claims::{Claim, Ground};
+use super::claims::{Ground, LineClaim};
 use super::printed::Printed;
 use super::quote::{Quote, Quoter};
 use super::report::{self, DOWN, UP};
@@ -64,7 +64,7 @@ impl Allotment {
 /// The lines that are chosen for a reason.
 pub(super) struct Choice<'a> {
     lines: &'a [Printed<'a>],
-    claims: &'a [Claim],
+    claims: &'a [LineClaim],
     allotment: Allotment,
     chosen: BTreeMap<usize, Quote>,
     /// Each text that the reader gets or has had, with its line if it is chosen.
@@ -74,7 +74,7 @@ pub(super) struct Choice<'a> {
 }
 
 impl<'a> Choice<'a> {
-    pub(super) fn new(lines: &'a [Printed], claims: &'a [Claim], allotment: Allotment) -> Self {
+    pub(super) fn new(lines: &'a [Printed], claims: &'a [LineClaim], allotment: Allotment) -> Self {
         let (chosen, told, granted) = Default::default();
         Self { lines, claims, allotment, chosen, told, granted }
     }

@@ -62,7 +62,7 @@ pub(super) enum Ground {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Claim {
+pub(super) struct LineClaim {
     /// From 0, for a line that is never shown, to 1.
     pub(super) strength: f32,
     pub(super) ground: Ground,
@@ -70,12 +70,12 @@ pub(super) struct Claim {
 
 struct Scales<'a> {
     lines: &'a [Printed<'a>],
-    claims: Vec<Claim>,
+    claims: Vec<LineClaim>,
 }
 
 /// One claim for each line.
-pub(super) fn weigh(lines: &[Printed], focus: Focus) -> Vec<Claim> {
-    let mut scales = Scales { lines, claims: vec![Claim::default(); lines.len()] };
+pub(super) fn weigh(lines: &[Printed], focus: Focus) -> Vec<LineClaim> {
+    let mut scales = Scales { lines, claims: vec![LineClaim::default(); lines.len()] };
     for (index, weight) in weights(lines) {
         if lines[index].blame == Blame::Failure {
             scales.raise(index, weight, Ground::Failure);

@@ -155,8 +155,7 @@ fn a_runners_envelopes_and_clean_up_take_little_room() {
     insta::assert_snapshot!(ending(&log), @r#"
     check	Run make	2026-03-04T10:15:07.1200000Z docs/till.md has a line of 131 columns
     ##[error]Process completed with exit code 1.
-    [… 674 more lines]
-    Saving cache zy
+    [… 675 more lines]
     Saving cache zz
     "#);
 }

@@ -28,9 +28,9 @@ const LONG_OUTPUT_BYTES: usize = 8 * 1024;
 /// What one run printed: its end, and the passages around its failures. Nothing is masked yet.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Transcript {
-    recent: Shelf,
-    failing: Shelf,
-    suspect: Shelf,
+    recent: PassageShelf,
+    failing: PassageShelf,
+    suspect: PassageShelf,
     /// How many of the next passages to leave `recent` follow a failure.
     following_failure: usize,
     /// The latest redraw of a progress bar, until a line follows it.
@@ -49,12 +49,12 @@ struct Passage {
 
 /// Passages in the order printed.
 #[derive(Debug, Clone, Default)]
-struct Shelf {
+struct PassageShelf {
     passages: VecDeque<Passage>,
     bytes: usize,
 }
 
-impl Shelf {
+impl PassageShelf {
     fn add(&mut self, passage: Passage) {
         self.bytes += passage.text.capacity();
         self.passages.push_back(passage);

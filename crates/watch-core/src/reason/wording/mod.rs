@@ -6,15 +6,15 @@ mod tests;
 
 use patterns::{
     BAD_EXIT, CAUTION, CUES, DIAGNOSTIC, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS,
-    LEAD_IN, REMARK, ROUTINE, SUSPECT, VERDICT, WARNING, Wording,
+    LEAD_IN, REMARK, ROUTINE, SUSPECT, VERDICT, WARNING,
 };
 pub(crate) use patterns::{Wording, wording};
 
 use crate::event::envelope;
 use crate::level::LogLevel;
 
-/// A line says what it is well before this. The rest is data, which may quote anything.
-const JUDGED_BYTES: usize = 1024;
+/// A line says what it is before this, even if it is JSON with its level after a trace.
+const JUDGED_BYTES: usize = 4096;
 
 /// How strongly a line says that something went wrong.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

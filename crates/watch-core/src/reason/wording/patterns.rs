@@ -1,29 +1,34 @@
-//! The words themselves.
+//! The words themselves, as lists of patterns.
 //!
-//! The patterns are in the regex crate's verbose mode: white space is ignored, `\x20` is a space
-//! and `#` begins a comment. A new word needs a part of it among the [`CUES`], and a line in the
-//! tests.
+//! A new word needs a part of it among the [`CUES`], and a line in the tests.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// Some ways to say one thing. It is compiled when first used.
+/// Some ways to say one thing. They are compiled into one search when first used.
 pub(crate) struct Wording(pub(crate) LazyLock<Regex>);
 
+/// A [`Wording`] of one pattern in verbose mode, in which white space is ignored.
 macro_rules! wording {
     ($pattern:expr) => {
-        Wording(std::sync::LazyLock::new(|| Wording::compile($pattern)))
+        Wording(std::sync::LazyLock::new(|| Wording::compile(&[concat!("(?x)", $pattern, "\n")])))
     };
 }
 pub(crate) use wording;
 
+/// A [`Wording`] of a list of ordinary patterns.
+macro_rules! any_of {
+    [$($pattern:expr),+ $(,)?] => {
+        Wording(LazyLock::new(|| Wording::compile(&[$($pattern),+])))
+    };
+}
+
 impl Wording {
-    pub(crate) fn compile(pattern: &str) -> Regex {
-        let mut builder = RegexBuilder::new(pattern);
-        builder.unicode(false).ignore_whitespace(true).multi_line(true);
-        builder.build().expect("the pattern is valid")
+    pub(crate) fn compile(patterns: &[&str]) -> Regex {
+        let mut builder = RegexBuilder::new(&format!("(?:{})", patterns.join(")|(?:")));
+        builder.unicode(false).multi_line(true).build().expect("the patterns are valid")
     }
 
     pub(crate) fn is_in(&self, text: &[u8]) -> bool {
@@ -45,131 +50,184 @@ impl Wording {
 }
 
 /// A line with any blame holds one of these. One search for them passes over ordinary output.
-pub(super) static CUES: Wording = wording!(
-    r"(?i: err | fail | fatal | panic | exception | traceback | warn | deprecat | crit | severe
-        | emerg | abort | crash | fault\b | dumped | killed | assert | expect | undefined | nan\b
-        | not\x20 | n't | cannot | unable | no\x20such | invalid | missing | denied | refused
-        | timed?\x20?out | exit | returned | problem | offen[cs]e | vulnerabilit | unknown
-        | unrecogni | unresolved | illegal | conflict | mismatch | broken | of\x20memory
-        | no\x20space | terminate | sanitizer | data\x20race | deadlock | loss.{1,6}inf | uncaught
-        | unhandled | caused\x20by )
-    | \bSIG[A-Z] | \b(FTL|WRN|ALERT)\b | \*\*\* | \*\*\x20\( | \[-\] | (?u:[✗✘✖✕×❌⨯●⚠])
-    | \.[A-Za-z]\w* (:\x20?\d+(:\d+)?: | \(\d+,\d+\): )     # a place in a file
-    | [\x20=:\x22]5\d\d\b                                       # a server's error status
-    | (^|\x20) ( [EFWC]\d{3,4}\b | \d+\)\x20 | [Ee]:\x20 | E\x20\x20 | !\x20 )
-    | (level|lvl|severity).:\x20?[456]0"
-);
+pub(super) static CUES: Wording = any_of![
+    r"(?i)err|fail|fatal|panic|exception|traceback|warn|deprecat|crit|severe|emerg|abort|crash",
+    r"(?i)fault\b|dumped|killed|assert|expect|undefined|nan\b|not |n't|cannot|unable|no such",
+    r"(?i)invalid|missing|denied|refused|timed out|exit|returned|problem|offen[cs]e|unknown",
+    r"(?i)unrecogni|unresolved|illegal|conflict|mismatch|broken|of memory|no space|terminate",
+    r"(?i)data race|deadlock|loss.{1,6}inf|uncaught|unhandled|caused by",
+    r"\bSIG[A-Z]|\b(FTL|WRN|ALERT)\b|(level|lvl|severity).: ?[456]0",
+    r"\*\*\*|\*\* \(|\[-\]|(?u:[✗✘✖✕×❌⨯●⚠])",
+    r"(^| )([EFWC]\d{3,4}\b|\d+\) |[Ee]: |E  |! )",
+    // A place in a file.
+    r"\.[A-Za-z]\w*(: ?\d+(:\d+)?:|\(\d+,\d+\):)",
+    // A server's error status.
+    r#"[ =:"]5\d\d\b"#,
+];
 
-/// How a line begins or ends whose words are only names: of a test that passed, of a command's
-/// arguments, or in quoted source.
-pub(super) static ROUTINE: Wording = wording!(
-    r"^( (?u:[✓✔√✅○↓▶]) | ok\b | \(?(pass|skip|todo)\) | \[\+\] | (---\x20)?(PASS(ED)?|SKIP(PED)?)\b:?\x20*($|[^\x20\d:=])
-        | \[\x20*(OK|RUN|PASS|PASSED|SKIPPED)\x20*\] | ===\x20(RUN|CONT|PAUSE|NAME)
-        | \#\x20Subtest: | Test\x20[Cc]ase\x20.*\x20(passed|started)
-        | (\$\x20|\++\x20?)[a-z./\[] | echo\x20 | \#\#\[(group|command|debug)\] | \[command\]
-        | (Step\x20\d+/\d+\x20:|\#\d+\x20\[[^\]]*\])\x20[A-Z]+\x20
-        | >?\x20*\d+\x20*(\||(?u:│))(\x20|$) )
-    | \.\.\.\x20ok\b | \x20(\.\.\.\x20(ignored|skipped.*)|PASSED|SKIPPED|XFAIL)(\x20.*%\])?$
-    | \x20\#\x20(TODO|SKIP)\b
-    | ^[a-z./][\w./+-]*(\x20[\w./=-]+){0,2}(\x20--?[A-Za-z][^\x20]*){3}   # a command with its flags"
-);
+/// Lines whose words are only names: of a test, of a command's arguments, or in quoted source.
+pub(super) static ROUTINE: Wording = any_of![
+    // A test that passed, was skipped or has begun. `PASSED: 3` is a count, and others may follow.
+    r"^((?u:[✓✔√✅○↓▶])|ok\b|\(?(pass|skip|todo)\)|\[\+\])",
+    r"^(--- )?(PASS(ED)?|SKIP(PED)?)\b:? *($|[^ \d:=])",
+    r"^(\[ *(OK|RUN|PASS|PASSED|SKIPPED) *\]|=== (RUN|CONT|PAUSE|NAME)|# Subtest:)",
+    r"^Test [Cc]ase .* (passed|started)",
+    r"\.\.\. ok\b| (\.\.\. (ignored|skipped.*)|PASSED|SKIPPED|XFAIL)( .*%\])?$",
+    r"^not ok .* # (TODO|SKIP)\b",
+    // A command, as a shell, a runner or an image's builder echoes it.
+    r"^((\$ |\++ ?)[a-z./\[]|echo |##\[(group|command|debug)\]|\[command\])",
+    r"^(Step \d+/\d+ :|#\d+ \[[^\]]*\]) [A-Z]+ ",
+    // A bare command, known by three flags in a row.
+    r"^[a-z./][\w./+-]*( [\w./=-]+){0,2}( --?[A-Za-z][^ ]*){3}",
+    // Source behind its line number.
+    r"^>? *\d+ *(\||(?u:│))( |$)",
+];
 
 /// Phrases that use a failure's words to report none. They are blanked out before a line is judged.
-pub(super) static HARMLESS: Wording = wording!(
-    r#"(?i) \b(0|no|zero|without(\x20any)?)\x20(\w+\x20)?
-            (errors?|fail(ed|ures?|ing|s)?|problems?|warnings?|offen[cs]es|vulnerabilities)($|[^\w:=]|:$)
-    | (\b(errors?|err|fail(ed|ures?|s)?|warnings?|exceptions?)|error)(\x20summary)?"?\x20*[:=\x20]\x20*
-        (0|null|nil|<nil>|none|false|undefined|""|''|\[\]|\{\})($|\x20?[,;|)}\]]|\.$|\x20\x20|\x20\w+[:=]|\x20errors)
-    | \berror"?\x20?[:=]\x20*(-?\d*\.\d+(e-?\d+)?($|[^.\d])|\d+%)       # a measurement
-    | (^|\x20)--?[a-z][\w-]*(=[^\x20]*|\x20(error|fatal|critical|warn(ing)?)\b)?
-    | \blog(ging)?\x20level(:|\x20(is|set\x20to|to))?\x20\w+
-    | [a-z]_[a-z]\w*\[[a-z][^\]]*\]                                 # a test's parameters
-    | [a-z]\x20[45]\d\d\x20errors?$                               # a status in a test's name
-    | ^\S+\x20\d+\x20problems?\x20\(0\x20errors
-    | \b\d+\x20(expected\x20fail\w*|xfail\w*) | \bexpected\x20fail\w*
-    | \berror\x20\d+\x20\(ignored\)"#
-);
+pub(super) static HARMLESS: Wording = any_of![
+    // `0 errors`, but not the middle of `skipped=0 failed=1`.
+    concat!(
+        r"(?i)\b(0|no|zero|without( any)?) (\w+ )?",
+        r"(errors?|fail(ed|ures?|ing|s)?|problems?|warnings?|offen[cs]es)($|[^\w:=]|:$)",
+    ),
+    // `Failures: 0`, `"error":null`.
+    concat!(
+        r#"(?i)(\b(errors|err|fail(ed|ures?|s)?|warnings?|exceptions?)|error)( summary)?"? *[:= ] *"#,
+        r#"(0|null|nil|<nil>|none|false|undefined|""|''|\[\]|\{\})"#,
+        r"($| ?[,;|)}\]]|\.$|  | \w+[:=]| errors)",
+    ),
+    // A linter's count of nothing but warnings, with the cross before it.
+    r"^\S+ \d+ problems? \(0 errors",
+    // A measurement: `error: 0.032`, `error: 12%`.
+    r#"(?i)\berror"? ?[:=] *(-?\d*\.\d+(e-?\d+)?($|[^.\d])|\d+%)"#,
+    // A flag or a setting.
+    r"(?i)(^| )--?[a-z][\w-]*(=[^ ]*| (error|fatal|critical|warn(ing)?)\b)?",
+    r"(?i)\blog(ging)? level(:| (is|set to|to))? \w+",
+    // A test's name: `test_level[ERROR]`, `returns a 404 error`.
+    r"(?i)[a-z]_[a-z]\w*\[[a-z][^\]]*\]|[a-z] [45]\d\d errors?$",
+    // A failure that was allowed for.
+    r"(?i)\b(\d+ )?(expected fail|xfail)\w*|\berror \d+ \(ignored\)",
+];
 
 /// How compilers and package managers mark a remark, besides a log's levels.
 pub(super) static REMARK: Wording =
-    wording!(r"(?i) (^|:\x20)(note|hint|help|remark): | ^(\w+\x20)?(info|notice|verbose)\x20");
+    any_of![r"(?i)(^|: )(note|hint|help|remark):", r"(?i)^(\w+ )?(info|notice|verbose) "];
 
 /// What marks a warning, besides a log's level.
-pub(super) static WARNING: Wording = wording!(
-    r"\bWARN(ING)?\b | \w+Warning\b | (^|:\x20)[WC]\d{3,4}\b | (?u:⚠)
-    | (?i: \bdeprecat\w+[:\]] | \bwarn(ing)?(\x20\w+\d|\[[\w-]+\]|\x20\(\w+\))?:
-        | ^([a-z]+\x20|\d+:\d+\x20+)?warn(ing)?\x20 )"
-);
+pub(super) static WARNING: Wording = any_of![
+    r"\bWARN(ING)?\b|\w+Warning\b|(?u:⚠)",
+    r"(?i)\bwarn(ing)?( \w+\d|\[[\w-]+\]| \(\w+\))?:|\bdeprecat\w+[:\]]",
+    r"(?i)^([a-z]+ |\d+:\d+ +)?warn(ing)? ",
+    // A linter's code for a warning or a convention.
+    r"(^|: )[WC]\d{3,4}\b",
+];
 
 /// What makes a warning of a line that reports no failure.
-pub(super) static CAUTION: Wording = wording!(r"(?i) \bdeprecat | \b[1-9]\d*\x20warnings?\b");
+pub(super) static CAUTION: Wording = any_of![r"(?i)\bdeprecat", r"(?i)\b[1-9]\d* warnings?\b"];
 
-/// Failures that are logged at any level.
-pub(super) static FAILURE_AT_ANY_LEVEL: Wording = wording!(
-    r#"\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)\x20+(https?:)?/[^\x20]*(\x20HTTP/[\d.]+)?\\?"?
-        \x20+((-|->|=>)\x20)?5\d\d($|\x20[^m])
-    | \|\x205\d\d\x20\|.*\b(GET|HEAD|POST|PUT|PATCH|DELETE)\b | \b(Completed|HTTP/[\d.]+)\x205\d\d\x20
-    | \bDATA\x20RACE$ | \b(?i:status(_?code)?)"?[=:]\x20?"?5\d\d\b
-    | (?i: loss['"]?\x20*(=|:|is|\x20)\x20*-?(nan|inf)\b )"#
-);
+/// Failures that are logged at a mild level too.
+pub(super) static FAILURE_AT_ANY_LEVEL: Wording = any_of![
+    // A request and its 5xx status, which is not the `503 ms` that it took.
+    concat!(
+        r"\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +(https?:)?/[^ ]*( HTTP/[\d.]+)?",
+        r#"\\?"? +((-|->|=>) )?5\d\d($| [^m])"#,
+    ),
+    r"\| 5\d\d \|.*\b(GET|HEAD|POST|PUT|PATCH|DELETE)\b",
+    r#"\b(Completed|HTTP/[\d.]+) 5\d\d |\b(?i:status(_?code)?)"?[=:] ?"?5\d\d\b"#,
+    r#"(?i)loss['"]? *(=|:|is| ) *-?(nan|inf)\b"#,
+    r"\bDATA RACE$",
+];
 
 /// What reports a failure wherever it stands in a line.
-pub(super) static FAILURE: Wording = wording!(
-    r#"(^|[^\w./=$'`\[-]|(^|\W)\[|\.\.|==) (ERROR|ERR|FATAL|FAIL|FAILED|FAILURES?)
-        ($|[^\w./='`-]|\.($|\x20))
-    | \[[A-Z_]+_ERROR\]
-    | (?i: (^|[\x20\#])[\[(](error|fail|failed)[\])]
-        | (^|[\x20\]:])(error|fatal|panic)(\[[\w/-]+\]|\x20[a-z]+\d+)?\x20?(:($|[^:])|!) )
-    | :\x20(fatal\x20)?error\b[^.] | \x20-\x20error\x20
-    | \w(Error|Exception)(:\x20|\x20\[\w+\]:) | :\x20[\w.]+(Error|Exception)$
-    | Traceback\x20\(most | \bpanicked\x20at\b | \bException\x20in\x20
-    | (?i: \b(uncaught|unhandled)\x20(\w+\x20)?(\w*exception|\w*error|rejection)
-        | segmentation\x20fault | core\x20dumped | \bout\x20of\x20memory\b | \bpanic\x20(serving|recovered)
-        | undefined\x20reference\x20to | :\x20(command\x20)?not\x20found$
-        | \bassertion\b.*\x20failed | \x20failed\x20(on|at)\x20line\x20 | no\x20space\x20left | \ban?\x20error\x20(has\x20)?occurr?ed )
-    | ^[\w.\[\]-]+:\x20\*\*\*\x20"#
-);
+pub(super) static FAILURE: Wording = any_of![
+    // A word in capitals that is no part of a path, a variable, a value or a quotation.
+    concat!(
+        r"(^|[^\w./=$'`\[-]|(^|\W)\[|\.\.|==)",
+        r"(ERROR|ERR|FATAL|FAIL|FAILED|FAILURES?)",
+        r"($|[^\w./='`-]|\.($| ))",
+    ),
+    // A tag: `[PARSE_ERROR]`, `(fail)`.
+    r"\[[A-Z_]+_ERROR\]|(?i)(^|[ #])[\[(](error|fail|failed)[\])]",
+    // A label: `error:`, `error[E0308]:`, `error TS2322:`, but not the path `error::Kind`.
+    r"(?i)(^|[ \]:])(error|fatal|panic)(\[[\w/-]+\]| [a-z]+\d+)? ?(:($|[^:])|!)",
+    r": (fatal )?error\b[^.]| - error |^[\w.\[\]-]+: \*\*\* ",
+    // An exception or a crash.
+    r"\w(Error|Exception)(: | \[\w+\]:)|: [\w.]+(Error|Exception)$",
+    r"Traceback \(most|\bpanicked at\b|\bException in |\bpanic (serving|recovered)",
+    r"(?i)\b(uncaught|unhandled) (\w+ )?(\w*exception|\w*error|rejection)",
+    r"(?i)segmentation fault|core dumped|\bout of memory\b|no space left",
+    // Set phrases of linkers, shells and tests.
+    r"(?i)undefined reference to|: (command )?not found$",
+    r"(?i)\bassertion\b.* failed| failed (on|at) line |\ban? error (has )?occurr?ed",
+];
 
-/// What reports a failure at the start of a line.
-pub(super) static FAILURE_AT_START: Wording = wording!(
-    r"^( (?u:[✗✘✖✕×❌⨯]) | \[-\]\x20 | not\x20ok\b | [EF]\d{3,4}\x20 | [Ee]:\x20 | E\x20{3,}\S | \*\*\x20\(\w
-        | ([a-z]+\x20)?error\x20([A-Z@\x22]|code\x20) | \d+:\d+\x20+error\x20 | Error\x20(in|at|on|while|(\w+\x20)?from|\w+ing)\x20.*:
-        | ([\w$]+(\.|::|\\))*[A-Z]\w*(Error|Exception)\x20\( | ([a-z]\w*\.)+[A-Z]\w*(Error|Exception)$
-        | (Failures?|Errors?|Failed\x20tests):$ | Failure/Error: | Failed\x20(to\x20|.*s\]$) | Killed$ | Aborted\b
-        | terminate\x20called
-        | [a-z./][\w./-]*:\x20(\(\d+\)\x20[A-Z] | (.*:\x20)?(No\x20such\x20file\x20or\x20directory|Permission\x20denied)$) )"
-);
+/// What reports a failure at the start of a line, whatever follows.
+pub(super) static FAILURE_AT_START: Wording = any_of![
+    // A mark, or a linter's code for an error.
+    r"^((?u:[✗✘✖✕×❌⨯])|\[-\] |not ok\b|[Ee]: |E {3,}\S|\*\* \(\w|[EF]\d{3,4} )",
+    // The word without a colon, where it is no heading such as `error handling`.
+    r#"^(([a-z]+ )?error ([A-Z@"]|code )|\d+:\d+ +error )"#,
+    r"^Error (in|at|on|while|(\w+ )?from|\w+ing) .*:",
+    // An exception without a colon.
+    r"^([\w$]+(\.|::|\\))*[A-Z]\w*(Error|Exception) \(",
+    r"^([a-z]\w*\.)+[A-Z]\w*(Error|Exception)$",
+    r"^((Failures?|Errors?|Failed tests):$|Failure/Error:|Failed (to |.*s\]$))",
+    r"^(Killed$|Aborted\b|terminate called)",
+    // A program's name, and then its error's number or the system's words for it.
+    r"^[a-z./][\w./-]*: (\(\d+\) [A-Z]|(.*: )?(No such file or directory|Permission denied)$)",
+];
 
 /// A message about a place in a file. Compilers that give no level print only errors so.
 pub(super) static DIAGNOSTIC: Wording =
-    wording!(r"^[^\x20:]+\.[A-Za-z]\w*(:\d+:\d+|\(\d+,\d+\)):\x20[^\x20]");
+    any_of![r"^[^ :]+\.[A-Za-z]\w*(:\d+:\d+|\(\d+,\d+\)): [^ ]"];
 
 /// A place in a file that only leads up to a diagnostic, which may be a warning.
 pub(super) static LEAD_IN: Wording =
-    wording!(r"^\S+:\x20(at|[Ii]n|required|recursively|instantiated)\x20");
+    any_of![r"^\S+: (at|[Ii]n|required|recursively|instantiated) "];
 
 /// A count of failures, or the word that a whole run failed.
-pub(super) static VERDICT: Wording = wording!(
-    r"(?i) (^|[\x20(\[])[1-9]\d*\x20((tests?|specs?|checks?|examples?|suites?|files?)\x20)?
-        (fail(ed|ing|ures?|s)?|errors?|errored)($|[,.;:)!|]|\x20(\x20|\(|\||in\b|and\b|of\b|out\b|generated|found|occurred|=))
-    | \b(failures?|errors|failed)(:\x20*|=)[1-9]\d*($|[,;)]|\.$|\x20\x20|\x20\w+[:=]) | ^(\#|(?u:ℹ))\x20fail\x20+[1-9]
-    | \b(build|compilation|tests?|test\x20run|job|command|task|installation)\x20(has\x20)?failed($|[.:!,]|\x20(in|with|after)\b)
-    | ^FAIL(ED)?($|\x20\() | ,\x20failed\x20[1-9]\d*($|,) | ^failed\x20[1-9]\d*/\d | \bfailed\x20to\x20compile | \b(app|process|server|worker)\x20crashed"
-);
+pub(super) static VERDICT: Wording = any_of![
+    // `2 failed`, where it ends a clause: `2 failed logins` is something else.
+    concat!(
+        r"(?i)(^|[ (\[])[1-9]\d* ((tests?|specs?|checks?|examples?|suites?|files?) )?",
+        r"(fail(ed|ing|ures?|s)?|errors?|errored)",
+        r"($|[,.;:)!|]| ([ (|=]|(in|and|of|out)\b|generated|found|occurred))",
+    ),
+    // The count after the word.
+    r"(?i)\b(failures?|errors|failed)(: *|=)[1-9]\d*($|[,;)]|\.$|  | \w+[:=])",
+    r"(?i)^(#|(?u:ℹ)) fail +[1-9]|, failed [1-9]\d*($|,)|^failed [1-9]\d*/\d",
+    concat!(
+        r"(?i)\b(build|compilation|tests?|test run|job|command|task|installation) (has )?failed",
+        r"($|[.:!,]| (in|with|after)\b)",
+    ),
+    r"(?i)^fail(ed)?($| \()|\bfailed to compile|\b(app|process|server|worker) crashed",
+];
 
 /// A process is said to have ended badly. The reason, if it gave one, comes just before.
-pub(super) static BAD_EXIT: Wording = wording!(
-    r"(?i) \b(exit(ed|ing)(\x20with)?(\x20(exit|error|status|code|a|non-zero))*|exit\x20(code|status|value)):?\x20\(?-?[1-9]\d{0,2}($|[^\w;])
-    | \breturned\x20((a\x20)?non-zero|[1-9]\d?\x20(exit|\()) | \*\*\*\x20.*\x20Error\x20\d"
-);
+pub(super) static BAD_EXIT: Wording = any_of![
+    // A bare `exit 1` is more likely a script's source.
+    concat!(
+        r"(?i)\b(exit(ed|ing)( with)?( (exit|error|status|code|a|non-zero))*",
+        r"|exit (code|status|value)):? \(?-?[1-9]\d{0,2}($|[^\w;])",
+    ),
+    r"(?i)\breturned ((a )?non-zero|[1-9]\d? (exit|\())|\*\*\* .* Error \d",
+];
 
-pub(super) static SUSPECT: Wording = wording!(
-    r"(?i: (^|[^\w./-]) (errors?|fail(s|ed|ing|ures?)?|fatal|exception|panic|abort(ed|ing)?|crash(ed)?
-            | killed | assert(ion)? | (un)?expected | expecting | undefined | cannot | can't | unable\x20to
-            | (could|did|does|is|was)(\x20not|n't) | not\x20(found|available|installed|defined|supported)
-            | no\x20such | invalid | missing | denied | refused | timed\x20out | problems? | offen[cs]es?
-            | unknown | unrecogni[sz]ed | unresolved | illegal | conflicts? | mismatch | broken
-            | terminated | deadlock | caused\x20by) ($|[^\w./-]|\.($|[\x20.])) )
-    | \bSIG(SEGV|ABRT|KILL|BUS|ILL)\b | \w(Error|Exception)$
-    | ^( \d+\)\x20 | (?u:●) | !\x20 | [^\x20:]+\.[A-Za-z]\w*:\x20?\d+:(\d+:)?\x20?[^\x20\d] )"
-);
+/// What healthy output says too.
+pub(super) static SUSPECT: Wording = any_of![
+    // A word that is no part of a path or a name.
+    concat!(
+        r"(?i)(^|[^\w./-])",
+        r"(errors?|fail(s|ed|ing|ures?)?|fatal|exception|panic|abort(ed|ing)?|crash(ed)?|killed",
+        r"|assert(ion)?|(un)?expected|expecting|undefined|cannot|can't|unable to|no such",
+        r"|(could|did|does|is|was)( not|n't)|not (found|available|installed|defined|supported)",
+        r"|invalid|missing|denied|refused|timed out|problems?|offen[cs]es?|unknown|illegal",
+        r"|unrecogni[sz]ed|unresolved|conflicts?|mismatch|broken|terminated|deadlock|caused by)",
+        r"($|[^\w./-]|\.($|[ .]))",
+    ),
+    r"\bSIG(SEGV|ABRT|KILL|BUS|ILL)\b|\w(Error|Exception)$",
+    // How reports number or mark their failures.
+    r"^(\d+\) |(?u:●)|! )",
+    // A place without a column, as logs give their own too.
+    r"^[^ :]+\.[A-Za-z]\w*: ?\d+:(\d+:)? ?[^ \d]",
+];
