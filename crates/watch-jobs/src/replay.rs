@@ -83,7 +83,7 @@ impl Replay {
 
     /// Whether nothing waits for the lines to come, so that unheard ones need no time.
     pub fn is_idle(&self) -> bool {
-        self.watch.listener().deadline().is_none()
+        self.watch.listener().is_idle()
     }
 
     /// Lets time pass. It never runs backwards.

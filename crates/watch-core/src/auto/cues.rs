@@ -1,7 +1,8 @@
 //! The wording by which a tool says where a run stands. Its failures are judged in `reason`.
 
+use crate::event::envelope;
 use crate::level::LogLevel;
-use crate::reason::{Blame, Wording, is_failing_verdict, wording};
+use crate::reason::{Blame, Wording, blame, is_failing_verdict, wording};
 use crate::timestamp::has_time;
 
 /// A verdict is short, and a longer line is data that may quote anything.
@@ -181,6 +182,13 @@ pub(super) fn is_rerun(lines: &str) -> bool {
 /// Whether a line is a record of a service's log, with its time and its level.
 pub(super) fn is_record(line: &str) -> bool {
     (line.starts_with('{') || has_time(line)) && LogLevel::stated_by(line).is_some()
+}
+
+/// Whether a passing run could make a heard line void. A service's own lines bear their time, and
+/// it has no runs.
+pub(super) fn may_be_mended(line: &str) -> bool {
+    let body = envelope::open(line).body;
+    !has_time(&body) && !body.starts_with('{') && Cues::of(line, blame(line)).pass.is_none()
 }
 
 /// The package of which `line` is the verdict.

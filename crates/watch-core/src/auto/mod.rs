@@ -16,6 +16,7 @@ mod told;
 
 use std::time::{Duration, Instant};
 
+use crate::fold::Entry;
 use crate::reason::{Blame, Focus, ReasonLine, Transcript, blame};
 use crate::text::whole_lines::whole_lines_within;
 use crate::{Filter, Redactor};
@@ -100,6 +101,7 @@ pub(crate) struct Observer {
     transcript: Transcript,
     told: ToldFailures,
     known: KnownState,
+    awaits_pass: bool,
     findings: Vec<Finding>,
     /// Its failures are events of their own, not a run's.
     is_serving: bool,
@@ -196,9 +198,20 @@ impl Observer {
         }
     }
 
-    /// The owner gets this line of a command in a notice.
-    pub(crate) fn note_shown(&mut self, line: &str) {
-        self.told.note_shown(line);
+    /// The owner gets this event in a notice.
+    pub(crate) fn note_shown(&mut self, event: &Entry) {
+        match self.attention {
+            Attention::Command => event.lines().for_each(|(line, _)| self.told.note_shown(line)),
+            Attention::Passes => {
+                self.awaits_pass = self.awaits_pass || cues::may_be_mended(event.gist()[0])
+            }
+            Attention::FilterOnly | Attention::Log => {}
+        }
+    }
+
+    /// Whether a pass would clear anything, for an observer that looks for nothing else.
+    pub(crate) fn awaits_pass(&self) -> bool {
+        self.awaits_pass
     }
 
     fn note_output(&mut self, now: Instant) {
@@ -294,6 +307,12 @@ impl Observer {
     fn conclude(&mut self, now: Instant, quoting: Quoting) {
         let run = std::mem::take(&mut self.run);
         let has_verdict = run.pass().is_some() || run.has_failing_verdict;
+        if self.attention == Attention::Passes {
+            if run.pass().is_some() && std::mem::take(&mut self.awaits_pass) {
+                self.findings.push(Finding::FreshStart);
+            }
+            return;
+        }
         let is_fresh = run.is_rerun && !run.has_failed();
         let was_failing = self.known == KnownState::Failing;
 
@@ -350,11 +369,7 @@ impl Observer {
     }
 
     fn tell_fine(&mut self, finding: Finding) {
-        match finding {
-            _ if self.attention.is_auto() => self.findings.push(finding),
-            Finding::Passed(_) => self.findings.push(Finding::FreshStart),
-            _ => return,
-        }
+        self.findings.push(finding);
         self.told = ToldFailures::default();
         self.known = KnownState::Fine;
     }

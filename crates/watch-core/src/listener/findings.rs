@@ -17,6 +17,11 @@ const BESIDE_REASON_BYTES: usize = 112;
 const VERDICT_BYTES: usize = 200;
 
 impl Listener {
+    /// Whether the time of a line that is not heard makes no difference just now.
+    pub fn is_idle(&self) -> bool {
+        self.deadline().is_none() && !self.shared.awaits_pass()
+    }
+
     /// Something else says when the source is up for the first time.
     pub(crate) fn leave_first_start_unsaid(&mut self) {
         if let Some(observer) = &mut self.shared.observer {
@@ -52,10 +57,8 @@ impl Listener {
 impl Shared {
     /// Keeps the lines of a notice out of later reasons.
     pub(super) fn note_shown(&mut self, notice: &Notice) {
-        let is_command = self.settings.attention == Attention::Command;
-        if let Some(observer) = self.observer.as_mut().filter(|_| is_command) {
-            let lines = notice.kinds.iter().flat_map(|kind| kind.first.lines());
-            lines.for_each(|(line, _)| observer.note_shown(line));
+        if let Some(observer) = &mut self.observer {
+            notice.kinds.iter().for_each(|kind| observer.note_shown(&kind.first));
         }
     }
 
@@ -78,19 +81,37 @@ impl Shared {
         }
     }
 
-    /// Shows the observer whole lines, but for those that the user has excluded.
+    /// Under `auto`, shows the observer whole lines that are about to be heard, but for those that
+    /// the user has excluded.
     pub(super) fn observe_lines(&mut self, now: Instant, text: &str, is_muted: bool) {
+        if !self.settings.attention.is_auto() {
+            return;
+        }
         self.observe(now, 0, |observer, quoting| {
             let mut take = |text: &str| match is_muted {
                 true => observer.take_muted(text),
                 false => observer.take_lines(now, text, quoting),
             };
-            if quoting.filter.exclude.is_empty() || !quoting.filter.needs_match {
+            if quoting.filter.exclude.is_empty() {
                 return take(text);
             }
             let kept = text.split_inclusive('\n').filter(|line| !quoting.filter.excludes(line));
             take(&kept.collect::<String>());
         });
+    }
+
+    /// Under a plain cooldown, looks for a pass in lines that have just been heard or passed over.
+    /// That costs nothing until there is something to clear.
+    pub(super) fn look_for_pass(&mut self, now: Instant, text: &str) {
+        if self.settings.attention == Attention::Passes
+            && (self.awaits_pass() || !self.batch.is_empty())
+        {
+            self.observe(now, 0, |observer, quoting| observer.take_lines(now, text, quoting));
+        }
+    }
+
+    pub(super) fn awaits_pass(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.awaits_pass())
     }
 
     pub(super) fn observe_frame(&mut self, now: Instant, line: &str) {

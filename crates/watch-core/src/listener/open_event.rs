@@ -1,6 +1,6 @@
 //! An event that may still grow, and the entry that it is becoming.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::batch::{Batch, NewLine};
 use super::shared::Shared;
@@ -15,6 +15,9 @@ const MAX_FOREIGN_LINES: usize = 100;
 const MAX_ENTRY_BYTES: usize = 64 * 1024;
 /// How much of an event's unheard text goes to the backlog, where it pushes out heard lines.
 const MAX_BACKLOG_BYTES: usize = 24 * 1024;
+/// Under `auto`, what looks like more of a trace after this long begins the next failure, which
+/// will be heard by itself.
+const NEW_FAILURE_AFTER: Duration = Duration::from_secs(1);
 /// Bounds the memory of lines that may turn out to belong.
 const MAX_DOUBTFUL_LINE_BYTES: usize = 16 * 1024;
 
@@ -72,9 +75,15 @@ impl OpenEvent {
         shared: &Shared,
     ) -> (Step, &'a str) {
         let Some(follower) = &mut self.follower else { return (Step::Ends, "") };
-        let is_late = self.entry.is_empty()
-            && self.latest.is_some_and(|latest| now > latest + shared.settings.linger);
-        let (step, shown) = follower.advance(Candidate { opened, is_heard, is_late });
+        let is_late_by =
+            |wait| self.entry.is_empty() && self.latest.is_some_and(|latest| now > latest + wait);
+        let is_late = is_late_by(shared.settings.linger);
+        let (step, shown) = if shared.settings.attention.is_auto() && is_late_by(NEW_FAILURE_AFTER)
+        {
+            (Step::Ends, "")
+        } else {
+            follower.advance(Candidate { opened, is_heard, is_late })
+        };
         self.foreign_lines = 0;
         self.is_followed = step != Step::Ends;
         (step, shown)

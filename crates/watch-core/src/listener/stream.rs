@@ -274,7 +274,9 @@ impl Scan<'_> {
 
     fn hear(&mut self, text: &str, extent: Extent) -> Scanned {
         if !self.muted {
-            return self.hearing.scan(self.now, text, extent, self.shared);
+            let scanned = self.hearing.scan(self.now, text, extent, self.shared);
+            self.shared.look_for_pass(self.now, text);
+            return scanned;
         }
         if !self.shared.settings.filter.ready.is_empty() {
             for line in text.lines() {

@@ -110,3 +110,14 @@ fn a_disarmed_watch_sends_what_it_has_heard_and_a_suspended_one_does_not_settle(
     let mut rig = Rig::new(|_, _| {});
     assert_eq!(rig.write("error\n").act(|watch, _| watch.suspend()).story(), "@0\nerror");
 }
+
+#[test]
+fn the_last_lines_cover_both_streams() {
+    let chatter = "1\n2\n3\n4\n5\n";
+    let mut rig = Rig::new(|_, _| {});
+    rig.write("error\n").write_error("disk full\n").write(chatter).exit(1);
+    assert_eq!(rig.settlement.unwrap().1.last_lines, ["disk full", "1", "2", "3", "4", "5"]);
+    let mut rig = Rig::new(|_, _| {});
+    rig.write("error\n").write_error(chatter).exit(1);
+    assert_eq!(rig.settlement.unwrap().1.last_lines, ["error", "1", "2", "3", "4", "5"]);
+}

@@ -1,7 +1,10 @@
 //! A whole watch from outside, in simulated time.
 
+mod auto;
 mod endings;
 mod model;
+mod questions;
 mod readiness;
 mod rig;
 mod runs;
+mod servers;

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use watch_core::{
-    Exit, Heading, Notice, Pattern, Settings, Settlement, SourceEnd, Terms, Watch, Watched,
+    Attention, Exit, Heading, Notice, Pattern, Settings, Settlement, SourceEnd, Terms, Watch,
+    Watched,
 };
 
 const STDOUT: u64 = 0;
@@ -35,6 +36,7 @@ impl Rig {
     pub(crate) fn new(adjust: impl FnOnce(&mut Settings, &mut Terms)) -> Self {
         let mut settings = Settings::default();
         settings.filter.patterns = pattern("error");
+        settings.is_command = true;
         let mut terms = Terms { watched: Watched::Command, ..Terms::default() };
         adjust(&mut settings, &mut terms);
         let now = Instant::now();
@@ -50,6 +52,24 @@ impl Rig {
         };
         rig.open_streams();
         rig
+    }
+
+    /// A command under `auto`, with no pattern.
+    pub(crate) fn auto() -> Self {
+        Self::auto_with(|_| {})
+    }
+
+    pub(crate) fn auto_with(adjust: impl FnOnce(&mut Settings)) -> Self {
+        Self::new(|settings, _| {
+            settings.filter.patterns.clear();
+            settings.attention = Attention::Command;
+            adjust(settings);
+        })
+    }
+
+    /// Writes `text`, and waits as long as an edit takes.
+    pub(crate) fn step(&mut self, text: &str) -> &mut Self {
+        self.write(text).wait(5000)
     }
 
     fn open_streams(&mut self) {
