@@ -1,5 +1,6 @@
 //! `watch arm` in the foreground, on real files and processes.
 
+mod auto;
 mod cursor;
 mod endings;
 mod files;
