@@ -49,9 +49,9 @@ pub use duration::{DurationError, format_duration, format_roughly, parse_duratio
 pub use filter::{Condition, ConditionError, Filter};
 pub use fleet::FleetMessage;
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
-pub use lines::{Line, Lines, NewestLines, trimmed_marker};
+pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
 pub use listener::{Listener, Settings};
-pub use notice::{Heading, Notice, NoticeBuilder, Rendered, TakenLines, quote_lines, shows_line};
+pub use notice::{Heading, Notice, NoticeBuilder, Rendered, quote_lines, shows_line};
 pub use pattern::{Pattern, PatternError};
 pub use redactor::Redactor;
 pub use seen::Seen;
@@ -64,3 +64,8 @@ pub use watch::{
 
 /// A line is cut after this many raw bytes.
 const MAX_LINE_BYTES: usize = 1 << 20;
+
+/// Lets serde leave a field out.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::is_default;
+
 const VERSION: u64 = 1;
 
 /// A wake on its way to a fleet's centre: kinds with their counts and examples, and remarks.
@@ -76,10 +78,6 @@ pub(crate) struct WireLine {
 pub(crate) enum Cut {
     TooLong,
     Unfinished,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Why a message cannot be read. Its text follows the sender's name, and quotes nothing.

@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::is_default;
 use crate::origins::{Origin, Origins};
 use crate::severity::Severity;
 use crate::text::display;
 use crate::text::screen::BarId;
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 /// One event: a heard line with its trace and context. It is shown, folded or left out whole.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

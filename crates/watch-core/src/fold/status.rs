@@ -9,12 +9,12 @@ const MAX_PLACES: usize = 4;
 const NAMES: [&str; 4] = ["status", "code", "errno", "signal"];
 
 /// Where a number stands: after so many words, and after so many numbers since the last of them.
-type Place = (usize, usize);
+type NumberPlace = (usize, usize);
 
 /// The places that have held nothing but status codes, and those codes. A size or a duration that
 /// happened to be 500 is soon something else, and its place is then dropped.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Statuses(Vec<(Place, Vec<u16>)>);
+pub(super) struct Statuses(Vec<(NumberPlace, Vec<u16>)>);
 
 impl Statuses {
     /// Starts with the codes in a kind's first line.
@@ -59,9 +59,9 @@ impl Statuses {
 }
 
 /// Each token that holds a digit, with its value if that may be a status code.
-fn numbers(line: &str) -> impl Iterator<Item = (Place, Option<u16>)> {
+fn numbers(line: &str) -> impl Iterator<Item = (NumberPlace, Option<u16>)> {
     let is_gap = |letter: char| !letter.is_alphanumeric() && !"_-.+%$".contains(letter);
-    let mut next: Place = (0, 0);
+    let mut next: NumberPlace = (0, 0);
     let mut last_word = "";
     line.split(is_gap).filter(|token| !token.is_empty()).filter_map(move |token| {
         if !token.bytes().any(|byte| byte.is_ascii_digit()) {

@@ -18,13 +18,13 @@ pub(super) const SIMILAR_KINDS: usize = 24;
 pub(super) const DIFFERENT_WORDS: usize = 12;
 
 /// Only kinds of the same severity and number of words are compared.
-type Shelf = (Severity, usize);
+type ShelfKey = (Severity, usize);
 
 #[derive(Debug, Clone)]
 struct Row {
     kind: Kind,
     template: Vec<u64>,
-    shelf: Shelf,
+    shelf: ShelfKey,
     numbers: Numbers,
     /// Entries that brought a new number, and may turn out to be odd.
     candidates: Vec<Entry>,
@@ -37,7 +37,7 @@ pub(super) struct Table {
     /// `None` where a row was merged or evicted.
     rows: Vec<Option<Row>>,
     free: Vec<usize>,
-    shelves: HashMap<Shelf, Vec<usize>>,
+    shelves: HashMap<ShelfKey, Vec<usize>>,
     /// Spares most lines the search of their shelf.
     by_shape: HashMap<u64, usize>,
     tokens: Tokens,
@@ -201,7 +201,7 @@ impl Table {
     }
 
     /// Evicts rows that matter less than a newcomer until it fits. False if it cannot.
-    fn make_room(&mut self, shelf: Shelf, distinct: bool, bytes: usize) -> bool {
+    fn make_room(&mut self, shelf: ShelfKey, distinct: bool, bytes: usize) -> bool {
         loop {
             let beside = self.shelves.get(&shelf).map_or(0, Vec::len);
             let crowded = if beside >= MAX_KINDS_PER_SHELF {
@@ -209,7 +209,7 @@ impl Table {
             } else if self.rows.len() - self.free.len() >= MAX_KINDS
                 || self.first_bytes + bytes > self.budget
             {
-                let yields = |other: &Shelf, rows: usize| {
+                let yields = |other: &ShelfKey, rows: usize| {
                     other.0 < shelf.0 || (other.0 == shelf.0 && (distinct || rows > 2 * beside + 1))
                 };
                 let shelves = self
@@ -231,7 +231,7 @@ impl Table {
     }
 
     /// The latest row that resembles another, or else, if `any` will do, the latest.
-    fn victim(&self, shelf: Shelf, any: bool) -> Option<usize> {
+    fn victim(&self, shelf: ShelfKey, any: bool) -> Option<usize> {
         let ids = self.shelves.get(&shelf)?;
         let resembles = |id: &&usize| self.rows[**id].as_ref().is_some_and(|row| !row.distinct);
         ids.iter().rev().find(resembles).or(ids.last().filter(|_| any)).copied()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::origins::run_heading;
 use crate::text::display::{CUT, UNFINISHED, clip, poses, push_escaped, remark_line};
-pub use newest::NewestLines;
+pub use newest::{NewestLines, TakenLines};
 
 /// Stands between a line's origin, if it has one, and its text. No printable line holds it.
 const AFTER_ORIGIN: char = '\u{1f}';

@@ -1,11 +1,24 @@
 //! The newest of a notice's lines, numbered as they are heard.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Line, Lines, Tag};
 
 /// How far the lines may outgrow twice their size before they are trimmed.
 const SLACK_BYTES: usize = 256 * 1024;
+
+/// The lines that a notice held.
+#[derive(Debug, Clone, Default)]
+pub struct TakenLines {
+    /// All of a queued notice's lines, or the newest of a folded one's.
+    pub lines: Lines,
+    /// Heard lines before those, which have numbers but were not kept.
+    pub dropped: u64,
+    /// The numbers of each urgent event in a queued notice.
+    pub urgent: Vec<Range<u64>>,
+}
 
 /// The newest lines within a number of bytes. Each heard line that was pushed out keeps its
 /// number, so the number of the first line is also the count of those.
@@ -48,9 +61,11 @@ impl NewestLines {
         shown.collect::<Vec<_>>().join("\n")
     }
 
-    /// Its lines, with `offset` added to their numbers.
-    pub(crate) fn into_lines(self, offset: u64) -> Lines {
-        Lines { first: offset + self.lines.first, ..self.lines }
+    /// Its lines, and those that were pushed out, numbered from `first`.
+    pub fn numbered(self, first: u64) -> TakenLines {
+        let dropped = self.dropped();
+        let lines = Lines { first: first + dropped, ..self.lines };
+        TakenLines { lines, dropped, urgent: Vec::new() }
     }
 
     pub(crate) fn heard(&self) -> u64 {
@@ -154,7 +169,7 @@ mod tests {
         newest.trim();
         assert_eq!(newest.shown(), "line 99998\nat\nline 99999\nat");
         assert_eq!(newest.dropped(), 99_998);
-        assert_eq!(newest.into_lines(2).numbers(), 100_000..100_004);
+        assert_eq!(newest.numbered(2).lines.numbers(), 100_000..100_004);
     }
 
     #[test]

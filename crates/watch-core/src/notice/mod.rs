@@ -15,7 +15,7 @@ use crate::lines::{Line, NewestLines, Tag};
 use crate::origins::run_heading;
 use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
-pub use numbered::{NoticeBuilder, TakenLines};
+pub use numbered::NoticeBuilder;
 pub(crate) use outcome::RunOutcome;
 pub use render::{Heading, Rendered};
 

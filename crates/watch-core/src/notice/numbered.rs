@@ -1,11 +1,9 @@
 //! Takes a notice apart into numbered lines, and makes one of such lines again.
 
-use std::ops::Range;
-
 use super::{Heading, Notice};
 use crate::MAX_LINE_BYTES;
 use crate::fold::{self, Entry, Kind};
-use crate::lines::{Line, Lines, NewestLines, Tag};
+use crate::lines::{Line, Lines, NewestLines, Tag, TakenLines};
 use crate::origins::Origin;
 use crate::severity::Severity;
 use crate::text::display::REMARK_BYTES;
@@ -13,23 +11,7 @@ use crate::text::display::REMARK_BYTES;
 const CONTINUES: &str = " [line continues]";
 const CONTINUED: &str = "[line continued] ";
 
-/// The lines that a notice held.
-#[derive(Debug, Clone, Default)]
-pub struct TakenLines {
-    /// All of a queued notice's lines, or the newest of a folded one's.
-    pub lines: Lines,
-    /// Heard lines before those, which have numbers but were not kept.
-    pub dropped: u64,
-    /// The numbers of each urgent event in a queued notice.
-    pub urgent: Vec<Range<u64>>,
-}
-
 impl NewestLines {
-    /// Its lines, and those that were pushed out, numbered from `first`.
-    pub fn numbered(self, first: u64) -> TakenLines {
-        TakenLines { dropped: self.dropped(), lines: self.into_lines(first), urgent: Vec::new() }
-    }
-
     /// For a backlog of store 1: what it held before the lines of `notices` were appended. `None`
     /// if it does not end with them.
     pub fn without_end<'a>(&self, notices: impl Iterator<Item = &'a Notice>) -> Option<Self> {

@@ -9,3 +9,29 @@ mod written;
 pub use reader::{StatedTime, TimeReader};
 pub use written::WrittenTime;
 pub(crate) use written::{carriers_time_length, has_time};
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_time_is_read_whatever_surrounds_it_and_nothing_is_read_from_half_of_one(
+            before in "([a-zé\\[|:. ]{0,20} )?",
+            after in "( [a-zé+:. ]{0,20})?",
+            kept in 0..19usize,
+        ) {
+            let time = "2026-03-01T12:00:03.25-05:30";
+            let read = |time| TimeReader::default().read(format!("{before}{time}{after}").as_bytes());
+            let (year, clock, nanos) = (Some(2026), [12, 0, 3], 250_000_000);
+            let written = WrittenTime { year, month: 3, day: 1, clock, nanos, offset: -19_800 };
+            prop_assert_eq!(read(time), Some(StatedTime::Written(written)));
+            prop_assert_eq!(read(&time[..kept]), None);
+        }
+    }
+}
