@@ -1,6 +1,7 @@
 //! A store, a history and a cursor file that release 0.1.0 wrote open whole.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
@@ -46,6 +47,13 @@ fn at_home(world: &World, fixture: &str) -> String {
     fixture.replace("@HOME@", world.path("").to_str().unwrap())
 }
 
+/// The key by which 0.1.0 knows a standing watch again. It depends on where the files are.
+fn standing_key(label: &str, file: Option<&Path>, glob: Option<&Path>) -> String {
+    let glob = glob.map_or("", |glob| glob.to_str().unwrap());
+    let identity = format!("{}{glob}", json!([label, file, null, null]));
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
+}
+
 fn killed_daemon() -> World {
     let world = World::with(include_str!("fixtures/0.1.0/profile.toml"));
     world.write("agent.sh", AGENT);
@@ -58,7 +66,11 @@ fn killed_daemon() -> World {
     std::fs::write(world.state("history.jsonl"), include_str!("fixtures/0.1.0/history.jsonl"))
         .unwrap();
     let store = rusqlite::Connection::open(world.state("state.db")).unwrap();
-    store.execute_batch(&at_home(&world, include_str!("fixtures/0.1.0/state.sql"))).unwrap();
+    let (log, orders) = (world.path("app.log"), world.path("orders-*.log"));
+    let dump = at_home(&world, include_str!("fixtures/0.1.0/state.sql"))
+        .replace("5f9d320f8f64eecd", &standing_key("log", Some(&log), None))
+        .replace("33cdc64eba0dafee", &standing_key("orders", None, Some(&orders)));
+    store.execute_batch(&dump).unwrap();
     let mut query = store.prepare("SELECT key, value FROM records").unwrap();
     let records = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
     for (key, value) in records.collect::<Result<Vec<(String, String)>, _>>().unwrap() {
