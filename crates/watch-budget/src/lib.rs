@@ -5,17 +5,17 @@
 //!
 //! ```
 //! use std::time::{Duration, Instant};
-//! use watch_budget::{Gate, Need, Policy, Verdict};
+//! use watch_budget::{Gate, Need, Policy, GateVerdict};
 //!
 //! let mut policy = Policy::default();
 //! (policy.wakes, policy.refill) = (1, Duration::from_secs(60));
 //! let mut gate = Gate::new(policy);
 //!
 //! let now = Instant::now();
-//! assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::Open);
+//! assert_eq!(gate.try_wake(now, Need::Ordinary), GateVerdict::Open);
 //! gate.set_busy(false);
-//! assert_eq!(gate.try_wake(now, Need::Ordinary), Verdict::NoCredit(Some(now + policy.refill)));
-//! assert_eq!(gate.try_wake(now, Need::Urgent), Verdict::Open);
+//! assert_eq!(gate.try_wake(now, Need::Ordinary), GateVerdict::NoCredit(Some(now + policy.refill)));
+//! assert_eq!(gate.try_wake(now, Need::Urgent), GateVerdict::Open);
 //! ```
 
 mod backoff;

@@ -2,21 +2,21 @@
 //!
 //! A [`Hub`] holds the table of jobs, an inbox for each owner, and what is to be saved.
 //!
-//! An [`Inbox`] holds every rule about holding, reading, waking, retrying and acknowledging. It
+//! An [`OwnerInbox`] holds every rule about holding, reading, waking, retrying and acknowledging. It
 //! does no IO and reads no clock: its driver calls a `handle_*` method for each input, then
-//! [`poll_wake`](Inbox::poll_wake) and [`poll_event`](Inbox::poll_event), and comes back at
-//! [`poll_timeout`](Inbox::poll_timeout).
+//! [`poll_wake`](OwnerInbox::poll_wake) and [`poll_event`](OwnerInbox::poll_event), and comes back at
+//! [`poll_timeout`](OwnerInbox::poll_timeout).
 //!
 //! ```
 //! use std::time::{Instant, SystemTime};
 //! use watch_core::{Listener, Settings};
-//! use watch_inbox::{Inbox, JobInfo, Moment, Outcome, Rules, Take};
+//! use watch_inbox::{OwnerInbox, JobInfo, Moment, Outcome, Rules, Take};
 //!
 //! let (now, wall) = (Instant::now(), SystemTime::now());
 //! let mut listener = Listener::new(Settings::default(), now)?;
 //! listener.handle_bytes(now, 0, 0, b"disk full\n");
 //!
-//! let mut inbox = Inbox::new(Rules::default(), Moment::new(now, wall));
+//! let mut inbox = OwnerInbox::new(Rules::default(), Moment::new(now, wall));
 //! inbox.open_job(JobInfo { id: "watch-1".into(), label: "app".into(), ..JobInfo::default() });
 //! inbox.handle_report(&"watch-1".into(), listener.flush(now), None, Moment::new(now, wall));
 //!
@@ -69,7 +69,7 @@ pub use hub::{
     Resumable, Tally,
 };
 pub use ids::{JobId, JobInfo, WakeId};
-pub use inbox::{Inbox, InboxEvent, Outcome, OwnerEvent, OwnerState, Take};
+pub use inbox::{InboxEvent, Outcome, OwnerEvent, OwnerInbox, OwnerState, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
 pub use messages::{MessageQueue, OperatorMessage};
 pub use reader::Reader;

@@ -49,12 +49,12 @@ pub struct Part {
 
 /// The bytes that a notice or an ending must have, and those that it could use.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Claim {
+pub(crate) struct RoomClaim {
     pub(crate) floor: usize,
     pub(crate) want: usize,
 }
 
-impl Claim {
+impl RoomClaim {
     /// Counts the newline before the text.
     fn new(bytes: usize, floor: usize) -> Self {
         Self { floor: floor.min(bytes + 1), want: bytes + 1 }
@@ -90,10 +90,10 @@ pub(crate) struct PartDraft<'a> {
 }
 
 impl PartDraft<'_> {
-    fn claims(&self) -> [Claim; 2] {
+    fn claims(&self) -> [RoomClaim; 2] {
         [
-            Claim::of_notice(self.notice.as_ref(), &self.heading),
-            Claim::of_ending(self.ending.as_ref(), &self.job.id),
+            RoomClaim::of_notice(self.notice.as_ref(), &self.heading),
+            RoomClaim::of_ending(self.ending.as_ref(), &self.job.id),
         ]
     }
 
@@ -117,7 +117,7 @@ impl PartDraft<'_> {
 }
 
 /// Gives each claim its floor, and shares the rest equally among those that want more.
-fn share_room(claims: &[Claim], room: usize) -> Vec<usize> {
+fn share_room(claims: &[RoomClaim], room: usize) -> Vec<usize> {
     let mut left = room.saturating_sub(claims.iter().map(|claim| claim.floor).sum());
     let mut rooms = vec![0; claims.len()];
     let mut modest_first: Vec<_> = claims.iter().enumerate().collect();

@@ -40,7 +40,7 @@ pub enum HubEvent {
     RemoveBacklog(PathBuf),
 }
 
-/// The table of jobs, an [`Inbox`](crate::Inbox) for each owner, and the records that save them.
+/// The table of jobs, an [`OwnerInbox`](crate::OwnerInbox) for each owner, and the records that save them.
 /// An owner sees only its own jobs, which it names by id or label.
 ///
 /// For each input, its driver [sets the time](Self::set_time) and calls a method. If that has
@@ -116,7 +116,7 @@ impl<R: JobRequest> Hub<R> {
         self.events.pop_front()
     }
 
-    /// A job that has turned out [repetitive](crate::Inbox::is_repetitive). Each comes once.
+    /// A job that has turned out [repetitive](crate::OwnerInbox::is_repetitive). Each comes once.
     pub fn poll_repetitive(&mut self) -> Option<JobInfo> {
         let id = self.repetitive.pop_first()?;
         Some(JobInfo::clone(&self.jobs.get(&id)?.info))

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::{Hub, HubEvent, JobRequest, StoreKey};
 use crate::ids::OwnerId;
-use crate::{Inbox, InboxEvent, JobId, Reader, RecordKey};
+use crate::{InboxEvent, JobId, OwnerInbox, Reader, RecordKey};
 
 /// How many owners without a job are remembered, for their credits and the ids of their wakes.
 const MAX_JOBLESS_OWNERS: usize = 256;
@@ -37,8 +37,8 @@ impl Address {
 
 #[derive(Debug)]
 pub(super) struct Owner {
-    pub(super) inbox: Inbox,
-    pub(super) mirror: Option<Inbox>,
+    pub(super) inbox: OwnerInbox,
+    pub(super) mirror: Option<OwnerInbox>,
     /// By their place in the order of arming.
     pub(super) jobs: BTreeMap<u64, JobId>,
     /// The places of the standing ones that are running.
@@ -50,7 +50,7 @@ pub(super) struct Owner {
 }
 
 impl Owner {
-    pub(super) fn new(inbox: Inbox) -> Self {
+    pub(super) fn new(inbox: OwnerInbox) -> Self {
         Self {
             inbox,
             mirror: None,
@@ -74,16 +74,20 @@ impl Owner {
 
 impl<R: JobRequest> Hub<R> {
     /// An owner's inbox, to look at. `None` if nothing is kept for the owner.
-    pub fn inbox(&self, owner: &str) -> Option<&Inbox> {
+    pub fn inbox(&self, owner: &str) -> Option<&OwnerInbox> {
         self.owners.get(owner).map(|owner| &owner.inbox)
     }
 
     /// Lets `act` change an inbox, which is made if it is new, and carries out the inbox's events.
-    pub fn with_inbox<T>(&mut self, address: &Address, act: impl FnOnce(&mut Inbox) -> T) -> T {
+    pub fn with_inbox<T>(
+        &mut self,
+        address: &Address,
+        act: impl FnOnce(&mut OwnerInbox) -> T,
+    ) -> T {
         let (rules, now) = (self.rules, self.now);
         let owner = self.owner(&address.owner);
         let inbox = if address.is_mirror {
-            owner.mirror.get_or_insert_with(|| Inbox::new(rules, now))
+            owner.mirror.get_or_insert_with(|| OwnerInbox::new(rules, now))
         } else {
             &mut owner.inbox
         };
@@ -142,7 +146,7 @@ impl<R: JobRequest> Hub<R> {
             self.forget_jobless_owners();
         }
         self.last_use += 1;
-        let new = || Owner::new(Inbox::new(self.rules, self.now));
+        let new = || Owner::new(OwnerInbox::new(self.rules, self.now));
         let owner = self.owners.entry(id.clone()).or_insert_with(new);
         owner.last_use = self.last_use;
         owner

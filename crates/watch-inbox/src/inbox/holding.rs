@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use watch_core::{Notice, Settlement};
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::ending::HeldSettlement;
 use crate::held::HeldNotice;
 use crate::job::Access;
@@ -13,7 +13,7 @@ use crate::retry::Stage;
 use crate::spans::Spans;
 use crate::{Announcer, InboxEvent, JobId, JobInfo, Moment, RecordKey};
 
-impl Inbox {
+impl OwnerInbox {
     /// Makes a job known, or resumes one that is known.
     pub fn open_job(&mut self, info: impl Into<Arc<JobInfo>>) {
         let info = info.into();

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::time::Instant;
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::held::{HeldContent, HeldNotice};
 use crate::job::{Access, InboxJob};
 use crate::outstanding::{Outstanding, Share};
 use crate::retry::Stage;
-use crate::wake::{Claim, PREAMBLE_BYTES, PartDraft, compose};
+use crate::wake::{PREAMBLE_BYTES, PartDraft, RoomClaim, compose};
 use crate::{JobId, RecordKey, Wake, WakeId};
 
 /// The room in a wake that is being loaded.
@@ -20,7 +20,7 @@ struct WakeRoom {
     is_empty: bool,
 }
 
-impl Inbox {
+impl OwnerInbox {
     /// Makes a wake of as much as fits of what is held, for the job `only` or for all.
     pub(super) fn load(&mut self, only: Option<&JobId>, now: Instant) -> Option<WakeId> {
         self.hold_what_is_due(only, now);
@@ -121,10 +121,10 @@ fn take_share(id: &JobId, job: &mut InboxJob, room: &mut WakeRoom) -> Option<Hel
     let index = job.held().iter().position(HeldNotice::is_urgent).unwrap_or(0);
     let held = job.held().get(index)?;
     let heading = job.heading(id);
-    let ending = Claim::of_ending(held.ending.as_ref(), id.as_str());
+    let ending = RoomClaim::of_ending(held.ending.as_ref(), id.as_str());
 
     let HeldContent::Queued(queue) = &held.content else {
-        let claim = Claim::of_notice(held.folded(), &heading).plus(ending);
+        let claim = RoomClaim::of_notice(held.folded(), &heading).plus(ending);
         if !room.is_empty && claim.floor > room.left {
             return None;
         }
@@ -140,7 +140,7 @@ fn take_share(id: &JobId, job: &mut InboxJob, room: &mut WakeRoom) -> Option<Hel
     }
     let mut rest = job.take_held(index);
     let mut share = rest.split_off(front);
-    let mut claim = Claim::of_notice(share.notice(&job.log).as_ref(), &heading);
+    let mut claim = RoomClaim::of_notice(share.notice(&job.log).as_ref(), &heading);
     if rest.lines.is_empty() && claim.plus(ending).floor <= spare {
         share.ending = rest.ending.take();
         claim = claim.plus(ending);
@@ -151,7 +151,7 @@ fn take_share(id: &JobId, job: &mut InboxJob, room: &mut WakeRoom) -> Option<Hel
 }
 
 impl WakeRoom {
-    fn take(&mut self, claim: Claim) {
+    fn take(&mut self, claim: RoomClaim) {
         self.left = self.left.saturating_sub(claim.floor);
         self.wanted += claim.want - claim.floor;
         self.is_empty = false;

@@ -29,7 +29,7 @@ pub enum InboxEvent {
     Delivered {
         /// The job.
         job: JobId,
-        /// See [`Inbox::next_line`].
+        /// See [`OwnerInbox::next_line`].
         up_to: u64,
     },
     /// An acknowledged wake did not show all of a job's lines.
@@ -42,7 +42,7 @@ pub enum InboxEvent {
         left_out: u64,
     },
     /// The job has ended, and the owner is owed nothing more of it, so it may be
-    /// [forgotten](Inbox::forget_job).
+    /// [forgotten](OwnerInbox::forget_job).
     Finished(JobId),
     /// Most of the job's wakes have been repeats, which a cooldown would spare. Comes once.
     Repetitive(JobId),
@@ -50,7 +50,7 @@ pub enum InboxEvent {
     Pause(JobId),
     /// Read it again.
     Resume(JobId),
-    /// Write this [record](Inbox::record), in one transaction with the others that are due.
+    /// Write this [record](OwnerInbox::record), in one transaction with the others that are due.
     Save(RecordKey),
 }
 
@@ -93,7 +93,7 @@ pub struct OwnerState {
 /// An idle owner with credit gets a wake at once. Otherwise notices are held, merged for each job,
 /// and go out together as soon as the budget allows.
 #[derive(Debug)]
-pub struct Inbox {
+pub struct OwnerInbox {
     pub(crate) rules: Rules,
     pub(crate) gate: Gate,
     pub(crate) jobs: BTreeMap<JobId, InboxJob>,
@@ -111,7 +111,7 @@ pub struct Inbox {
     events: VecDeque<InboxEvent>,
 }
 
-impl Inbox {
+impl OwnerInbox {
     /// An empty inbox whose owner is idle and has full credit.
     pub fn new(rules: Rules, start: Moment) -> Self {
         Self {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use watch_budget::Need;
 use watch_core::Notice;
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::held::{HeldContent, HeldNotice};
 use crate::job::Access;
 use crate::memory::{CountsRoom, Occasion, Stamp};
@@ -17,7 +17,7 @@ const MAX_RIDERS: usize = 5;
 /// What a job's header and remarks may take in a wake that it joins.
 const JOINING_BYTES: usize = 512;
 
-impl Inbox {
+impl OwnerInbox {
     /// Says which of an open job's lines are worth a wake. Its source is listened to from `now`.
     pub fn set_news_rules(&mut self, id: &JobId, rules: NewsRules, now: Instant) {
         if let Some(job) = self.jobs.get_mut(id) {

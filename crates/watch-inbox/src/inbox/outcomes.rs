@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::outstanding::Outstanding;
 use crate::retry::{Retry, Stage};
 use crate::{InboxEvent, RecordKey, WakeId};
@@ -25,7 +25,7 @@ pub enum Outcome {
     Dropped,
 }
 
-impl Inbox {
+impl OwnerInbox {
     /// Takes how a wake went. For one that failed, it says when that is sent again.
     pub fn handle_outcome(&mut self, id: WakeId, outcome: Outcome, now: Instant) -> Option<Retry> {
         tracing::debug!(wake = %id, ?outcome);

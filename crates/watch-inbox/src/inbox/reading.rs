@@ -1,11 +1,11 @@
 //! An owner reads a job's backlog, and so needs no wake for those lines.
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::retry::Stage;
 use crate::spans::whole_lines;
 use crate::{Excerpt, JobId};
 
-impl Inbox {
+impl OwnerInbox {
     /// The oldest lines of a job's backlog, within `max_bytes`. They count as read only once they
     /// are given to [`handle_read`](Self::handle_read).
     pub fn backlog(&self, id: &JobId, max_bytes: usize) -> Excerpt {

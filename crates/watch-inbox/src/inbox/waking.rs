@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use watch_budget::{GateVerdict, Need};
 
-use super::Inbox;
+use super::OwnerInbox;
 use crate::held::HeldNotice;
 use crate::job::{Access, InboxJob};
 use crate::retry::Stage;
@@ -51,7 +51,7 @@ impl Next {
     }
 }
 
-impl Inbox {
+impl OwnerInbox {
     /// A wake, if there is something to say and `how` allows it now.
     pub fn poll_wake(&mut self, how: Take, now: Instant) -> Option<Wake> {
         match how {

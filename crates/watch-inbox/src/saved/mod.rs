@@ -14,7 +14,7 @@ use crate::job::{InboxJob, JobState};
 use crate::memory::{MemorySummary, SavedKind};
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
-use crate::{Inbox, JobId, JobInfo, Moment, Rules, WakeId};
+use crate::{JobId, JobInfo, Moment, OwnerInbox, Rules, WakeId};
 use format1::Format1Records;
 
 /// Names one record of an inbox.
@@ -71,7 +71,7 @@ enum Record<'a> {
     Kind(&'a SavedKind),
 }
 
-impl Inbox {
+impl OwnerInbox {
     /// What a record holds at `now`. `None` if it is to be deleted.
     pub fn record(&self, key: &RecordKey, now: Moment) -> Option<impl Serialize + use<'_>> {
         Some(match key {
@@ -95,7 +95,7 @@ impl Inbox {
 /// Rebuilds an inbox from its records, which may come in any order.
 #[derive(Debug)]
 pub struct Restoring {
-    inbox: Inbox,
+    inbox: OwnerInbox,
     now: Moment,
     pub(crate) format1: Format1Records,
 }
@@ -103,7 +103,7 @@ pub struct Restoring {
 impl Restoring {
     /// Starts with no records.
     pub fn new(rules: Rules, now: Moment) -> Self {
-        Self { inbox: Inbox::new(rules, now), now, format1: Format1Records::default() }
+        Self { inbox: OwnerInbox::new(rules, now), now, format1: Format1Records::default() }
     }
 
     /// Takes a job's names, which are in none of an inbox's records.
@@ -151,7 +151,7 @@ impl Restoring {
 
     /// The inbox. A wake that was under way may have been seen, so it goes again, marked and at no
     /// credit.
-    pub fn finish(self) -> Inbox {
+    pub fn finish(self) -> OwnerInbox {
         let mut inbox = self.inbox;
         let mut orders = Vec::new();
         for wake in inbox.outstanding.values_mut() {

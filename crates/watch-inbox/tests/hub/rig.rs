@@ -7,9 +7,9 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use watch_core::{Listener, Pattern, Settings, Settlement, Status};
 use watch_inbox::{
-    Address, Announcer, Change, Checkpoint, Hub, HubEvent, Inbox, JobId, JobInfo, JobRequest,
-    JobTerms, Moment, Outcome, OwnerEvent, OwnerState, ProgressPart, Resumable, Retry, Rules, Take,
-    Wake, WakeId,
+    Address, Announcer, Change, Checkpoint, Hub, HubEvent, JobId, JobInfo, JobRequest, JobTerms,
+    Moment, Outcome, OwnerEvent, OwnerInbox, OwnerState, ProgressPart, Resumable, Retry, Rules,
+    Take, Wake, WakeId,
 };
 
 pub(crate) const OWNER: &str = "agent";
@@ -180,7 +180,7 @@ impl Rig {
         self.report(job, text, None);
     }
 
-    pub(crate) fn inbox<T>(&mut self, act: impl FnOnce(&mut Inbox) -> T) -> T {
+    pub(crate) fn inbox<T>(&mut self, act: impl FnOnce(&mut OwnerInbox) -> T) -> T {
         let result = self.hub.with_inbox(&Address::of(OWNER), act);
         self.save();
         result

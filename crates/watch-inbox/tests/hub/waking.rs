@@ -6,7 +6,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use watch_core::{Settlement, Status};
-use watch_inbox::{Inbox, Outcome, OwnerEvent, Retry, Take};
+use watch_inbox::{Outcome, OwnerEvent, OwnerInbox, Retry, Take};
 
 use crate::rig::{MINUTE, OWNER, Rig, ended};
 
@@ -97,7 +97,7 @@ fn a_wake_that_fails_while_others_work_is_set_aside() {
     assert_eq!(rig.failing_turn().1, Retry::WhenAsked);
     let mut rig = rig.crash();
     assert!(rig.stays_quiet());
-    assert_eq!(rig.inbox(Inbox::retry), 1);
+    assert_eq!(rig.inbox(OwnerInbox::retry), 1);
     assert!(rig.turn().ends_with("poison"));
 }
 

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Pattern, Settings};
 use watch_inbox::{
-    Excerpt, Inbox, InboxEvent, JobId, JobInfo, Moment, RecordKey, Restoring, Rules, Take, Wake,
+    Excerpt, InboxEvent, JobId, JobInfo, Moment, OwnerInbox, RecordKey, Restoring, Rules, Take,
+    Wake,
 };
 
 pub(crate) struct Driver {
-    pub(crate) inbox: Inbox,
+    pub(crate) inbox: OwnerInbox,
     pub(crate) elapsed: Duration,
     pub(crate) backlog_bytes: usize,
     pub(crate) paused: BTreeSet<JobId>,
@@ -31,7 +32,7 @@ impl Driver {
     pub(crate) fn new(rules: Rules) -> Self {
         let start = Instant::now();
         Self {
-            inbox: Inbox::new(rules, Moment::new(start, SystemTime::UNIX_EPOCH)),
+            inbox: OwnerInbox::new(rules, Moment::new(start, SystemTime::UNIX_EPOCH)),
             elapsed: Duration::ZERO,
             backlog_bytes: 1500,
             paused: BTreeSet::new(),

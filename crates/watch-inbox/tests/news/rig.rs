@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use watch_core::{Listener, Pattern, Settings, Settlement, Status, parse_duration};
 use watch_inbox::{
-    Announcer, Inbox, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerEvent,
+    Announcer, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerEvent, OwnerInbox,
     RecordKey, Restoring, Rules, Take,
 };
 
@@ -13,7 +13,7 @@ use watch_inbox::{
 const MIDNIGHT: Duration = Duration::from_secs(1_772_323_200);
 
 pub(crate) struct Rig {
-    pub(crate) inbox: Inbox,
+    pub(crate) inbox: OwnerInbox,
     pub(crate) now: Instant,
     /// Each wake, and how long after the start it came.
     pub(crate) wakes: Vec<(Duration, String)>,
@@ -58,7 +58,7 @@ impl Rig {
         }
         let start = Instant::now();
         let mut rig = Self {
-            inbox: Inbox::new(rules, Moment::new(start, UNIX_EPOCH + MIDNIGHT)),
+            inbox: OwnerInbox::new(rules, Moment::new(start, UNIX_EPOCH + MIDNIGHT)),
             now: start,
             wakes: Vec::new(),
             repetitive: Vec::new(),

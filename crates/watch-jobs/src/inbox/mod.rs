@@ -1,4 +1,4 @@
-//! An owner's end of the registry: it waits on a [`watch_inbox::Inbox`], which has the rules.
+//! An owner's end of the registry: it waits on a [`watch_inbox::OwnerInbox`], which has the rules.
 
 mod delivery;
 mod lease;
@@ -60,7 +60,7 @@ impl Inbox {
     /// Ends any backoff and takes up the wakes that were set aside. Returns how many wakes will
     /// be sent again.
     pub fn retry(&self) -> usize {
-        self.change(watch_inbox::Inbox::retry)
+        self.change(watch_inbox::OwnerInbox::retry)
     }
 
     /// The owner's turn began or ended.
@@ -91,7 +91,7 @@ impl Inbox {
 
     /// Waits until the owner's state meets `condition`.
     pub async fn until(&self, condition: impl Fn(&OwnerState) -> bool) -> OwnerState {
-        let attempt = |inbox: &mut watch_inbox::Inbox| {
+        let attempt = |inbox: &mut watch_inbox::OwnerInbox| {
             let deadline = inbox.poll_timeout(Take::Turn, now());
             Some(inbox.summary(now())).filter(&condition).ok_or(deadline)
         };
@@ -102,7 +102,7 @@ impl Inbox {
         self.change(|inbox| inbox.handle_outcome(wake, outcome, now()))
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut watch_inbox::Inbox) -> T) -> T {
+    fn change<T>(&self, change: impl FnOnce(&mut watch_inbox::OwnerInbox) -> T) -> T {
         self.registry.change(|state| {
             state.changed = true;
             state.hub.with_inbox(&self.address, change)
