@@ -31,15 +31,6 @@ pub(crate) struct JobState {
     pub(crate) has_ended: bool,
 }
 
-/// Which wakes may take what a job holds.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Access {
-    #[default]
-    AnyWake,
-    /// The host announces the job's end and fetches the last lines itself.
-    ByName,
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct InboxJob {
     pub(crate) info: Arc<JobInfo>,
@@ -48,7 +39,8 @@ pub(crate) struct InboxJob {
     pub(crate) memory: Memory,
     /// In order of arrival.
     held: Vec<HeldNotice>,
-    pub(crate) access: Access,
+    /// The host announces its end and fetches the last lines, so no wake of all jobs takes them.
+    pub(crate) is_reserved: bool,
     /// Reads that wait for its output, which a wake would only repeat.
     pub(crate) readers: usize,
     /// How many wakes in a row have had no room for it.
@@ -67,6 +59,11 @@ pub(crate) struct InboxJob {
 impl InboxJob {
     pub(crate) fn heading(&self, id: &JobId) -> Heading {
         Heading::new(&self.state.label, id.as_str())
+    }
+
+    /// Whether a wake of the job `only`, or of all jobs, may take what this one has to say.
+    pub(crate) fn may_speak(&self, id: &JobId, only: Option<&JobId>) -> bool {
+        self.readers == 0 && only.map_or(!self.is_reserved, |only| only == id)
     }
 
     pub(crate) fn held(&self) -> &[HeldNotice] {

@@ -1,16 +1,14 @@
 //! Owners' jobs, and their notices from arrival to acknowledgement.
 //!
 //! A [`Hub`] holds the table of jobs, an inbox for each owner, and what is to be saved.
-//!
-//! An [`OwnerInbox`] holds every rule about holding, reading, waking, retrying and acknowledging. It
-//! does no IO and reads no clock: its driver calls a `handle_*` method for each input, then
-//! [`poll_wake`](OwnerInbox::poll_wake) and [`poll_event`](OwnerInbox::poll_event), and comes back at
-//! [`poll_timeout`](OwnerInbox::poll_timeout).
+//! An [`OwnerInbox`] holds every rule about holding, reading, waking, retrying and acknowledging.
+//! Neither does IO or reads a clock: a driver calls a method for each input, polls for wakes and
+//! events, and comes back at [`poll_timeout`](OwnerInbox::poll_timeout).
 //!
 //! ```
 //! use std::time::{Instant, SystemTime};
 //! use watch_core::{Listener, Settings};
-//! use watch_inbox::{OwnerInbox, JobInfo, Moment, Outcome, Rules, Take};
+//! use watch_inbox::{JobInfo, Moment, Outcome, OwnerInbox, Rules, Take};
 //!
 //! let (now, wall) = (Instant::now(), SystemTime::now());
 //! let mut listener = Listener::new(Settings::default(), now)?;

@@ -40,7 +40,7 @@ pub enum HubEvent {
     RemoveBacklog(PathBuf),
 }
 
-/// The table of jobs, an [`OwnerInbox`](crate::OwnerInbox) for each owner, and the records that save them.
+/// The table of jobs, an [inbox](crate::OwnerInbox) for each owner, and the records that save them.
 /// An owner sees only its own jobs, which it names by id or label.
 ///
 /// For each input, its driver [sets the time](Self::set_time) and calls a method. If that has

@@ -116,13 +116,13 @@ impl<R: JobRequest> Hub<R> {
                 self.touch(StoreKey::Inbox(owner.clone(), key));
             }
             InboxEvent::Repetitive(id) => _ = self.repetitive.insert(id),
-            InboxEvent::Pause(id) => {
-                self.paused.insert(id.clone());
-                self.events.push_back(HubEvent::SetPaused(id, true));
-            }
-            InboxEvent::Resume(id) => {
-                self.paused.remove(&id);
-                self.events.push_back(HubEvent::SetPaused(id, false));
+            InboxEvent::SetPaused(id, is_paused) => {
+                if is_paused {
+                    self.paused.insert(id.clone());
+                } else {
+                    self.paused.remove(&id);
+                }
+                self.events.push_back(HubEvent::SetPaused(id, is_paused));
             }
             InboxEvent::Finished(id) => self.note_told(&id),
             InboxEvent::Delivered { job: id, up_to } => {

@@ -7,7 +7,6 @@ use watch_core::{Notice, Settlement};
 use super::OwnerInbox;
 use crate::ending::HeldSettlement;
 use crate::held::HeldNotice;
-use crate::job::Access;
 use crate::log::Log;
 use crate::retry::Stage;
 use crate::spans::Spans;
@@ -61,9 +60,7 @@ impl OwnerInbox {
             self.running.remove(id);
             job.state.has_ended = true;
             job.is_state_unsaved = true;
-            if announcer == Announcer::Host {
-                job.access = Access::ByName;
-            }
+            job.is_reserved = announcer == Announcer::Host;
             held.ending = Some(HeldSettlement::new(&job.info, settlement, announcer));
         }
         self.sift(id, &mut held, now.instant);

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::OwnerInbox;
 use crate::held::{HeldContent, HeldNotice};
-use crate::job::{Access, InboxJob};
+use crate::job::InboxJob;
 use crate::outstanding::{Outstanding, Share};
 use crate::retry::Stage;
 use crate::wake::{PREAMBLE_BYTES, PartDraft, RoomClaim, compose};
@@ -34,7 +34,7 @@ impl OwnerInbox {
             match take_share(id, job, &mut room) {
                 Some(held) => {
                     job.passed_over = 0;
-                    job.access = Access::AnyWake;
+                    job.is_reserved = false;
                     shares.push(Share::new(id.clone(), held));
                 }
                 None => job.passed_over += 1,

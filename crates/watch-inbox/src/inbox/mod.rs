@@ -46,10 +46,8 @@ pub enum InboxEvent {
     Finished(JobId),
     /// Most of the job's wakes have been repeats, which a cooldown would spare. Comes once.
     Repetitive(JobId),
-    /// The job's queue is full: stop reading its source.
-    Pause(JobId),
-    /// Read it again.
-    Resume(JobId),
+    /// Stop reading the job's source because its queue is full, or else read it again.
+    SetPaused(JobId, bool),
     /// Write this [record](OwnerInbox::record), in one transaction with the others that are due.
     Save(RecordKey),
 }
@@ -242,8 +240,7 @@ impl OwnerInbox {
         let is_full = !job.state.has_ended && job.log.stored_bytes(&queued) > limit;
         if is_full != job.is_paused {
             job.is_paused = is_full;
-            let event = if is_full { InboxEvent::Pause } else { InboxEvent::Resume };
-            self.events.push_back(event(id.clone()));
+            self.events.push_back(InboxEvent::SetPaused(id.clone(), is_full));
         }
 
         let up_to = undelivered.unwrap_or(job.state.next_line);

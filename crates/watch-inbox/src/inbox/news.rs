@@ -8,7 +8,6 @@ use watch_core::Notice;
 
 use super::OwnerInbox;
 use crate::held::{HeldContent, HeldNotice};
-use crate::job::Access;
 use crate::memory::{CountsRoom, Occasion, Stamp};
 use crate::{JobId, Mute, Muted, NewsRules, Remembered, Wake};
 
@@ -228,9 +227,7 @@ impl OwnerInbox {
     }
 
     fn may_speak(&self, id: &JobId, only: Option<&JobId>) -> bool {
-        self.jobs.get(id).is_some_and(|job| {
-            job.readers == 0 && only.map_or(job.access == Access::AnyWake, |only| only == id)
-        })
+        self.jobs.get(id).is_some_and(|job| job.may_speak(id, only))
     }
 }
 

@@ -6,7 +6,7 @@ use watch_budget::{GateVerdict, Need};
 
 use super::OwnerInbox;
 use crate::held::HeldNotice;
-use crate::job::{Access, InboxJob};
+use crate::job::InboxJob;
 use crate::retry::Stage;
 use crate::{JobId, RecordKey, Wake, WakeId};
 
@@ -90,7 +90,7 @@ impl OwnerInbox {
                 self.send(id, now)
             }
             Take::Unannounced(job) => {
-                if self.jobs.get(job)?.access != Access::ByName {
+                if !self.jobs.get(job)?.is_reserved {
                     return None;
                 }
                 let id = self.load(Some(&job.into()), now)?;
@@ -133,9 +133,7 @@ impl OwnerInbox {
         &self,
         only: Option<&JobId>,
     ) -> impl Iterator<Item = (&JobId, &InboxJob)> {
-        self.waiting_jobs().filter(move |(id, job)| {
-            job.readers == 0 && only.map_or(job.access == Access::AnyWake, |only| only == *id)
-        })
+        self.waiting_jobs().filter(move |(id, job)| job.may_speak(id, only))
     }
 
     /// What a new wake would ask of the budget. `None` if it would be empty.

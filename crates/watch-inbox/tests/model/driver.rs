@@ -91,8 +91,8 @@ impl Driver {
                 InboxEvent::Save(key) => self.save(key),
                 InboxEvent::Delivered { job, up_to } => _ = self.delivered.insert(job, up_to),
                 InboxEvent::Abridged { folded, left_out, .. } => self.abridged += folded + left_out,
-                InboxEvent::Pause(job) => _ = self.paused.insert(job),
-                InboxEvent::Resume(job) => _ = self.paused.remove(&job),
+                InboxEvent::SetPaused(job, true) => _ = self.paused.insert(job),
+                InboxEvent::SetPaused(job, false) => _ = self.paused.remove(&job),
                 _ => {}
             }
         }
