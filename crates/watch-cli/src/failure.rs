@@ -1,6 +1,7 @@
 //! How a command ends when it does not succeed.
 
 use watch_daemon::ClientError;
+use watch_jobs::{Audience, spell};
 
 pub(crate) const FAILED: u8 = 1;
 pub(crate) const REFUSED: u8 = 2;
@@ -24,6 +25,11 @@ impl Failure {
         Self::new(REFUSED, message)
     }
 
+    /// Names options as flags. Not for a failure that is about a profile's keys.
+    pub(crate) fn with_flags(self) -> Self {
+        Self::new(self.status, spell(Audience::Shell, &self.message))
+    }
+
     /// Stdout has said all that there is to say.
     pub(crate) fn quiet(status: u8) -> Self {
         Self::new(status, "")
@@ -32,7 +38,7 @@ impl Failure {
 
 impl From<watch_jobs::Refusal> for Failure {
     fn from(refusal: watch_jobs::Refusal) -> Self {
-        Self::refused(crate::args::with_flag_names(&refusal.to_string()))
+        Self::refused(refusal).with_flags()
     }
 }
 

@@ -24,6 +24,7 @@
 //! # Ok::<(), watch_core::PatternError>(())
 //! ```
 
+mod audience;
 mod auto;
 mod duration;
 mod event;
@@ -44,13 +45,14 @@ mod text;
 mod timestamp;
 mod watch;
 
+pub use audience::{Audience, Mention};
 pub use auto::Attention;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
 pub use filter::{Condition, ConditionError, Filter};
 pub use fleet::FleetMessage;
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
 pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
-pub use listener::{Listener, Settings};
+pub use listener::{BUFFERING_HINT, Listener, Settings};
 pub use notice::{Heading, Notice, NoticeBuilder, Rendered, quote_lines, shows_line};
 pub use pattern::{Pattern, PatternError};
 pub use redactor::Redactor;

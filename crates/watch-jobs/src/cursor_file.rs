@@ -49,7 +49,7 @@ impl CursorFile {
             && request.spec.nats.is_none()
         {
             return Err(Refusal::new(
-                "`cursor` is for a `file`, `glob`, `every` or `nats`; leave it out",
+                "--cursor is for a `file`, `glob`, `every` or `nats`; leave it out",
             ));
         }
         let file = request.file().and_then(|file| std::path::absolute(file).ok());

@@ -46,13 +46,13 @@ pub use registry::{Registry, Report, Request, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
     CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
-    Restart, Span, WatchSpec, resolve_path,
+    Restart, Span, WatchSpec, resolve_path, spell,
 };
 pub use stderr_tail::StderrTail;
 pub use store::Store;
 pub use triage::{Judgement, Triage};
 pub use watch_budget::GateVerdict;
-pub use watch_core::{Heading, Notice, Rendered, Settlement, Status};
+pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
     Change, ConsumedAnswer, JobId, JobInfo, MessageQueue, Mute, OperatorMessage, Outcome,
     OwnerState, Part, Reader, Remembered, Retry, SentAnswers, Take, Tally, Wake,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Listener, Notice, Settlement, one_line};
+use watch_core::{Audience, Listener, Notice, Settlement, one_line};
 use watch_inbox::{Announcer, JobInfo, JobRequest, JobTerms};
 
 use crate::job::{self, Control, Progress};
@@ -19,6 +19,9 @@ pub struct Request {
     pub owner: String,
     /// What to listen to and what to hear.
     pub spec: WatchSpec,
+    /// Who reads its hints and refusals.
+    #[serde(default)]
+    pub audience: Audience,
     /// Where relative paths start and a command runs. Default: the current folder.
     pub cwd: Option<PathBuf>,
     /// A command's whole environment. Default: this process's. It is never stored.
@@ -53,6 +56,7 @@ impl Request {
         Self {
             owner: owner.to_owned(),
             spec,
+            audience: Audience::default(),
             cwd: None,
             env: None,
             allow_files: None,

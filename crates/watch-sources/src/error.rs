@@ -30,7 +30,7 @@ pub enum OpenError {
     },
     /// The path leads out of [`FileOptions::confine`](crate::FileOptions::confine).
     #[error(
-        "{} leads outside the allowed folders; name a file within allow_files, or extend that list",
+        "{} leads outside the allowed folders; name a file inside them, or have the operator allow its folder",
         .0.display()
     )]
     Outside(PathBuf),

@@ -109,12 +109,3 @@ impl ArmArgs {
         Ok(())
     }
 }
-
-/// A refusal names keys, as in `max_events`. On a command line those are flags.
-pub(crate) fn with_flag_names(refusal: &str) -> String {
-    let arm = ArmArgs::augment_args(Command::new("arm"));
-    let flags = arm.get_arguments().filter_map(|argument| argument.get_long());
-    flags.fold(refusal.to_owned(), |text, flag| {
-        text.replace(&format!("`{}`", flag.replace('-', "_")), &format!("--{flag}"))
-    })
-}

@@ -11,7 +11,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use watch_jobs::Span;
 
-pub(crate) use arm::{ArmArgs, with_flag_names};
+pub(crate) use arm::ArmArgs;
 pub(crate) use limits::ServerLimits;
 pub(crate) use replay::ReplayArgs;
 pub(crate) use setup::{Doctor, Init, Setup};

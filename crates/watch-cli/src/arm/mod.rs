@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::watch;
-use watch_jobs::{CursorFile, Health, JobInfo, LocalRegistry, Request, Settlement, Status};
+use watch_jobs::{
+    Audience, CursorFile, Health, JobInfo, LocalRegistry, Request, Settlement, Status,
+};
 
 use crate::args::ArmArgs;
 use crate::console::{print, reader_gone, tell};
@@ -25,6 +27,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
     let registry = LocalRegistry::new(arm.budget.limits())?;
     let mut request = Request::new(OWNER, arm.spec());
+    request.audience = Audience::Shell;
     refuse_own_output(&request)?;
     if let Some(path) = &arm.delivery.cursor {
         registry.check(&request)?;

@@ -12,7 +12,7 @@ use watch_daemon::protocol::{
     UnmuteJobs,
 };
 use watch_daemon::{Client, ClientError};
-use watch_jobs::{ConsumedAnswer, Limits, SentAnswers, Span};
+use watch_jobs::{Audience, ConsumedAnswer, Limits, SentAnswers, Span, spell};
 
 use super::reading::{Caller, MAX_ANSWER_BYTES, ReadResult, SCRIPT_PATIENCE, output, tail, wait};
 use super::tools::{self, JobCall};
@@ -181,7 +181,7 @@ impl Backend {
                 self.consume(None, read, caller, || open.was_left_behind()).await
             }
         };
-        answer.map_err(|error| error.to_string())
+        answer.map_err(|error| spell(Audience::Model, &error.to_string()))
     }
 
     /// The client has cancelled `request`, and ignores any answer to it.

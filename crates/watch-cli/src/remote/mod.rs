@@ -15,7 +15,7 @@ use serde_json::json;
 use watch_daemon::protocol::{self, ReadyOutcome};
 use watch_jobs::{Span, Status, WatchSpec};
 
-use crate::args::{ArmArgs, Query, Remote, with_flag_names};
+use crate::args::{ArmArgs, Query, Remote};
 use crate::console::{print, print_wake, reader_gone, tell};
 use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
 use asking::{AT_ONCE, ask, millis, send, show};
@@ -50,9 +50,9 @@ pub(crate) async fn arm(arm: &ArmArgs) -> Result<(), Failure> {
     // A mistake should not leave a daemon behind.
     watch_jobs::Request::new("", spec.clone()).check(&Default::default())?;
     let client = Daemon::at(&arm.delivery.address)?.connect(true).await?;
-    let armed = send(&client, &arming(&spec)?, spec.ready_patience().or(AT_ONCE)).await;
-    let armed =
-        armed.map_err(|failure| Failure::new(failure.status, with_flag_names(&failure.message)))?;
+    let mut request = arming(&spec)?;
+    request.from_shell = true;
+    let armed = send(&client, &request, spec.ready_patience().or(AT_ONCE)).await?;
     if arm.delivery.json {
         print(json!(ArmedEvent { armed: &armed })).await?;
     } else {
@@ -94,7 +94,8 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
             show(&query, &output, &texts::output(&output)).await
         }
         Remote::Mute { job, duration, pattern, query } => {
-            let muted = ask(&query, &protocol::MuteJobs { job, duration, pattern }, None).await?;
+            let request = protocol::MuteJobs { job, duration, pattern };
+            let muted = ask(&query, &request, None).await.map_err(Failure::with_flags)?;
             show(&query, &muted, &muted.text).await
         }
         Remote::Unmute { job, query } => {

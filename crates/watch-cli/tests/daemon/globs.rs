@@ -37,7 +37,7 @@ fn check_and_status_tell_what_is_missing_from_what_is_quiet() {
         "{LOG}[[watch]]\nglob = ['logs/*.log']\n[[watch]]\nfile = ['app.log', 'other.log']\n[[watch]]\nfile = 'logs/*.txt'\n"
     ));
     let warnings = world.json("check")["warnings"].to_string();
-    for warning in ["no file matches logs/*.log", "other.log does not exist", "use --glob"] {
+    for warning in ["no file matches logs/*.log", "other.log does not exist", "use `glob`"] {
         assert_has(&warnings, warning);
     }
     let _daemon = world.daemon();

@@ -14,6 +14,7 @@ mod doctor;
 mod edges;
 mod exec_agent;
 mod globs;
+mod hints;
 mod history;
 mod hooks;
 mod mcp;

@@ -87,9 +87,10 @@ fn a_watch_that_repeats_itself_gets_one_suggestion() {
         world.log(&format!("ERROR timeout {index}"));
         world.nth_run(index);
     }
-    daemon.entry("--cooldown 10m");
-    assert_eq!(daemon.journal().matches("--cooldown").count(), 1);
-    assert_eq!(world.ask("status").matches("--cooldown 10m").count(), 1);
+    let advice = "`cooldown = \"10m\"` would spare them";
+    daemon.entry(advice);
+    assert_eq!(daemon.journal().matches(advice).count(), 1);
+    assert_eq!(world.ask("status").matches(advice).count(), 1);
 }
 
 #[test]

@@ -15,6 +15,10 @@ const LINES_WITH_SILENCE: usize = 3;
 const TAIL_LINE_BYTES: usize = 2000;
 /// A shorter silence tells nothing about buffering.
 const TIME_TO_START: Duration = Duration::from_millis(50);
+/// For a command that writes to a pipe and has printed nothing. An [`Audience`](crate::Audience)
+/// spells it.
+pub const BUFFERING_HINT: &str = "it has printed nothing at all; it may be buffering its output \
+    because that is a pipe: try `pty = true`";
 
 impl Listener {
     /// The last few lines of this run, heard or not, masked and shortened: what a failure shows. A
@@ -49,9 +53,10 @@ impl Listener {
     }
 
     /// A remark for a command that [may buffer](crate::Settings::may_buffer) and has printed nothing.
-    pub(crate) fn buffering_hint(&self) -> Option<&'static str> {
-        let hint = "it has printed nothing at all; it may be buffering its output because that is a pipe: try --pty";
-        (self.shared.settings.may_buffer && !self.reading.has_bytes).then_some(hint)
+    pub(crate) fn buffering_hint(&self) -> Option<String> {
+        let settings = &self.shared.settings;
+        (settings.may_buffer && !self.reading.has_bytes)
+            .then(|| settings.audience.spell(BUFFERING_HINT))
     }
 
     /// Remarks on the last lines that were not heard, or gives the hint about buffering.
@@ -59,7 +64,7 @@ impl Listener {
         if let Some(hint) = self.buffering_hint()
             && self.shared.settings.silence.is_none_or(|silence| silence >= TIME_TO_START)
         {
-            self.handle_remark(now, hint);
+            self.handle_remark(now, &hint);
         }
         let tail = self.tail_with_unfinished(None);
         let mut unheard = Vec::new();

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::Filter;
 use crate::filter::{Field, field_names};
+use crate::{Audience, Filter};
 
 /// A program may print a banner before its records, so a field gets some time to turn up: this
 /// long from the first line, or less once many lines have come.
@@ -46,13 +46,14 @@ impl MissingFields {
     }
 
     /// The one remark, if lines have come and a field has been in none of them.
-    pub(super) fn take_remark(&mut self, last_line: &str) -> Option<String> {
+    pub(super) fn take_remark(&mut self, last_line: &str, audience: Audience) -> Option<String> {
         self.due.take()?;
         let fields = std::mem::take(&mut self.fields);
         let missing: Vec<_> = fields.iter().map(|field| format!("\"{}\"", field.name())).collect();
         let mut remark = format!(
-            "no line has had the field {} that --where asks for, in {} read",
+            "no line has had the field {} that {} asks for, in {} read",
             missing.join(" or "),
+            audience.spell("`where`"),
             self.lines
         );
         let mut names = field_names(last_line);

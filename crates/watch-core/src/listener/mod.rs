@@ -24,6 +24,7 @@ use crate::pattern::WorkAllowance;
 use crate::text::assembler::Assembler;
 use crate::{Notice, PatternError, Seen, one_line};
 use hearing::Hearing;
+pub use last_lines::BUFFERING_HINT;
 use last_lines::SHORT_LINE_BYTES;
 use questions::Questions;
 pub use settings::Settings;
@@ -320,7 +321,9 @@ impl Listener {
 
     fn remark_on_missing_fields(&mut self, now: Instant) {
         let last_line = self.tail(1).pop().unwrap_or_default();
-        if let Some(remark) = self.reading.missing_fields.take_remark(&last_line) {
+        if let Some(remark) =
+            self.reading.missing_fields.take_remark(&last_line, self.shared.settings.audience)
+        {
             self.handle_remark(now, &remark);
         }
     }

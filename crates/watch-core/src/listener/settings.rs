@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Attention, Encoding, Filter, Redactor, Seen};
+use crate::{Attention, Audience, Encoding, Filter, Redactor, Seen};
 
 /// How a [`Listener`](crate::Listener) hears and batches. Start from the default and set fields.
 #[derive(Debug, Clone)]
@@ -43,6 +43,8 @@ pub struct Settings {
     pub takes_input: bool,
     /// The source is a command that writes to a pipe, so it may hold its output back.
     pub may_buffer: bool,
+    /// Who reads the hints.
+    pub audience: Audience,
 }
 
 impl Default for Settings {
@@ -66,6 +68,7 @@ impl Default for Settings {
             is_command: false,
             takes_input: false,
             may_buffer: false,
+            audience: Audience::default(),
         }
     }
 }

@@ -237,7 +237,7 @@ impl<'a> Parser<'a> {
         self.rest = after_flags;
         if !self.eat(":") {
             return Err(if flags.contains('i') {
-                "JavaScript has no `(?i)`; ask to ignore case (`-i`), or write `(?i:…)`".into()
+                "JavaScript has no `(?i)`; write `(?i:…)`, or arm the watch with `ignore_case = true`".into()
             } else {
                 "JavaScript has no such `(?` group; it has `(?:`, `(?<name>`, `(?=`, `(?!`, `(?<=` and `(?<!`".into()
             });

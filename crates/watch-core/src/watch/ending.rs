@@ -81,7 +81,7 @@ impl Watch {
 
     fn add_remarks(&self, settlement: &mut Settlement, is_command_running: bool) {
         if settlement.timed_out {
-            settlement.remarks.extend(self.listener.buffering_hint().map(str::to_owned));
+            settlement.remarks.extend(self.listener.buffering_hint());
         }
         // Whoever disarms a watch knows that this stops its command.
         if is_command_running
@@ -91,11 +91,11 @@ impl Watch {
             let remark = if settlement.timed_out {
                 "the command was stopped"
             } else if settlement.is_until_matched() {
-                "the command was stopped; use ready instead of until to keep it running"
+                "the command was stopped; use `ready` instead of `until` to keep it running"
             } else {
-                "the command was stopped; with max_events 0 it keeps running"
+                "the command was stopped; with `max_events = 0` it keeps running"
             };
-            settlement.remarks.push(remark.to_owned());
+            settlement.remarks.push(self.listener.settings().audience.spell(remark));
         }
     }
 

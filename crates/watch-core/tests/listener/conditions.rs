@@ -29,7 +29,7 @@ fn a_field_that_no_line_has_is_remarked_on_once() {
     assert_eq!(
         rig.close().bodies(),
         [
-            "[watch: no line has had the field \"levle\" that --where asks for, in 1 read; the last one has level, msg]"
+            "[watch: no line has had the field \"levle\" that `where` asks for, in 1 read; the last one has level, msg]"
         ]
     );
 }

@@ -65,6 +65,6 @@ fn only_a_command_that_has_printed_nothing_gets_the_hint_about_buffering() {
             settings.silence = Some(Duration::from_secs(5));
             settings.may_buffer = true;
         });
-        assert_eq!(rig.write(output).wait(9000).bodies()[0].contains("--pty"), is_hinted);
+        assert_eq!(rig.write(output).wait(9000).bodies()[0].contains("`pty = true`"), is_hinted);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use watch_jobs::{NatsUrl, Request, Settlement, Status};
+use watch_jobs::{NatsUrl, Request, Settlement, Status, spell};
 
 use super::service::Service;
 use super::wire::Fault;
@@ -41,7 +41,8 @@ impl Service {
             text.push_str(&format!(" Warning: {warning}."));
         }
         if request.spec.nats.as_ref().is_some_and(NatsUrl::has_login) {
-            text.push_str(" Its login is not stored; to outlive a restart it needs `nats_creds`.");
+            let hint = " Its login is not stored; to outlive a restart it needs `nats_creds`.";
+            text.push_str(&spell(request.audience, hint));
         }
         Ok(Armed {
             job: job.id,
@@ -75,7 +76,9 @@ impl Service {
             )));
         }
         let profile = self.profile();
+        let audience = arming.audience();
         let mut request = Request::new(owner, arming.watch);
+        request.audience = audience;
         request.cwd = arming.cwd;
         request.job = arming.job;
         request.target = arming.target;
@@ -86,7 +89,7 @@ impl Service {
         if arming.by_model {
             if request.spec.listen.is_some() || request.spec.secret_file.is_some() {
                 return Err(Fault::refused(
-                    "a model cannot open a port; ask the operator to add `listen` to the profile",
+                    "a model cannot open a port; ask the operator to add it to the profile",
                 ));
             }
             if request.spec.nats.is_some() {

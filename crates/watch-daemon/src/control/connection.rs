@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
+use watch_core::BUFFERING_HINT;
 use watch_jobs::{Inbox, Lease, Limits, LocalRegistry, Outcome, Refusal, Take};
 
 use super::events::HostEvents;
@@ -88,8 +89,19 @@ impl FrameHandler for ClientConnection {
         let inbox = service.registry.inbox(&owner);
         let requests = &mut self.requests;
         let answer = match op {
-            Op::Arm(arm) => return self.arm(id, &owner, arm).await,
-            Op::Check(check) => encode::<Check>(service.check(&owner, check.0)?),
+            Op::Arm(arm) => {
+                let audience = arm.audience();
+                return self
+                    .arm(id, &owner, arm)
+                    .await
+                    .map_err(|fault| fault.spelled_for(audience));
+            }
+            Op::Check(Check(arm)) => {
+                let audience = arm.audience();
+                encode::<Check>(
+                    service.check(&owner, arm).map_err(|fault| fault.spelled_for(audience))?,
+                )
+            }
             Op::List(list) => encode::<List>(service.list((!list.all).then_some(&owner))),
             Op::GetStatus(_) => encode::<GetStatus>(service.status(&owner)),
             Op::MuteJobs(mute) => encode::<MuteJobs>(service.mute(&owner, &mute)?),
@@ -208,8 +220,9 @@ impl ClientConnection {
             return Ok(Some(encode::<Arm>(self.service.arm(owner, arm).await?)));
         };
         self.requests.check_may_block(id)?;
+        let if_silent = arm.watch.may_buffer().then(|| arm.audience().spell(BUFFERING_HINT));
         let armed = self.service.arm(owner, arm).await?;
-        let ready = self.service.wait_until_ready(owner, armed, patience);
+        let ready = self.service.wait_until_ready(owner, armed, patience, if_silent);
         let answer = async move { Completion::Answered(ready.await.map(encode::<Arm>)) };
         self.requests.block(id, false, answer)
     }

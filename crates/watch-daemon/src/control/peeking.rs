@@ -37,12 +37,14 @@ impl Service {
         })
     }
 
-    /// Completes the answer for a watch that has just been armed.
+    /// Completes the answer for a watch that has just been armed. `if_silent` is the hint for one
+    /// that is late and has printed nothing.
     pub(super) fn wait_until_ready(
         &self,
         owner: &str,
         mut armed: Armed,
         Span(timeout): Span,
+        if_silent: Option<String>,
     ) -> impl Future<Output = Result<Armed, Fault>> + use<> {
         let startup = self.registry.wait_until_ready(owner, &armed.job, timeout);
         async move {
@@ -50,7 +52,7 @@ impl Service {
                 Startup::Ready(text) => (ReadyOutcome::Ready, text),
                 Startup::Ended(output) => (ReadyOutcome::Ended, ended_text(*output)),
                 Startup::TimedOut(lines) => {
-                    (ReadyOutcome::Timeout, late_text(&armed.job, timeout, &lines))
+                    (ReadyOutcome::Timeout, late_text(&armed.job, timeout, &lines, if_silent))
                 }
             };
             armed.ready = Some(outcome);
@@ -78,15 +80,19 @@ fn ended_text(output: BacklogRead) -> String {
     text
 }
 
-fn late_text(job: &str, timeout: Duration, last_lines: &[String]) -> String {
+fn late_text(
+    job: &str,
+    timeout: Duration,
+    last_lines: &[String],
+    if_silent: Option<String>,
+) -> String {
     let late = format!(
         "[watch: not ready after {}; it goes on, and says when it is]",
         format_duration(timeout)
     );
     if last_lines.is_empty() {
-        return format!(
-            "{late}\n[watch: it has printed nothing; a command may be buffering its output: try --pty]"
-        );
+        let hint = if_silent.as_deref().unwrap_or("it has printed nothing");
+        return format!("{late}\n[watch: {hint}]");
     }
     format!(
         "{late}\n[watch: last lines of {job}]{}",

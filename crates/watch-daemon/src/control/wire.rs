@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
 };
-use watch_jobs::Refusal;
+use watch_jobs::{Audience, Refusal, spell};
 
 use crate::protocol::ControlRequest;
 
@@ -34,6 +34,10 @@ impl Fault {
     /// The request is wrong, and `message` names the cause and the fix.
     pub fn refused(message: impl ToString) -> Self {
         Self::new("refused", message)
+    }
+
+    pub(super) fn spelled_for(self, audience: Audience) -> Self {
+        Self { message: spell(audience, &self.message), ..self }
     }
 
     pub(super) fn failed(message: impl ToString) -> Self {

@@ -6,7 +6,7 @@ use watch_jobs::{JobView, SourceHealth, Status, Wake};
 
 use super::{NoticeEvent, SettledEvent, Trouble, Usage};
 use crate::journal::{safe_line, timestamp};
-use crate::suggestions::COOLDOWN_SUGGESTION;
+use crate::suggestions::cooldown_suggestion;
 
 /// The answer that says only that the request was carried out.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -158,7 +158,7 @@ impl ListedJob {
             bytes: job.tally.bytes,
             spared: job.spared,
             mutes: job.mutes.iter().map(JobMute::of).collect(),
-            suggestion: job.repetitive.then(|| COOLDOWN_SUGGESTION.to_owned()),
+            suggestion: job.repetitive.then(|| cooldown_suggestion(job)),
         }
     }
 }

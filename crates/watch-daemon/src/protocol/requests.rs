@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use watch_jobs::{Span, WatchSpec};
+use watch_jobs::{Audience, Span, WatchSpec};
 
 /// Arms a watch.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,11 +26,24 @@ pub struct Arm {
     /// Whether a model asked, so that its limits apply.
     #[serde(default)]
     pub by_model: bool,
+    /// Whether a shell's user asked, so that hints name flags.
+    #[serde(default)]
+    pub from_shell: bool,
     /// Answer only once a watch with `ready` or `ready_port` is ready, has ended or is late.
     #[serde(default)]
     pub wait_ready: bool,
     /// Folders that the file must stay within.
     pub allow_files: Option<Vec<PathBuf>>,
+}
+
+impl Arm {
+    pub(crate) fn audience(&self) -> Audience {
+        match (self.by_model, self.from_shell) {
+            (true, _) => Audience::Model,
+            (false, true) => Audience::Shell,
+            (false, false) => Audience::Author,
+        }
+    }
 }
 
 /// Gives the refusal that an [`Arm`] would, and starts nothing.

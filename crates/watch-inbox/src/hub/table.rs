@@ -32,7 +32,7 @@ impl<R: JobRequest> Hub<R> {
             let staying = running.iter().map(JobId::as_str).filter(|id| Some(*id) != replaced);
             let some = staying.take(8).collect::<Vec<_>>().join(", ");
             return Err(Refusal::new(format!(
-                "the cap of {most} watches is reached ({some}); kill one first (job_kill, or `watch kill`), or raise `max_watches`"
+                "the cap of {most} watches is reached ({some}); end one with `watch kill`, or raise `max_watches`"
             )));
         }
         // A host's own watches are bounded by its list of them, and must not go deaf over this.

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tracing::Instrument;
-use watch_core::{Notice, Settlement, Watch};
+use watch_core::{Audience, Notice, Settlement, Watch};
 use watch_sources::{Mark, Source, SourceEvent};
 
 use crate::clock::{now, sleep_until};
@@ -37,6 +37,7 @@ pub(crate) struct Job {
     source: Source,
     watch: Watch,
     spec: WatchSpec,
+    audience: Audience,
     orders: watch::Receiver<Orders>,
     activity: Arc<Mutex<Activity>>,
     observation: watch::Sender<Observation>,
@@ -91,6 +92,7 @@ impl Job {
             source,
             watch,
             spec: request.spec.clone(),
+            audience: request.audience,
             orders: receiver,
             activity: control.activity.clone(),
             observation,
@@ -251,7 +253,9 @@ impl Job {
                 self.note_post(PostStage::Heard);
             }
             SourceEvent::Parked { stream } => listener.handle_park(stream),
-            SourceEvent::Remark(remark) => listener.handle_remark(now(), &remark),
+            SourceEvent::Remark(remark) => {
+                listener.handle_remark(now(), &crate::spell(self.audience, &remark));
+            }
             SourceEvent::RunEnded { exit, next_in } => {
                 self.watch.handle_run_end(now(), &exit, next_in);
                 // Until the first run is saved, a restart would take the next for the silent one.

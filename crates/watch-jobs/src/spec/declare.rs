@@ -33,6 +33,11 @@ macro_rules! watch_options {
         }
 
         impl WatchSpec {
+            /// Every option's key.
+            fn keys() -> impl Iterator<Item = &'static str> {
+                [$(stringify!($field)),+].into_iter().map(declare::key)
+            }
+
             /// The JSON Schema of each option that a model's `watch` tool takes, by its key.
             pub fn tool_options() -> serde_json::Map<String, serde_json::Value> {
                 let mut options = serde_json::Map::new();

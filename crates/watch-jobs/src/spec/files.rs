@@ -115,7 +115,7 @@ impl Request {
     /// A mount that could hang is not asked.
     pub fn absent_files(&self) -> Vec<String> {
         let describe = |path: PathBuf| match pattern_advice(&path) {
-            Some(advice) => advice,
+            Some(advice) => super::spell(self.audience, &advice),
             None if path.exists() => format!("{} is not a regular file", path.display()),
             None => format!("{} does not exist yet; it will be waited for", path.display()),
         };

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches};
+use watch_core::Audience;
 
 use super::declare::key;
 use super::{HeardStream, Overflow, Paths, Patterns};
@@ -114,16 +115,9 @@ pub(super) fn flag<T: FlagValue>(field: &'static str, doc: &str) -> Arg {
 
 /// Doc comments name other options as keys, as in `every`. In help those are flags.
 pub(super) fn with_keys_as_flags(flags: Vec<Arg>) -> Vec<Arg> {
-    let longs: Vec<String> = flags.iter().filter_map(Arg::get_long).map(str::to_owned).collect();
     let reword = |flag: Arg| {
-        let mut help = flag.get_help().map(ToString::to_string).unwrap_or_default();
-        if !help.contains('`') {
-            return flag;
-        }
-        for long in &longs {
-            help = help.replace(&format!("`{}`", long.replace('-', "_")), &format!("--{long}"));
-        }
-        flag.help(help)
+        let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+        if help.contains('`') { flag.help(super::spell(Audience::Shell, &help)) } else { flag }
     };
     flags.into_iter().map(reword).collect()
 }

@@ -5,6 +5,7 @@ mod declare;
 mod files;
 #[cfg(feature = "flags")]
 mod flags;
+mod hints;
 mod http;
 mod limits;
 mod nats;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use files::Paths;
+pub use hints::spell;
 pub use limits::Limits;
 pub use nats::NatsUrl;
 pub use news::LineRate;
@@ -29,6 +31,11 @@ impl WatchSpec {
     /// Whether it has `ready` or `ready_port`.
     pub fn tells_when_ready(&self) -> bool {
         !self.ready.0.is_empty() || self.ready_port.is_some()
+    }
+
+    /// Whether it is a command that writes to a pipe, and so may hold its output back.
+    pub fn may_buffer(&self) -> bool {
+        self.command.is_some() && !self.pty
     }
 
     /// How long whoever arms it waits for it to be ready. `None` if it does not tell.

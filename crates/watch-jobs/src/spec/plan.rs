@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use watch_core::{
-    Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
+    Audience, Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
 };
 use watch_sources::{CommandOptions, FileOptions, GlobOptions, HttpOptions, NatsOptions, Rerun};
 
@@ -47,7 +47,7 @@ impl Plan {
 
     /// For a watch that is handed its bytes, as UTF-8.
     pub(crate) fn without_source(spec: &WatchSpec, limits: &Limits) -> Result<Self, Refusal> {
-        let request = Request::new("", spec.clone());
+        let request = Request { audience: Audience::Shell, ..Request::new("", spec.clone()) };
         let mut settings = settings(&request, limits)?;
         settings.encoding = Default::default();
         settings.seen = None;
@@ -151,7 +151,8 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     settings.attention = spec.attention();
     settings.is_command = spec.command.is_some();
     settings.takes_input = spec.pty || spec.hold_stdin;
-    settings.may_buffer = spec.command.is_some() && !spec.pty;
+    settings.may_buffer = spec.may_buffer();
+    settings.audience = request.audience;
     settings.filter.exclude = compile(&spec.exclude)?;
     settings.filter.urgent = compile(&spec.urgent)?;
     settings.filter.ready = compile(&spec.ready)?;

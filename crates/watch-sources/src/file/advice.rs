@@ -18,7 +18,7 @@ pub fn pattern_advice(path: &Path) -> Option<String> {
         || ["%Y", "%y", "%F", "%d"].iter().any(|code| text.contains(code));
     (is_pattern && path.symlink_metadata().is_err()).then(|| {
         format!(
-            "{text} does not exist, and is waited for under exactly that name; to follow every file that matches a pattern such as *.log, use --glob (the key `glob`)"
+            "{text} does not exist, and is waited for under exactly that name; to follow every file that matches a pattern such as *.log, use `glob`"
         )
     })
 }
@@ -58,9 +58,9 @@ impl DatedFile {
         let (later, _) = self.later.as_ref()?;
         let (before, after) = (&self.name[..self.date.start], &self.name[self.date.end..]);
         Some(format!(
-            "{} has gone quiet, and {later} is being written beside it; to follow every date, use --glob '{}'",
+            "{} has gone quiet, and {later} is being written beside it; to follow every date, use `glob = {:?}`",
             self.path.display(),
-            self.path.with_file_name(format!("{before}*{after}")).display()
+            self.path.with_file_name(format!("{before}*{after}")).to_string_lossy()
         ))
     }
 

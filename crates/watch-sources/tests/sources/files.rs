@@ -256,7 +256,7 @@ both_ways! {
 
     async fn a_name_that_looks_like_a_pattern_is_remarked_on(scratch) {
         for name in ["*.log", "app-%Y%m%d.log"] {
-            follow(scratch.options(name)).remarks_once("--glob").await;
+            follow(scratch.options(name)).remarks_once("use `glob`").await;
         }
     }
 
@@ -334,7 +334,7 @@ async fn a_dated_file_that_a_later_one_overtakes_is_remarked_on() {
     let glob = scratch.path("app-*.log");
     heard
         .remarks_once(&format!(
-            "app-2026-03-02.log is being written beside it; to follow every date, use --glob '{}'",
+            "app-2026-03-02.log is being written beside it; to follow every date, use `glob = \"{}\"`",
             glob.display()
         ))
         .await;
