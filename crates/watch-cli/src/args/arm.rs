@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Command};
+use clap::Args;
 use watch_jobs::{CommandLine, Refusal, WatchSpec};
 
 use super::DaemonAddress;
