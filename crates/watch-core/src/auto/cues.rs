@@ -54,6 +54,7 @@ static CLEAN: Wording = wording!(
     r"(?i: \b(0|no)\x20(\w+\x20)?(errors?|failures|problems|issues|offen[cs]es)\b | \bfailures:\x200\b
         | \b(tests|checks|specs)\x20(have\x20)?(passed|succeeded) | \btest\x20result:\x20ok
         | \b(build|compilation|command)\x20(was\x20)?(succe(ss|ssful|eded))\b | \bcompiled\x20successfully
+        | \b(build|tests?|checks?|lint):?\x20ok\b | \ball\x20(good|green|clear)\b
         | \bexit(ed\x20with)?\x20(code|status):?\x200\b | \bclean\x20exit\b )
     | ^\x20*(OK|PASS|PASSED|SUCCESS|Success)($|[:!]|\x20\(|\x20\x20[A-Z])"
 );
@@ -94,7 +95,8 @@ static NOT_UP: Wording = wording!(
 
 static WAITING: Wording = wording!(
     r"(?i) \b(watching|waiting)\x20(\w+\x20){0,3}(changes?|modifications)\b | \bwatch(er)?\x20(usage|is\x20ready)
-    | \bwatching\x20*(\.\.\.|$) | \brestarting\x20on\x20(file\x20)?change"
+    | \bwatching\x20*(\.\.\.|$) | \brestarting\x20on\x20(file\x20)?change
+    | \b(press|type|hit)\x20.*\x20to\x20(re-?run|run\x20(all|only)|filter|show\x20help)"
 );
 
 static RERUN: Wording = wording!(
@@ -102,6 +104,9 @@ static RERUN: Wording = wording!(
     | \b(restart|reload|rebuild|recompil|re-?runn)ing\b | \brerun\b | \bbuild\x20started
     | \b(page|hot|hmr)\x20(reload|update)"
 );
+
+static EXIT: Wording =
+    wording!(r"(?i) \bexit(ed|\x20(code|status))\b | \b(killed|terminated|SIGTERM|SIGINT)\b");
 
 static NEXT_STEP: Wording = wording!(
     r"^[\W\x20]*((?i:running|starting)|Compiling|Building|Testing|Checking|Downloading|Installing|Deploying
@@ -146,7 +151,7 @@ impl Cues {
             is_failing_verdict: false,
             up: up(bytes).filter(|_| is_well),
             is_waiting,
-            is_rerun: !is_waiting && is_rerun(line),
+            is_rerun: !is_waiting && RERUN.is_in(bytes),
             is_next_step: !is_waiting && NEXT_STEP.is_in(bytes),
         }
     }
@@ -175,8 +180,13 @@ fn up(line: &[u8]) -> Option<Up> {
 }
 
 /// Whether any of these lines says that the tool runs again.
-pub(super) fn is_rerun(lines: &str) -> bool {
-    RERUN.is_in(lines.as_bytes())
+pub(super) fn has_rerun(lines: &str) -> bool {
+    RERUN.is_in(lines.as_bytes()) && lines.lines().any(|line| Cues::of(line, blame(line)).is_rerun)
+}
+
+/// Whether a line reports that a process has ended.
+pub(super) fn is_exit(line: &str) -> bool {
+    EXIT.is_in(line.as_bytes())
 }
 
 /// Whether a line is a record of a service's log, with its time and its level.

@@ -10,6 +10,7 @@ mod cues;
 mod likeness;
 mod pace;
 mod run;
+mod stall;
 #[cfg(test)]
 mod tests;
 mod told;
@@ -24,6 +25,7 @@ pub(crate) use cues::question;
 use cues::{Cues, Pass};
 use pace::Recurrence;
 use run::{QUIET, Run};
+use stall::Habit;
 use told::{RunEvidence, ToldFailures};
 
 /// A verdict stands at the end of what a tool has written, so only this much of a block is read
@@ -36,9 +38,8 @@ const SETTLING: Duration = Duration::from_millis(250);
 const LONGEST_SETTLING: Duration = Duration::from_secs(1);
 /// A server that restarts without a word is taken to be serving again after this.
 const LONGEST_RESTART: Duration = Duration::from_secs(30);
-/// A job has stalled when it is silent for this many times its longest pause, and at least this.
-const PAUSES_IN_STALL: u32 = 5;
-const SHORTEST_STALL: Duration = Duration::from_secs(120);
+/// An exit that is reported this soon after a restart is that of the run before.
+const OLD_RUN_ENDS_WITHIN: Duration = Duration::from_millis(50);
 
 /// What a listener looks for besides the lines that its filter selects.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl Attention {
 
 /// Something to tell the owner.
 #[derive(Debug)]
-pub(crate) enum Finding {
+pub(crate) enum RunFinding {
     /// A run has failed, for these reasons that are new and with this line of an earlier one.
     Failed { lines: Vec<ReasonLine>, still_failing: Option<String> },
     /// Failures that are no run's outcome. A cooldown decides whether they are news.
@@ -102,25 +103,22 @@ pub(crate) struct Observer {
     told: ToldFailures,
     known: KnownState,
     awaits_pass: bool,
-    findings: Vec<Finding>,
+    findings: Vec<RunFinding>,
     /// Its failures are events of their own, not a run's.
     is_serving: bool,
     /// It has been up, or logs like a service.
     is_server: bool,
     has_said_up: bool,
     restarts: Recurrence,
-    /// When a server began to restart.
-    restarted_at: Option<Instant>,
     /// It has outlived a run, so it may start another.
     has_concluded: bool,
     /// It waits for edits, and runs again at each.
     is_watcher: bool,
-    /// Its silence is no stall: the last thing that it did was to finish a run.
-    is_at_rest: bool,
+    /// It has said of a run that it passed, so a run without a verdict has not ended.
+    gives_verdicts: bool,
     /// A package that has failed in a run which has not ended.
     failed_part: Option<String>,
-    last_output_at: Option<Instant>,
-    longest_pause: Duration,
+    habit: Habit,
 }
 
 impl Observer {
@@ -142,11 +140,12 @@ impl Observer {
     /// Takes whole lines, before the listener hears them.
     pub(crate) fn take_lines(&mut self, now: Instant, text: &str, quoting: Quoting) {
         self.conclude_if_due(now, quoting);
+        self.habit.note_output(now);
         let is_for_passes = self.attention == Attention::Passes;
         let reach = if is_for_passes { CUE_BYTES_FOR_PASSES } else { CUE_BYTES };
         let newest = whole_lines_within(text, reach);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
-        if self.is_serving && self.may_rerun() && cues::is_rerun(newest) {
+        if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {
             self.begin_rerun(now, quoting);
         }
         if newest.len() < text.len() {
@@ -157,10 +156,14 @@ impl Observer {
         for line in newest.lines() {
             self.take_line(now, line, quoting);
         }
-        self.note_output(now);
     }
 
     fn take_line(&mut self, now: Instant, line: &str, quoting: Quoting) {
+        let has_just_restarted =
+            self.run.restarted_at.is_some_and(|at| now - at < OLD_RUN_ENDS_WITHIN);
+        if has_just_restarted && cues::is_exit(line) {
+            return;
+        }
         let blame = if self.keeps_transcript() { self.transcript.push(line) } else { blame(line) };
         if line.trim_ascii().is_empty() {
             return;
@@ -179,7 +182,7 @@ impl Observer {
         }
         self.is_watcher |= cues.is_waiting;
         cues.pass.take_if(|pass| *pass == Pass::Done && !self.is_watcher);
-        self.is_at_rest &= self.is_watcher || !cues.is_next_step;
+        self.habit.is_at_rest &= self.is_server || self.is_watcher || !cues.is_next_step;
         self.run.take_line(now, line, blame, cues);
     }
 
@@ -187,7 +190,7 @@ impl Observer {
     pub(crate) fn take_frame(&mut self, now: Instant, line: &str) {
         if self.keeps_transcript() {
             self.run.take_frame(now, self.transcript.push_frame(line));
-            self.note_output(now);
+            self.habit.note_output(now);
         }
     }
 
@@ -214,12 +217,6 @@ impl Observer {
         self.awaits_pass
     }
 
-    fn note_output(&mut self, now: Instant) {
-        if let Some(last) = self.last_output_at.replace(now).filter(|_| !self.is_idle()) {
-            self.longest_pause = self.longest_pause.max(now - last);
-        }
-    }
-
     fn keeps_transcript(&self) -> bool {
         self.attention == Attention::Command
     }
@@ -230,21 +227,20 @@ impl Observer {
     }
 
     fn begin_rerun(&mut self, now: Instant, quoting: Quoting) {
-        if self.run.has_failed() {
+        if self.run.has_failed() || self.run.pass().is_some() {
             self.conclude(now, quoting);
-        } else if self.run.is_rerun && self.restarted_at.is_some_and(|at| now - at > 2 * QUIET) {
-            // The server's last restart went without a word, and so without a failure.
+        } else if self.run.restarted_at.is_some_and(|at| now - at > 2 * QUIET) {
+            // The last run went without a word, and so without a failure.
             self.told = ToldFailures::default();
         }
         if self.is_serving {
             self.transcript.clear();
         }
-        self.restarted_at = self.is_server.then_some(now);
-        self.run = Run::rerun();
+        self.run = Run::restarted(now);
         self.failed_part = None;
         self.is_watcher |= !self.is_server;
         self.is_serving = false;
-        self.is_at_rest = false;
+        self.habit.is_at_rest = self.is_server || !self.gives_verdicts;
     }
 
     /// When it next needs [`conclude_if_due`](Self::conclude_if_due). A pass that only a cooldown
@@ -254,7 +250,8 @@ impl Observer {
     }
 
     fn due(&self) -> Option<Instant> {
-        self.run.due(self.is_serving).or(self.restarted_at.map(|at| at + LONGEST_RESTART))
+        let restarted_at = self.run.restarted_at.filter(|_| self.is_server);
+        self.run.due(self.is_serving).or(restarted_at.map(|at| at + LONGEST_RESTART))
     }
 
     /// Until when a server's failures wait for what may follow them.
@@ -264,18 +261,12 @@ impl Observer {
         self.leaves_failures_to_listener().then_some(settles_at)
     }
 
-    /// How long a silence is a stall. `None` for a source that is entitled to it, and for one that
-    /// has never spoken and so has no habit.
+    /// How long a silence is a stall, if any is.
     pub(crate) fn patience(&self) -> Option<Duration> {
-        let patience = SHORTEST_STALL.max(self.longest_pause * PAUSES_IN_STALL);
-        self.last_output_at.filter(|_| !self.is_idle()).map(|_| patience)
+        self.habit.patience().filter(|_| self.keeps_transcript())
     }
 
-    fn is_idle(&self) -> bool {
-        self.is_server || self.is_at_rest
-    }
-
-    pub(crate) fn take_findings(&mut self) -> Vec<Finding> {
+    pub(crate) fn take_findings(&mut self) -> Vec<RunFinding> {
         std::mem::take(&mut self.findings)
     }
 
@@ -295,7 +286,7 @@ impl Observer {
             self.conclude(now, quoting);
         } else if is_last {
             let lines = self.told.new_reason(&self.transcript, Focus::Ending, quoting);
-            self.findings.push(Finding::Failed { lines, still_failing: None });
+            self.findings.push(RunFinding::Failed { lines, still_failing: None });
         } else {
             self.tell_failure(now, (Focus::Ending, RunEvidence::None), quoting);
         }
@@ -309,48 +300,51 @@ impl Observer {
         let has_verdict = run.pass().is_some() || run.has_failing_verdict;
         if self.attention == Attention::Passes {
             if run.pass().is_some() && std::mem::take(&mut self.awaits_pass) {
-                self.findings.push(Finding::FreshStart);
+                self.findings.push(RunFinding::FreshStart);
             }
             return;
         }
-        let is_fresh = run.is_rerun && !run.has_failed();
+        let is_fresh = run.restarted_at.is_some() && !run.has_failed();
         let was_failing = self.known == KnownState::Failing;
 
         if run.has_failed() && self.is_serving {
             self.known = KnownState::Failing;
         } else if run.has_failed() {
+            if run.follows_clean_output {
+                self.told.forget_last_run();
+            }
             let evidence = self.evidence(now, &run);
             self.is_server |=
                 evidence != RunEvidence::Rerun && self.transcript.failures().any(cues::is_record);
             self.tell_failure(now, (Focus::Failures, evidence), quoting);
         }
         self.is_server |= run.up.is_some();
+        self.gives_verdicts |= run.pass().is_some();
         if let Some((_, verdict)) = run.pass().filter(|_| self.known != KnownState::Fine) {
-            self.tell_fine(Finding::Passed(verdict.to_owned()));
+            self.tell_fine(RunFinding::Passed(verdict.to_owned()));
         }
         if let Some(up) = run.up.filter(|up| !up.is_in_doubt)
             && self.is_start_news(now, was_failing)
         {
-            self.tell_fine(Finding::Up(up.text));
+            self.tell_fine(RunFinding::Up(up.text));
         }
         if is_fresh {
             self.told = ToldFailures::default();
-            self.findings.push(Finding::FreshStart);
+            self.findings.push(RunFinding::FreshStart);
         }
 
         self.transcript.clear();
         self.has_concluded = true;
-        self.is_at_rest = has_verdict || run.is_waiting || self.is_watcher;
+        self.habit.is_at_rest = has_verdict || self.is_watcher || self.is_server;
         self.is_serving = self.is_server;
-        self.restarted_at = None;
     }
 
     fn evidence(&self, now: Instant, run: &Run) -> RunEvidence {
-        if run.is_rerun {
+        if run.restarted_at.is_some() {
             RunEvidence::Rerun
         } else if self.is_watcher || run.has_failing_verdict {
             RunEvidence::Watcher
-        } else if self.last_output_at.is_some_and(|last| now - last >= QUIET) {
+        } else if self.habit.silence(now) >= QUIET {
             RunEvidence::StoodAlone
         } else {
             RunEvidence::None
@@ -368,7 +362,7 @@ impl Observer {
         self.known = KnownState::Failing;
     }
 
-    fn tell_fine(&mut self, finding: Finding) {
+    fn tell_fine(&mut self, finding: RunFinding) {
         self.findings.push(finding);
         self.told = ToldFailures::default();
         self.known = KnownState::Fine;

@@ -17,12 +17,16 @@ pub(super) const QUIET: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 /// A pass that more lines follow was not the end of a run.
 const MAX_LINES_AFTER_PASS: usize = 8;
+/// A run's pace is read from the pauses before this many of its latest lines.
+const RECENT_PAUSES: usize = 8;
 
 #[derive(Debug)]
 struct PassLine {
     pass: Pass,
     text: String,
     lines_after: usize,
+    /// The run has gone on since.
+    is_overtaken: bool,
 }
 
 #[derive(Debug)]
@@ -37,8 +41,10 @@ pub(super) struct UpLine {
 /// What has been printed since the last conclusion.
 #[derive(Debug, Default)]
 pub(super) struct Run {
-    /// It began because something had changed.
-    pub(super) is_rerun: bool,
+    /// When it began, if it did because something had changed.
+    pub(super) restarted_at: Option<Instant>,
+    /// Lines without a failure and then a silence came before its first failure.
+    pub(super) follows_clean_output: bool,
     pub(super) is_waiting: bool,
     pub(super) has_failing_verdict: bool,
     pub(super) up: Option<UpLine>,
@@ -53,13 +59,13 @@ pub(super) struct Run {
     /// When a line last said anything about the run.
     last_cue_at: Option<Instant>,
     is_under_way: bool,
-    /// Its three longest pauses between lines, longest first.
-    pauses: [Duration; 3],
+    /// The pauses before its latest lines.
+    pauses: [Duration; RECENT_PAUSES],
 }
 
 impl Run {
-    pub(super) fn rerun() -> Self {
-        Self { is_rerun: true, ..Self::default() }
+    pub(super) fn restarted(now: Instant) -> Self {
+        Self { restarted_at: Some(now), ..Self::default() }
     }
 
     /// Takes lines that are too many to be read for their cues, by the worst of them.
@@ -100,19 +106,22 @@ impl Run {
 
     /// Keeps the surest pass, for as long as it may be the run's last word.
     fn follow_pass(&mut self, line: &str, cues: Cues) {
-        if let Some(known) = &mut self.pass {
-            known.lines_after = if cues.pass.is_some() { 0 } else { known.lines_after + 1 };
-        }
-        if let Some(pass) = cues.pass {
-            self.are_failures_excused |= pass >= Pass::Clean;
-            if self.pass.as_ref().is_none_or(|known| known.pass <= pass) {
-                self.pass = Some(PassLine { pass, text: line.trim().to_owned(), lines_after: 0 });
+        let Some(pass) = cues.pass else {
+            if let Some(known) = self.pass.as_mut().filter(|_| !self.is_waiting) {
+                known.lines_after += 1;
+                known.is_overtaken |= cues.is_next_step || known.lines_after > MAX_LINES_AFTER_PASS;
             }
-        } else if !self.is_waiting {
-            self.pass.take_if(|known| {
-                cues.is_next_step || cues.is_rerun || known.lines_after > MAX_LINES_AFTER_PASS
-            });
-        }
+            return;
+        };
+        self.are_failures_excused |= pass >= Pass::Clean;
+        // A last step that had nothing to test says less than the count of an earlier one.
+        let is_surer =
+            |known: &PassLine| known.pass > pass && (!known.is_overtaken || pass == Pass::Clean);
+        let (pass, text) = match self.pass.take().filter(is_surer) {
+            Some(known) => (known.pass, known.text),
+            None => (pass, line.trim().to_owned()),
+        };
+        self.pass = Some(PassLine { pass, text, lines_after: 0, is_overtaken: false });
     }
 
     fn note_failure(&mut self, now: Instant) {
@@ -126,10 +135,10 @@ impl Run {
 
     fn note_pause(&mut self, now: Instant) {
         let pause = now - self.last_line_at.replace(now).unwrap_or(now);
-        if let Some(place) = self.pauses.iter().position(|&longer| longer < pause) {
-            self.pauses[place..].rotate_right(1);
-            self.pauses[place] = pause;
-        }
+        self.pauses.rotate_left(1);
+        self.pauses[RECENT_PAUSES - 1] = pause;
+        self.follows_clean_output |=
+            pause > 2 * QUIET && self.failures.is_none() && self.restarted_at.is_none();
     }
 
     /// When its first and its latest failure came, even if they are excused.
@@ -143,7 +152,7 @@ impl Run {
 
     /// The tool's own words for a run that has passed, and how sure they are.
     pub(super) fn pass(&self) -> Option<(Pass, &str)> {
-        let line = self.pass.as_ref().filter(|_| !self.has_failed())?;
+        let line = self.pass.as_ref().filter(|line| !line.is_overtaken && !self.has_failed())?;
         Some((line.pass, &line.text))
     }
 
@@ -159,7 +168,7 @@ impl Run {
         }
         match &self.up {
             Some(up) => Some(up.at + QUIET_AFTER_VERDICT),
-            None => over_at.filter(|_| self.pass.is_some() || self.is_waiting),
+            None => over_at.filter(|_| self.pass().is_some() || self.is_waiting),
         }
     }
 
@@ -171,8 +180,14 @@ impl Run {
             Some(_) => QUIET_AFTER_VERDICT,
             None if self.has_failing_verdict || is_serving => QUIET_AFTER_VERDICT,
             None if self.is_under_way => LONGEST_HOLD,
-            // One or two long pauses may be the waits between a watcher's runs.
-            None => QUIET.max(self.pauses[2] * 2),
+            None => QUIET.max(self.usual_pause() * 2),
         }
+    }
+
+    /// The third longest, since one or two may be the waits between a watcher's runs.
+    fn usual_pause(&self) -> Duration {
+        let mut pauses = self.pauses;
+        pauses.sort_unstable();
+        pauses[RECENT_PAUSES - 3]
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::likeness::{failure_key, report_key, text_key};
 use super::pace::Recurrence;
-use super::{Finding, Quoting};
+use super::{Quoting, RunFinding};
 use crate::reason::{Blame, Focus, ReasonLine, Transcript, is_failing_verdict};
 
 /// Bounds on the memory. What is forgotten may be said again.
@@ -73,6 +73,11 @@ impl ToldFailures {
         self.shown.insert(text_key(line));
     }
 
+    /// A run may have passed in words that are not known here, so the next is not compared.
+    pub(super) fn forget_last_run(&mut self) {
+        self.last_run = None;
+    }
+
     /// The lines that say why, without those that the owner has been shown.
     pub(super) fn new_reason(
         &mut self,
@@ -96,7 +101,7 @@ impl ToldFailures {
         transcript: &Transcript,
         (focus, evidence): (Focus, RunEvidence),
         quoting: Quoting,
-    ) -> Option<Finding> {
+    ) -> Option<RunFinding> {
         let failures = failure_keys(transcript);
         let is_known = |key| self.reasons.iter().any(|reason| reason.failures.contains(key));
         if self.reasons.is_empty() || !failures.iter().all(is_known) {
@@ -109,11 +114,11 @@ impl ToldFailures {
             }
         }
         let finding = if evidence == RunEvidence::None {
-            Finding::Trouble(self.new_reason(transcript, focus, quoting))
+            RunFinding::Trouble(self.new_reason(transcript, focus, quoting))
         } else {
             self.compare_with_last_run(now, transcript, focus, quoting)?
         };
-        if let Finding::Trouble(lines) | Finding::Failed { lines, .. } = &finding
+        if let RunFinding::Trouble(lines) | RunFinding::Failed { lines, .. } = &finding
             && self.repeats == 0
         {
             self.reasons.truncate(MAX_REPORTS - 1);
@@ -123,9 +128,9 @@ impl ToldFailures {
     }
 
     /// The reason that these failures were first given with. A cooldown knows it, and counts it.
-    fn repeat_of(&self, failures: &BTreeSet<u64>) -> Option<Finding> {
+    fn repeat_of(&self, failures: &BTreeSet<u64>) -> Option<RunFinding> {
         let first = self.reasons.iter().find(|reason| !reason.failures.is_disjoint(failures));
-        Some(Finding::Trouble(first.or(self.reasons.front())?.lines.clone()))
+        Some(RunFinding::Trouble(first.or(self.reasons.front())?.lines.clone()))
     }
 
     fn compare_with_last_run(
@@ -134,7 +139,7 @@ impl ToldFailures {
         transcript: &Transcript,
         focus: Focus,
         quoting: Quoting,
-    ) -> Option<Finding> {
+    ) -> Option<RunFinding> {
         let whole = transcript.reason(quoting.room, focus, quoting.redactor, |_| false);
         let mut report: Vec<_> = said(&whole).filter_map(|(line, _)| report_key(line)).collect();
         report.sort_unstable();
@@ -156,7 +161,7 @@ impl ToldFailures {
             self.shown.clear();
         }
         let lines = if is_same { Vec::new() } else { self.new_reason(transcript, focus, quoting) };
-        Some(Finding::Failed { lines, still_failing })
+        Some(RunFinding::Failed { lines, still_failing })
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Listener;
 use super::shared::Shared;
-use crate::auto::{Finding, Observer, Quoting};
+use crate::auto::{Observer, Quoting, RunFinding};
 use crate::fold::Entry;
 use crate::lines::Tag;
 use crate::notice::RunOutcome;
@@ -123,10 +123,10 @@ impl Shared {
         });
     }
 
-    fn add_finding(&mut self, now: Instant, finding: Finding) {
+    fn add_finding(&mut self, now: Instant, finding: RunFinding) {
         match finding {
-            Finding::Trouble(lines) => self.add_reason(now, &lines, false),
-            Finding::Failed { lines, still_failing } => {
+            RunFinding::Trouble(lines) => self.add_reason(now, &lines, false),
+            RunFinding::Failed { lines, still_failing } => {
                 let outcome =
                     if lines.is_empty() { RunOutcome::Unchanged } else { RunOutcome::Failed };
                 self.batch.set_outcome(outcome);
@@ -135,15 +135,15 @@ impl Shared {
                     self.remark_with_line(now, RunOutcome::STILL_FAILING, &line);
                 }
             }
-            Finding::Passed(verdict) => {
+            RunFinding::Passed(verdict) => {
                 self.batch.set_outcome(RunOutcome::Passed);
                 self.remark_with_line(now, RunOutcome::PASSING, &verdict);
             }
-            Finding::Up(line) => {
+            RunFinding::Up(line) => {
                 self.batch.clear_told();
                 self.say_ready(now, Some(line.trim()));
             }
-            Finding::FreshStart => self.batch.clear_told(),
+            RunFinding::FreshStart => self.batch.clear_told(),
         }
     }
 

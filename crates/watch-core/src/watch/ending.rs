@@ -11,7 +11,7 @@ const RESULT_BYTES: usize = 400;
 
 /// Why a watch has stopped listening.
 #[derive(Debug)]
-pub(super) enum Stop {
+pub(super) enum StopCause {
     SourceEnded(SourceEnd),
     TimedOut,
     Disarmed,
@@ -31,15 +31,16 @@ impl Watch {
         now: Instant,
         is_command_running: bool,
     ) -> (Option<Notice>, Option<Settlement>) {
-        let mut stop = self.stop.replace(Stop::Suspended).unwrap_or(Stop::Suspended);
+        let mut stop = self.stop.replace(StopCause::Suspended).unwrap_or(StopCause::Suspended);
         let mut notice = match &mut stop {
-            Stop::Fulfilled(last) => last.take().map(|notice| *notice),
-            Stop::Suspended => self.listener.flush(now).inspect(|last| self.spend_event(last)),
+            StopCause::Fulfilled(last) => last.take().map(|notice| *notice),
+            StopCause::Suspended => self.listener.flush(now).inspect(|last| self.spend_event(last)),
             _ => self.listener.finish(now).inspect(|last| self.spend_event(last)),
         };
         let settlement = self.settle(&stop).map(|mut settlement| {
             self.add_remarks(&mut settlement, is_command_running);
-            let is_cut_short = matches!(stop, Stop::Fulfilled(_)) || settlement.is_until_matched();
+            let is_cut_short =
+                matches!(stop, StopCause::Fulfilled(_)) || settlement.is_until_matched();
             if is_cut_short || !self.listener.add_outcome(now, &mut notice, settlement.is_failure())
             {
                 settlement.last_lines = self.last_lines(&settlement, &stop);
@@ -49,18 +50,18 @@ impl Watch {
         (notice, settlement)
     }
 
-    fn settle(&self, stop: &Stop) -> Option<Settlement> {
+    fn settle(&self, stop: &StopCause) -> Option<Settlement> {
         if self.listener.has_matched_until() {
             return Some(Settlement::until_matched());
         }
         let own = match stop {
-            Stop::SourceEnded(end) => Some(Settlement::of_source(end)),
-            Stop::TimedOut => self.timeout.map(|(_, timeout)| {
+            StopCause::SourceEnded(end) => Some(Settlement::of_source(end)),
+            StopCause::TimedOut => self.timeout.map(|(_, timeout)| {
                 let detail = format!("timed out after {}", format_duration(timeout));
                 Settlement { timed_out: true, ..Settlement::new(Status::Failed, &detail) }
             }),
-            Stop::Disarmed => Some(Settlement::disarmed()),
-            Stop::Suspended | Stop::Fulfilled(_) => None,
+            StopCause::Disarmed => Some(Settlement::disarmed()),
+            StopCause::Suspended | StopCause::Fulfilled(_) => None,
         };
         let mut settlement = match own {
             // A failure matters more than a budget that its last lines happened to spend.
@@ -100,12 +101,12 @@ impl Watch {
     }
 
     /// The source's last lines, where they may tell why it ended.
-    fn last_lines(&self, settlement: &Settlement, stop: &Stop) -> Vec<String> {
+    fn last_lines(&self, settlement: &Settlement, stop: &StopCause) -> Vec<String> {
         if settlement.is_until_matched() {
             return Vec::new();
         }
         let is_command = matches!(self.watched, Watched::Command | Watched::RepeatedCommand(_));
-        let is_by_source = matches!(stop, Stop::SourceEnded(_));
+        let is_by_source = matches!(stop, StopCause::SourceEnded(_));
         let never_got_ready = self.readiness.as_ref().is_some_and(|it| it.is_starting());
         let is_unexplained = (is_command && settlement.is_failure())
             || (is_by_source && (self.watched == Watched::Process || never_got_ready));

@@ -9,7 +9,7 @@ mod terms;
 use std::time::{Duration, Instant};
 
 use crate::{Listener, Notice, PatternError, Settings};
-use ending::Stop;
+use ending::StopCause;
 use readiness::Readiness;
 pub use readiness::ReadyTeller;
 pub use settlement::{Exit, Settlement, SourceEnd, Status};
@@ -34,7 +34,7 @@ pub struct Watch {
     failing: Option<String>,
     /// When the runs began to fail, and how many have since.
     failed_runs: Option<(Instant, u64)>,
-    stop: Option<Stop>,
+    stop: Option<StopCause>,
 }
 
 impl Watch {
@@ -74,7 +74,7 @@ impl Watch {
 
     /// The source has no more to say.
     pub fn handle_source_end(&mut self, end: SourceEnd) {
-        self.stop.get_or_insert(Stop::SourceEnded(end));
+        self.stop.get_or_insert(StopCause::SourceEnded(end));
     }
 
     /// The port that it waits for has accepted a connection.
@@ -91,12 +91,12 @@ impl Watch {
 
     /// Ends it as `killed`.
     pub fn disarm(&mut self) {
-        self.stop.get_or_insert(Stop::Disarmed);
+        self.stop.get_or_insert(StopCause::Disarmed);
     }
 
     /// Stops it without a settlement, so that another can go on from its [`Carryover`].
     pub fn suspend(&mut self) {
-        self.stop.get_or_insert(Stop::Suspended);
+        self.stop.get_or_insert(StopCause::Suspended);
     }
 
     /// Says who is to tell the owner that it is ready.
@@ -119,7 +119,7 @@ impl Watch {
             readiness.tell(now, &mut self.listener);
         }
         if self.timeout_at().is_some_and(|at| at <= now) {
-            self.stop.get_or_insert(Stop::TimedOut);
+            self.stop.get_or_insert(StopCause::TimedOut);
         }
         if self.is_over() {
             return None;
@@ -131,7 +131,7 @@ impl Watch {
             self.spend_event(notice);
         }
         if self.is_fulfilled() {
-            self.stop = Some(Stop::Fulfilled(notice.map(Box::new)));
+            self.stop = Some(StopCause::Fulfilled(notice.map(Box::new)));
             return None;
         }
         notice

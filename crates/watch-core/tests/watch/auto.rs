@@ -184,3 +184,26 @@ fn under_a_plain_cooldown_only_a_real_pass_after_a_failure_clears() {
     assert!(!clears(&[broken, "still here\n", broken]));
     assert!(!clears(&["Found 0 errors\n"; 3]));
 }
+
+#[test]
+fn what_a_supervisor_says_of_the_run_before_is_not_this_runs_outcome() {
+    let mut rig = Rig::auto();
+    rig.step(&red(&[SUM])).step("1 change detected\nthe old process exited with code 1\n");
+    rig.write("1 change detected\nthe old process exited with code 0\n").wait(1500);
+    let bodies = rig.step(&red(&[SUM])).bodies();
+    assert_eq!(bodies, [bodies[0].clone(), bodies[0].clone()]);
+}
+
+#[test]
+fn a_break_after_a_pass_in_unknown_words_is_given_whole() {
+    let mut rig = Rig::auto();
+    let bodies = rig.step(SUM).step("splendid\n").step(SUM).bodies();
+    assert_eq!(bodies, [SUM.trim_end(); 2]);
+}
+
+#[test]
+fn a_verdict_stands_past_the_keys_to_press_and_a_last_step_with_nothing_to_test() {
+    let mut rig = Rig::auto();
+    rig.step("5 passed\nrunning 0 tests\n0 passed; 0 errors\nPress r to rerun\n");
+    assert_eq!(rig.bodies(), ["[watch: passing: 5 passed]"]);
+}

@@ -191,7 +191,7 @@ pub(super) static VERDICT: Wording = any_of![
     concat!(
         r"(?i)(^|[ (\[])[1-9]\d* ((tests?|specs?|checks?|examples?|suites?|files?) )?",
         r"(fail(ed|ing|ures?|s)?|errors?|errored)",
-        r"($|[,.;:)!|]| ([ (|=]|(in|and|of|out)\b|generated|found|occurred))",
+        r"($|[,.;:)!|]| ([ (\[|=]|(in|and|of|out)\b|generated|found|occurred))",
     ),
     // The count after the word.
     r"(?i)\b(failures?|errors|failed)(: *|=)[1-9]\d*($|[,;)]|\.$|  | \w+[:=])",
