@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use watch_core::{Redactor, format_duration};
+use watch_core::Redactor;
 use watch_jobs::{CommandLine, Exec, ExecOutput, Wake};
 
 use crate::Profile;
@@ -129,11 +129,8 @@ async fn work(
     journal: Journal,
 ) {
     while let Some(HookOrder::Run(exec, input)) = orders.recv().await {
-        match tokio::time::timeout(PATIENCE, exec.run(&input)).await {
-            Ok(Ok(_)) => {}
-            Ok(Err(cause)) => journal.failure(&format!("{name} failed ({cause})")),
-            Err(_) => journal
-                .failure(&format!("{name} failed (timed out after {})", format_duration(PATIENCE))),
+        if let Err(cause) = (Exec { timeout: PATIENCE, ..exec }).run(&input).await {
+            journal.failure(&format!("{name} failed ({cause})"));
         }
         let skipped = skipped.swap(0, Ordering::Relaxed);
         if skipped > 0 {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdout, Command};
+use watch_core::format_duration;
 use watch_sources::ProcessGroup;
 
 use crate::{CommandLine, StderrTail};
@@ -40,12 +41,21 @@ pub struct Exec {
     pub env: Vec<(String, String)>,
     /// Keeps the end of its stderr.
     pub stderr: Option<StderrTail>,
+    /// A run that takes longer is ended, and fails.
+    pub timeout: Duration,
 }
 
 impl Exec {
-    /// Runs `command` in the current folder.
+    /// Runs `command` in the current folder, for as long as it takes.
     pub fn new(command: CommandLine, output: ExecOutput) -> Self {
-        Self { command, workdir: None, output, env: Vec::new(), stderr: None }
+        Self {
+            command,
+            workdir: None,
+            output,
+            env: Vec::new(),
+            stderr: None,
+            timeout: Duration::MAX,
+        }
     }
 
     /// The same command, with the wake's id in `WATCH_WAKE`.
@@ -85,6 +95,10 @@ impl Exec {
             biased;
             status = exchange => status,
             status = child.wait() => status?,
+            () = tokio::time::sleep(self.timeout) => {
+                let cause = format!("timed out after {}", format_duration(self.timeout));
+                return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
+            }
         };
         group.release();
         let _ = tokio::time::timeout(LAST_OUTPUT, keep_end(&mut stdout, &mut output)).await;

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use watch_core::format_duration;
-
 use crate::{Exec, Part, Wake};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -27,7 +25,7 @@ pub enum Judgement {
 impl Triage {
     /// Judges with `exec`.
     pub fn new(exec: Exec) -> Self {
-        Self(exec)
+        Self(Exec { timeout: PATIENCE, ..exec })
     }
 
     /// Runs the command for at most 30 s. It does not see a wake that has an urgent line, a
@@ -36,13 +34,11 @@ impl Triage {
         if wake.repeated || wake.parts.iter().any(must_arrive) {
             return Judgement::Pass;
         }
-        let exec = self.0.for_wake(wake.id);
-        match tokio::time::timeout(PATIENCE, exec.run_to_exit(&wake.text)).await {
-            Ok(Ok((status, _))) if status.success() => Judgement::Pass,
-            Ok(Ok((status, _))) if status.code() == Some(DROP) => Judgement::Drop,
-            Ok(Ok((status, _))) => Judgement::Failed(status.to_string()),
-            Ok(Err(error)) => Judgement::Failed(error.to_string()),
-            Err(_) => Judgement::Failed(format!("timed out after {}", format_duration(PATIENCE))),
+        match self.0.for_wake(wake.id).run_to_exit(&wake.text).await {
+            Ok((status, _)) if status.success() => Judgement::Pass,
+            Ok((status, _)) if status.code() == Some(DROP) => Judgement::Drop,
+            Ok((status, _)) => Judgement::Failed(status.to_string()),
+            Err(error) => Judgement::Failed(error.to_string()),
         }
     }
 }

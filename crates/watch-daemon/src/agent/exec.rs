@@ -1,6 +1,7 @@
 //! An agent that is run once for each prompt.
 
-use watch_core::format_duration;
+use std::io::ErrorKind;
+
 use watch_jobs::{ExecOutput, StderrTail};
 
 use super::IN_DAEMON;
@@ -22,6 +23,7 @@ pub(super) async fn turn(
     let mut exec = profile.exec(&agent.command, ExecOutput::Captured);
     exec.workdir = Some(agent.workdir.clone());
     exec.env.push((IN_DAEMON.0.into(), IN_DAEMON.1.into()));
+    exec.timeout = prompt.timeout;
     exec.stderr = Some(stderr.clone());
     let mut briefing = prompt.brief.news(&Briefed::default());
     if let Some(wake) = prompt.wake {
@@ -29,11 +31,10 @@ pub(super) async fn turn(
         briefing = joined(&briefing, PROVENANCE_BEFORE);
     }
     let text = joined(&briefing, prompt.text);
-    let cause = match tokio::time::timeout(prompt.timeout, exec.run(&text)).await {
-        Ok(Ok(closing_text)) => return Ok(Turn { briefing, closing_text, ..Turn::default() }),
-        Ok(Err(error)) if error.raw_os_error().is_some() => agent.cannot_start(&error),
-        Ok(Err(exit)) => format!("the agent exited ({exit})"),
-        Err(_) => format!("timed out after {}", format_duration(prompt.timeout)),
-    };
-    Err(cause.into())
+    match exec.run(&text).await {
+        Ok(closing_text) => Ok(Turn { briefing, closing_text, ..Turn::default() }),
+        Err(error) if error.raw_os_error().is_some() => Err(agent.cannot_start(&error).into()),
+        Err(error) if error.kind() == ErrorKind::TimedOut => Err(error.to_string().into()),
+        Err(exit) => Err(format!("the agent exited ({exit})").into()),
+    }
 }

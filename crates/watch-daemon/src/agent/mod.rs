@@ -34,7 +34,6 @@ use turn::{Prompt, TurnError};
 const IN_DAEMON: (&str, &str) = ("WATCH_DAEMON", "1");
 /// Set once any session has had the brief. After that, a restart buys no turn.
 const INTRODUCED: &str = "introduced";
-const NO_TIMEOUT: Duration = Duration::from_secs(3650 * 86_400);
 
 pub(crate) struct Driver {
     host: DaemonHost,
@@ -49,16 +48,7 @@ pub(crate) struct Driver {
 
 impl Driver {
     pub(crate) fn new(host: &DaemonHost, program: Option<PathBuf>) -> Self {
-        let place = &host.profile().place;
-        let tools = program.zip(place.file()).map(|(program, file)| Tools {
-            program,
-            arguments: ["mcp", "--profile", &file.to_string_lossy()].map(String::from).to_vec(),
-            // Agents start their servers with little of the environment.
-            environment: vec![(
-                "XDG_STATE_HOME".into(),
-                place.state_home.to_string_lossy().into_owned(),
-            )],
-        });
+        let tools = program.and_then(|program| Tools::new(program, &host.profile().place));
         let stderr = StderrTail::default();
         let (registry, journal) = (host.registry.clone(), host.journal.clone());
         Self {
@@ -255,7 +245,7 @@ impl Prompter<'_> {
             text,
             wake: wake.map(|wake| wake.id),
             try_fresh,
-            timeout: if agent.turn_timeout.is_zero() { NO_TIMEOUT } else { agent.turn_timeout },
+            timeout: if agent.turn_timeout.is_zero() { Duration::MAX } else { agent.turn_timeout },
         };
         inbox.set_busy(true);
         let (reads, mut read_wakes) = mpsc::unbounded_channel();

@@ -11,7 +11,7 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema as acp;
-use agent_client_protocol::{ByteStreams, Client};
+use agent_client_protocol::{ByteStreams, Client, JsonRpcRequest};
 use tokio::process::{Child, Command};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -21,6 +21,7 @@ use watch_jobs::StderrTail;
 use watch_sources::ProcessGroup;
 
 use super::turn::{Turn, TurnEnd, TurnError};
+use crate::Place;
 use crate::journal::Journal;
 use crate::profile::Agent;
 use incoming::Received;
@@ -34,10 +35,17 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 /// How to start our MCP server for the agent.
 #[derive(Debug, Clone)]
-pub(super) struct Tools {
-    pub(super) program: PathBuf,
-    pub(super) arguments: Vec<String>,
-    pub(super) environment: Vec<(String, String)>,
+pub(super) struct Tools(acp::McpServer);
+
+impl Tools {
+    /// `None` for the built-in profile, which has no agent.
+    pub(super) fn new(program: PathBuf, place: &Place) -> Option<Self> {
+        let arguments = ["mcp", "--profile", &place.file()?.to_string_lossy()].map(String::from);
+        // Agents start their servers with little of the environment.
+        let state = acp::EnvVariable::new("XDG_STATE_HOME", place.state_home.to_string_lossy());
+        let server = acp::McpServerStdio::new("watch", program).args(arguments.to_vec());
+        Some(Self(acp::McpServer::Stdio(server.env(vec![state]))))
+    }
 }
 
 pub(super) struct Process {
@@ -131,9 +139,7 @@ impl Process {
     }
 
     pub(super) async fn initialize(&mut self) -> Result<(), TurnError> {
-        let request = acp::InitializeRequest::new(ProtocolVersion::V1);
-        let response = self.connection.send_request(request).block_task();
-        let response = self.set_up("initialize", response).await?;
+        let response = self.set_up(acp::InitializeRequest::new(ProtocolVersion::V1)).await?;
         self.capabilities = response.agent_capabilities;
         self.auth_methods = response.auth_methods;
         Ok(())
@@ -146,9 +152,7 @@ impl Process {
     pub(super) async fn new_session(&mut self) -> Result<String, TurnError> {
         let request = acp::NewSessionRequest::new(self.agent.workdir.clone());
         let open = async |process: &mut Self, servers| {
-            let response =
-                process.connection.send_request(request.clone().mcp_servers(servers)).block_task();
-            Ok(process.set_up("session/new", response).await?.session_id.to_string())
+            Ok(process.set_up(request.clone().mcp_servers(servers)).await?.session_id.to_string())
         };
         self.with_or_without_tools(open).await
     }
@@ -157,16 +161,12 @@ impl Process {
     pub(super) async fn reopen(&mut self, session: &str) -> Result<(), TurnError> {
         let (id, workdir) = (acp::SessionId::new(session), self.agent.workdir.clone());
         let resume = async |process: &mut Self, servers| {
-            let request =
-                acp::ResumeSessionRequest::new(id.clone(), workdir.clone()).mcp_servers(servers);
-            let response = process.connection.send_request(request).block_task();
-            process.set_up("session/resume", response).await.map(drop)
+            let request = acp::ResumeSessionRequest::new(id.clone(), workdir.clone());
+            process.set_up(request.mcp_servers(servers)).await.map(drop)
         };
         let load = async |process: &mut Self, servers| {
-            let request =
-                acp::LoadSessionRequest::new(id.clone(), workdir.clone()).mcp_servers(servers);
-            let response = process.connection.send_request(request).block_task();
-            process.set_up("session/load", response).await.map(drop)
+            let request = acp::LoadSessionRequest::new(id.clone(), workdir.clone());
+            process.set_up(request.mcp_servers(servers)).await.map(drop)
         };
         let mut reopened = Err("the agent can neither resume nor load a session".into());
         if self.capabilities.session_capabilities.resume.is_some() {
@@ -186,7 +186,7 @@ impl Process {
     pub(super) async fn close_session(&mut self, session: &str) {
         if self.capabilities.session_capabilities.close.is_some() {
             let request = acp::CloseSessionRequest::new(acp::SessionId::new(session));
-            let _ = self.call(self.connection.send_request(request).block_task(), EXIT_GRACE).await;
+            let _ = self.call(request, EXIT_GRACE).await;
         }
     }
 
@@ -195,13 +195,8 @@ impl Process {
         &mut self,
         open: impl AsyncFn(&mut Self, Vec<acp::McpServer>) -> Result<T, TurnError>,
     ) -> Result<T, TurnError> {
-        if let Some(Tools { program, arguments, environment }) = self.tools.clone() {
-            let environment =
-                environment.into_iter().map(|(name, value)| acp::EnvVariable::new(name, value));
-            let server = acp::McpServerStdio::new("watch", program)
-                .args(arguments)
-                .env(environment.collect());
-            let opened = open(self, vec![acp::McpServer::Stdio(server)]).await;
+        if let Some(Tools(server)) = self.tools.clone() {
+            let opened = open(self, vec![server]).await;
             if !self.may_try_otherwise(&opened) {
                 return opened;
             }
@@ -220,7 +215,7 @@ impl Process {
         let id = acp::SessionId::new(session);
         let blocks = blocks.into_iter().map(acp::TextContent::new).map(acp::ContentBlock::Text);
         let request = acp::PromptRequest::new(id.clone(), blocks.collect());
-        let response = self.call(self.connection.send_request(request).block_task(), timeout).await;
+        let response = self.call(request, timeout).await;
         if self.is_stuck {
             let _ = self.connection.send_notification(acp::CancelNotification::new(id));
             // Gives the agent a moment to note the cancellation in its session.
@@ -244,13 +239,10 @@ impl Process {
     }
 
     /// An agent that waits for a terminal, or does not speak the protocol, only stays silent.
-    async fn set_up<T>(
-        &mut self,
-        method: &str,
-        response: impl Future<Output = agent_client_protocol::Result<T>>,
-    ) -> Result<T, TurnError> {
+    async fn set_up<R: JsonRpcRequest>(&mut self, request: R) -> Result<R::Response, TurnError> {
+        let method = request.method().to_owned();
         let (journal, stderr) = (self.journal.clone(), self.stderr.clone());
-        let mut answered = std::pin::pin!(self.call(response, SETUP_TIMEOUT));
+        let mut answered = std::pin::pin!(self.call(request, SETUP_TIMEOUT));
         if let Ok(answer) = tokio::time::timeout(SLOW_SETUP, &mut answered).await {
             return answer;
         }
@@ -268,11 +260,12 @@ impl Process {
     }
 
     /// Waits for a response, the agent's exit or the timeout, whichever says most.
-    async fn call<T>(
+    async fn call<R: JsonRpcRequest>(
         &mut self,
-        response: impl Future<Output = agent_client_protocol::Result<T>>,
+        request: R,
         timeout: Duration,
-    ) -> Result<T, TurnError> {
+    ) -> Result<R::Response, TurnError> {
+        let response = self.connection.send_request(request).block_task();
         let exit = async {
             let exit = describe_exit(self.child.wait().await);
             // Its last answer may still be in the pipe.
