@@ -17,8 +17,9 @@ pub(crate) struct Messages {
 impl Messages {
     pub(crate) fn load(registry: &LocalRegistry) -> Self {
         let saved = registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok());
+        let texts: Vec<String> = saved.unwrap_or_default();
         let mut queue = MessageQueue::default();
-        for text in saved.unwrap_or_else(Vec::new) {
+        for text in texts {
             queue.add(text);
         }
         Self { registry: registry.clone(), queue: watch::Sender::new(queue) }

@@ -82,7 +82,7 @@ pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
 
 /// Returns once the process is gone, so that another daemon can start at once.
 pub(super) async fn stop(query: &Query) -> Result<(), Failure> {
-    let stopped = ask(query, &protocol::Stop {}, PROCESSES_END).await?;
+    let stopped = ask(query, &protocol::StopDaemon {}, PROCESSES_END).await?;
     if let Ok(mut process) = Source::process(stopped.pid) {
         let exit = async { while !matches!(process.next().await, SourceEvent::Ended(_)) {} };
         let _ = tokio::time::timeout(EXIT_TIMEOUT, exit).await;

@@ -102,8 +102,8 @@ impl Hearing {
             if shared.closed {
                 return Scanned::StoppedAfter(count_lines(&text[..at]));
             }
-            matched |= outcome != Outcome::Passed;
-            if outcome == Outcome::Shown {
+            matched |= outcome != LineFate::Passed;
+            if outcome == LineFate::Shown {
                 unshown = next;
                 self.passed.clear();
             }
@@ -127,14 +127,14 @@ impl Hearing {
             || self.has_parts()
     }
 
-    fn take(&mut self, current: Current, shared: &mut Shared) -> Outcome {
+    fn take(&mut self, current: Current, shared: &mut Shared) -> LineFate {
         let opened = envelope::open(current.line);
         if !matches!(current.extent, Extent::Lines | Extent::Line) {
             return self.take_line(current, &opened, shared);
         }
         let outcome = match self.parts.join(current.line, opened.envelope) {
             Joined::Untouched => self.take_line(current, &opened, shared),
-            Joined::Held => Outcome::Passed,
+            Joined::Held => LineFate::Passed,
             Joined::Whole(line) => {
                 self.take_line(Current { line: &line, ..current }, &envelope::open(&line), shared)
             }
@@ -147,25 +147,25 @@ impl Hearing {
 
     fn take_joined(&mut self, now: Instant, line: &str, shared: &mut Shared) {
         let current = Current { now, line, extent: Extent::Line, passed: "" };
-        if self.take_line(current, &envelope::open(line), shared) == Outcome::Shown {
+        if self.take_line(current, &envelope::open(line), shared) == LineFate::Shown {
             self.passed.clear();
         }
     }
 
-    fn take_line(&mut self, current: Current, opened: &Opened, shared: &mut Shared) -> Outcome {
+    fn take_line(&mut self, current: Current, opened: &Opened, shared: &mut Shared) -> LineFate {
         let Current { now, line, extent, .. } = current;
         if is_blank(line) {
             self.follow(now, opened, false, shared);
-            return Outcome::Passed;
+            return LineFate::Passed;
         }
         let verdict = shared.judge(line);
         let is_whole = matches!(extent, Extent::Lines | Extent::Line | Extent::Cut);
         if !is_whole && !verdict.heard {
-            return if verdict.excluded { Outcome::Excluded } else { Outcome::Passed };
+            return if verdict.excluded { LineFate::Excluded } else { LineFate::Passed };
         }
         let (step, shown) = self.follow(now, opened, verdict.heard, shared);
         if verdict.excluded {
-            return Outcome::Excluded;
+            return LineFate::Excluded;
         }
         let tag = match extent {
             Extent::Lines | Extent::Line => Tag::Heard,
@@ -184,14 +184,14 @@ impl Hearing {
             _ if is_context => self.add_context(now, line, heard_as, shared),
             Step::Doubtful => {
                 self.senders_event().hold(line, shown);
-                return Outcome::Passed;
+                return LineFate::Passed;
             }
             _ if shared.closing => {
                 shared.closed = verdict.heard || !may_go_on;
-                return Outcome::Passed;
+                return LineFate::Passed;
             }
             _ if verdict.heard => self.open_event(current, opened, tag, shared),
-            _ => return Outcome::Passed,
+            _ => return LineFate::Passed,
         };
         event.entry.urgent |= verdict.urgent && verdict.heard && !event.entry.is_empty();
         self.after_left = match verdict.heard && !shared.closing {
@@ -199,7 +199,7 @@ impl Hearing {
             false => self.after_left.saturating_sub(1),
         };
         shared.act_on(now, verdict);
-        Outcome::Shown
+        LineFate::Shown
     }
 
     /// Offers a line to its sender's event, and lets go of the events that are over.
@@ -373,7 +373,7 @@ fn count_lines(text: &str) -> usize {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Outcome {
+enum LineFate {
     Shown,
     Excluded,
     Passed,

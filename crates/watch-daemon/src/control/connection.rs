@@ -125,8 +125,9 @@ impl FrameHandler for ClientConnection {
                 let reload = async move { service.reload().await.map(encode::<Reload>) };
                 return requests.start(id, reload);
             }
-            Op::Stop(_) => {
-                return requests.start(id, async move { service.stop().await.map(encode::<Stop>) });
+            Op::StopDaemon(_) => {
+                return requests
+                    .start(id, async move { service.stop().await.map(encode::<StopDaemon>) });
             }
             Op::GetOutput(output) if output.wait => {
                 return requests.block(id, false, async move {

@@ -61,7 +61,7 @@ ops! {
     "history": GetHistory => PastWakes,
     "kill_all": KillAll => AllKilled,
     "reload": Reload => Reloaded,
-    "stop": Stop => Stopped,
+    "stop": StopDaemon => Stopped,
     "subscribe": Subscribe => Done,
     "busy": Busy => Done,
     "idle": Idle => Done,

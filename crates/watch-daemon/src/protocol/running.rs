@@ -181,7 +181,7 @@ pub struct Reloaded {
 
 /// Stops the daemon, and is answered once its processes have ended and its state is saved.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Stop {}
+pub struct StopDaemon {}
 
 /// The daemon is about to exit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
