@@ -204,16 +204,27 @@ fn no_cut_leaves_a_part_of_a_secret() {
 }
 
 #[test]
-fn a_frame_replaces_the_one_before_unless_that_was_worse() {
+fn a_frame_replaces_the_one_before_if_it_has_the_same_words() {
     let mut transcript = Transcript::default();
     assert_eq!(transcript.push_frame("1/4 loss=0.5"), Blame::None);
     assert_eq!(transcript.push_frame("2/4 loss=nan"), Blame::Failure);
     transcript.push_frame("3/4 skipping");
     transcript.push_frame("4/4 skipping");
-    assert_eq!(reason_in(&transcript, ROOM, Focus::Ending), "2/4 loss=nan\n4/4 skipping\n");
+    let reason = reason_in(&transcript, ROOM, Focus::Ending);
+    assert_eq!(reason, "1/4 loss=0.5\n2/4 loss=nan\n4/4 skipping\n");
     assert!(transcript.failures().eq(["2/4 loss=nan"]));
     transcript.clear();
     assert_eq!(reason_in(&transcript, ROOM, Focus::Ending), "");
+}
+
+#[test]
+fn a_report_whose_lines_end_like_frames_is_kept_whole() {
+    let report = "error: no tea\n  at pay (till.js:3:9)\n  at main (till.js:7:1)\n";
+    let mut transcript = Transcript::default();
+    for line in report.lines() {
+        transcript.push_frame(line);
+    }
+    assert_eq!(reason_in(&transcript, ROOM, Focus::Failures), report);
 }
 
 #[test]

@@ -91,11 +91,14 @@ impl Transcript {
         }
     }
 
-    /// Adds a progress bar's redraw in place of the one before, unless that one was worse.
+    /// Adds a progress bar's redraw in place of the one before. That one stays if it was worse, or
+    /// had other words: a message may end in a carriage return too.
     pub(crate) fn push_frame(&mut self, line: &str) -> Blame {
         let line = without_overlong_end(line.trim_end_matches('\n'));
         let blame = blame(line);
-        if self.frame.as_ref().is_some_and(|&(_, earlier)| earlier > blame) {
+        if let Some((earlier, earlier_blame)) = &self.frame
+            && (*earlier_blame > blame || printed::kind(earlier) != printed::kind(line))
+        {
             self.keep_frame();
         }
         self.frame = Some((line.to_owned(), blame));
