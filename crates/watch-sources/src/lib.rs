@@ -49,6 +49,8 @@ mod read_buffer;
 mod source;
 mod stdin;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use command::{CommandOptions, Rerun};
 pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
@@ -68,3 +70,8 @@ pub use watch_core::{Exit, SourceEnd};
 
 /// The most that one read takes: enough to hide the system call, small enough to stay in cache.
 const READ_BYTES: usize = 128 * 1024;
+
+/// Takes a lock even if a thread panicked with it, so that one watch's fault deafens no other.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

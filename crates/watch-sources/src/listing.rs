@@ -7,8 +7,10 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use crate::lock;
 
 /// A folder with fewer names is simply read again.
 const LARGE: usize = 256;
@@ -42,13 +44,13 @@ struct FolderStamp {
 impl Listing {
     /// The folder as it is now. Empty if it cannot be read.
     pub(crate) fn current(folder: &Path) -> Arc<Self> {
-        let known = shared().get(folder).cloned();
+        let known = lock(&SHARED).get(folder).cloned();
         let stamp = FolderStamp::of(folder);
         if let Some(known) = known.filter(|known| stamp.is_some() && known.stamp == stamp) {
             return known;
         }
         let listing = Arc::new(Self::read(folder, stamp));
-        let mut shared = shared();
+        let mut shared = lock(&SHARED);
         shared.remove(folder);
         if listing.is_large() {
             if shared.len() == MAX_SHARED {
@@ -61,12 +63,12 @@ impl Listing {
 
     /// A large folder as it was within the last second, if somebody read it then.
     pub(crate) fn recent(folder: &Path) -> Option<Arc<Self>> {
-        shared().get(folder).filter(|listing| listing.taken.elapsed() < RECENT).cloned()
+        lock(&SHARED).get(folder).filter(|listing| listing.taken.elapsed() < RECENT).cloned()
     }
 
     /// Frees the shared listings that have had their time.
     pub(crate) fn forget_old() {
-        shared().retain(|_, listing| listing.taken.elapsed() < KEPT_FOR);
+        lock(&SHARED).retain(|_, listing| listing.taken.elapsed() < KEPT_FOR);
     }
 
     fn read(folder: &Path, stamp: Option<FolderStamp>) -> Self {
@@ -114,10 +116,6 @@ impl FolderStamp {
         let changed = Duration::new(seconds.max(0).cast_unsigned(), nanos as u32);
         SystemTime::now().duration_since(UNIX_EPOCH).is_ok_and(|now| now > changed + tick)
     }
-}
-
-fn shared() -> MutexGuard<'static, BTreeMap<PathBuf, Arc<Listing>>> {
-    SHARED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

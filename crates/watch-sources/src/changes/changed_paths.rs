@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
-use super::lock;
+use crate::lock;
 
 /// Beyond this many, it is cheaper to look at everything.
 const MAX_PATHS: usize = 250_000;

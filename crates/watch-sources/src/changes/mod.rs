@@ -11,15 +11,19 @@ mod slow_check;
 mod target;
 mod watches;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub(crate) use self::changed_paths::{ChangedPaths, Hint};
 pub(crate) use self::monitor::Monitor;
-use self::monitor::MonitorRequest;
+use self::monitor::{GlobMember, MonitorRequest, PathMember};
 use self::signal::ChangeSignal;
+use self::slow_check::SlowCheck;
 pub(crate) use self::target::{Target, descriptor_path};
+use crate::lock;
 
 /// Runs with each slow check, until it has something to tell the user.
 pub(crate) type Adviser = Box<dyn FnMut() -> Option<String> + Send>;
@@ -58,13 +62,14 @@ impl Monitoring {
     ) -> PathSubscription {
         let signal =
             Arc::new(ChangeSignal::new(forward.map(|changed| (changed.clone(), path.into()))));
-        self.monitor.send(MonitorRequest::Join {
+        self.monitor.send(MonitorRequest::Join(PathMember {
             signal: signal.clone(),
-            path: path.to_owned(),
+            targets: Vec::new(),
+            check: SlowCheck::new(path.to_owned()),
             file_events: self.file_events,
             interval: self.interval,
             adviser,
-        });
+        }));
         PathSubscription { signal, monitor: self.monitor.clone(), targets: Vec::new() }
     }
 
@@ -74,13 +79,14 @@ impl Monitoring {
         check: FolderCheck,
     ) -> FolderSubscription {
         let id = signal::new_id();
-        self.monitor.send(MonitorRequest::JoinWithFolders {
-            id,
+        let member = GlobMember {
             changed: changed.clone(),
+            folders: HashMap::new(),
             file_events: self.file_events,
             interval: self.interval,
             check,
-        });
+        };
+        self.monitor.send(MonitorRequest::JoinWithFolders(id, member));
         FolderSubscription { id, monitor: self.monitor.clone() }
     }
 }
@@ -88,16 +94,16 @@ impl Monitoring {
 impl PathSubscription {
     /// Waits until something may have changed since this last returned. Cancel safe.
     pub(crate) async fn changed(&self) {
-        self.signal.raised().await;
+        self.signal.raised.notified().await;
     }
 
     /// Whether a name has changed, which can end a watch, since this was last asked.
     pub(crate) fn take_moved(&self) -> bool {
-        self.signal.take_moved()
+        self.signal.moved.swap(false, Ordering::AcqRel)
     }
 
     pub(crate) fn take_advice(&self) -> Option<String> {
-        self.signal.take_advice()
+        lock(&self.signal.advice).take()
     }
 
     /// Replaces what is watched, and with `renew` watches even the same targets afresh. The signal
@@ -133,8 +139,4 @@ impl Drop for FolderSubscription {
     fn drop(&mut self) {
         self.monitor.send(MonitorRequest::Leave(self.id));
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

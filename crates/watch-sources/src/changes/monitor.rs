@@ -10,24 +10,13 @@ use std::time::{Duration, Instant};
 use super::signal::ChangeSignal;
 use super::slow_check::SlowCheck;
 use super::watches::{FolderRoute, Watches};
-use super::{Adviser, ChangedPaths, FolderCheck, Hint, Target, lock};
+use super::{Adviser, ChangedPaths, FolderCheck, Hint, Target};
 use crate::listing::Listing;
+use crate::lock;
 
 pub(super) enum MonitorRequest {
-    Join {
-        signal: Arc<ChangeSignal>,
-        path: PathBuf,
-        file_events: bool,
-        interval: Duration,
-        adviser: Option<Adviser>,
-    },
-    JoinWithFolders {
-        id: u64,
-        changed: Arc<ChangedPaths>,
-        file_events: bool,
-        interval: Duration,
-        check: FolderCheck,
-    },
+    Join(PathMember),
+    JoinWithFolders(u64, GlobMember),
     /// The signal with this id holds new targets.
     Update(u64),
     WatchFolder(u64, PathBuf),
@@ -71,22 +60,22 @@ struct Members {
     rounds: BTreeMap<Duration, Instant>,
 }
 
-struct PathMember {
-    signal: Arc<ChangeSignal>,
-    targets: Vec<Target>,
-    file_events: bool,
-    interval: Duration,
-    check: SlowCheck,
-    adviser: Option<Adviser>,
+pub(super) struct PathMember {
+    pub signal: Arc<ChangeSignal>,
+    pub targets: Vec<Target>,
+    pub file_events: bool,
+    pub interval: Duration,
+    pub check: SlowCheck,
+    pub adviser: Option<Adviser>,
 }
 
-struct GlobMember {
-    changed: Arc<ChangedPaths>,
+pub(super) struct GlobMember {
+    pub changed: Arc<ChangedPaths>,
     /// Each watched folder, and where it really is.
-    folders: HashMap<PathBuf, PathBuf>,
-    file_events: bool,
-    interval: Duration,
-    check: FolderCheck,
+    pub folders: HashMap<PathBuf, PathBuf>,
+    pub file_events: bool,
+    pub interval: Duration,
+    pub check: FolderCheck,
 }
 
 impl Members {
@@ -107,18 +96,13 @@ impl Members {
 
     fn handle(&mut self, request: MonitorRequest) {
         match request {
-            MonitorRequest::Join { signal, path, file_events, interval, adviser } => {
-                self.schedule(interval);
-                let check = SlowCheck::new(path);
-                let targets = Vec::new();
-                let member = PathMember { signal, targets, file_events, interval, check, adviser };
+            MonitorRequest::Join(member) => {
+                self.schedule(member.interval);
                 self.paths.insert(member.signal.id, member);
             }
-            MonitorRequest::JoinWithFolders { id, changed, file_events, interval, check } => {
-                self.schedule(interval);
-                let folders = HashMap::new();
-                self.globs
-                    .insert(id, GlobMember { changed, folders, file_events, interval, check });
+            MonitorRequest::JoinWithFolders(id, member) => {
+                self.schedule(member.interval);
+                self.globs.insert(id, member);
             }
             MonitorRequest::Update(id) => {
                 if let Some(member) = self.paths.get_mut(&id)

@@ -6,17 +6,19 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
-use super::{ChangedPaths, Hint, Target, lock};
+use super::{ChangedPaths, Hint, Target};
+use crate::lock;
 
 /// Says that one path may have changed. Any number of raises count as one, so events never queue up.
+#[derive(Default)]
 pub(super) struct ChangeSignal {
     pub id: u64,
-    raised: Notify,
-    moved: AtomicBool,
+    pub raised: Notify,
+    pub moved: AtomicBool,
     /// The latest targets that the monitor has not taken up yet.
     pending_targets: Mutex<Option<Vec<Target>>>,
     /// Something to tell the user, which the slow check has found.
-    advice: Mutex<Option<String>>,
+    pub advice: Mutex<Option<String>>,
     /// For one file of several: where to note its path instead.
     forward: Option<(Arc<ChangedPaths>, Arc<Path>)>,
 }
@@ -28,14 +30,7 @@ pub(super) fn new_id() -> u64 {
 
 impl ChangeSignal {
     pub(super) fn new(forward: Option<(Arc<ChangedPaths>, Arc<Path>)>) -> Self {
-        Self {
-            id: new_id(),
-            raised: Notify::new(),
-            moved: AtomicBool::new(false),
-            pending_targets: Mutex::new(None),
-            advice: Mutex::new(None),
-            forward,
-        }
+        Self { id: new_id(), forward, ..Self::default() }
     }
 
     /// `moved` says that more than a file's content may have changed.
@@ -47,14 +42,6 @@ impl ChangeSignal {
         }
     }
 
-    pub(super) async fn raised(&self) {
-        self.raised.notified().await;
-    }
-
-    pub(super) fn take_moved(&self) -> bool {
-        self.moved.swap(false, Ordering::AcqRel)
-    }
-
     pub(super) fn replace_pending(&self, targets: Option<Vec<Target>>) -> Option<Vec<Target>> {
         std::mem::replace(&mut lock(&self.pending_targets), targets)
     }
@@ -62,9 +49,5 @@ impl ChangeSignal {
     pub(super) fn advise(&self, advice: String) {
         *lock(&self.advice) = Some(advice);
         self.raise(false);
-    }
-
-    pub(super) fn take_advice(&self) -> Option<String> {
-        lock(&self.advice).take()
     }
 }

@@ -11,7 +11,8 @@ use notify::{
 };
 
 use super::signal::ChangeSignal;
-use super::{ChangedPaths, Hint, Target, lock};
+use super::{ChangedPaths, Hint, Target};
+use crate::lock;
 
 /// Every failure here is silent: events are hints, and the slow check does without them.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::file::route::Route;
@@ -50,7 +50,7 @@ impl RemoteMount {
 
 fn table() -> Arc<[PathBuf]> {
     static TABLE: Mutex<Option<(Instant, Arc<[PathBuf]>)>> = Mutex::new(None);
-    let mut table = TABLE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut table = crate::lock(&TABLE);
     table.take_if(|(read, _)| read.elapsed() > TABLE_KEPT_FOR);
     let read =
         || (Instant::now(), parse(&std::fs::read("/proc/self/mounts").unwrap_or_default()).into());

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
@@ -162,7 +162,7 @@ impl RemoteSource {
 impl MountThread {
     fn of(mount: &RemoteMount) -> io::Result<Self> {
         static THREADS: Mutex<BTreeMap<RemoteMount, MountThread>> = Mutex::new(BTreeMap::new());
-        let mut threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut threads = crate::lock(&THREADS);
         if let Some(thread) = threads.get(mount) {
             return Ok(thread.clone());
         }

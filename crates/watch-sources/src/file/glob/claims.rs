@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::cursor::{CursorRecord, CursorRecords, LeftFile, key_of_file};
 use super::walk::Walker;
@@ -41,7 +41,7 @@ pub(super) struct GlobPeers {
 
 impl Claims {
     pub(super) fn lock(&self) -> MutexGuard<'_, ClaimTable> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 
     pub(super) fn peers_of(

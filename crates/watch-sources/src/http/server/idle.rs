@@ -1,8 +1,10 @@
 //! How long a connection has been of no use.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use tokio::time::Instant;
+
+use crate::lock;
 
 /// Since when a connection has had no request under way that showed the secret.
 pub(super) struct IdleSince(Mutex<Option<Instant>>);
@@ -13,14 +15,14 @@ impl IdleSince {
     }
 
     pub(super) fn set_busy(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *lock(&self.0) = None;
     }
 
     pub(super) fn set_idle(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now);
+        lock(&self.0).get_or_insert_with(Instant::now);
     }
 
     pub(super) fn get(&self) -> Option<Instant> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.0)
     }
 }
