@@ -10,8 +10,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::fingerprint::Fingerprint;
-use super::generations::{Departed, GenerationSearch};
-use super::handle::Handle;
+use super::handle::{FileStatus, Handle};
 use super::holes;
 use super::opener::Opener;
 use super::peers::Peers;
@@ -52,6 +51,14 @@ pub(super) struct PathFollower {
     /// The other followers of a watch of several files.
     pub peers: Option<Box<dyn Peers>>,
     pub next_id: u64,
+}
+
+/// The file that last stood at the path.
+#[derive(Clone, Copy)]
+pub(super) struct Departed {
+    pub status: FileStatus,
+    /// Neither it nor a copy of it is in the folder.
+    pub vanished: bool,
 }
 
 impl PathFollower {
@@ -101,13 +108,12 @@ impl PathFollower {
         self.streams.last().filter(|stream| stream.role == StreamRole::Current)
     }
 
-    pub(super) fn search(&self) -> GenerationSearch<'_> {
-        GenerationSearch {
-            opener: &self.opener,
-            rotations: &self.rotations,
-            streams: &self.streams,
-            peers: self.peers.as_deref(),
-        }
+    pub(super) fn holds(&self, file: &FileStatus) -> bool {
+        self.position(file).is_some()
+    }
+
+    pub(super) fn position(&self, file: &FileStatus) -> Option<usize> {
+        self.streams.iter().position(|stream| stream.handle.status.is_same_file(file))
     }
 
     /// The next event of this pass, or `None` when it is time to wait and look again.
@@ -125,7 +131,7 @@ impl PathFollower {
             let Some(stream) = self.streams.get_mut(index).filter(|stream| !held_back(stream))
             else {
                 let trouble = self.remarks.take_trouble(Some(self.looked_at));
-                return trouble.map(|cause| ReadStep::remark(cause));
+                return trouble.map(ReadStep::remark);
             };
             match stream.read(buffer) {
                 Ok(ReadOutcome::Event(step)) => return Some(step),

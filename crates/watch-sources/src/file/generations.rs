@@ -1,23 +1,14 @@
 //! Finding what a rotation left beside the file: a copy of it, and generations that we never saw.
 
 use super::fingerprint::Fingerprint;
-use super::handle::{FileStatus, Handle, Time};
+use super::follower::{Departed, PathFollower};
+use super::handle::{Handle, Time};
 use super::names::{Kinship, NameFamily, same_shape};
-use super::opener::Opener;
-use super::peers::Peers;
-use super::rotation_history::RotationHistory;
 use super::siblings::{self, Reach, Sibling};
 use super::stream::{FileStream, StreamRole};
 
 /// How many generations are opened at once.
 const BATCH: usize = 32;
-
-pub(super) struct GenerationSearch<'a> {
-    pub opener: &'a Opener,
-    pub rotations: &'a RotationHistory,
-    pub streams: &'a [FileStream],
-    pub peers: Option<&'a dyn Peers>,
-}
 
 /// What became of the content of a file that no longer holds it.
 pub(super) enum Copy {
@@ -25,14 +16,6 @@ pub(super) enum Copy {
     /// It is in a file that is being read, or has been.
     AccountedFor,
     Missing,
-}
-
-/// The file that last stood at the path.
-#[derive(Clone, Copy)]
-pub(super) struct Departed {
-    pub status: FileStatus,
-    /// Neither it nor a copy of it is in the folder.
-    pub vanished: bool,
 }
 
 #[derive(Default)]
@@ -47,7 +30,7 @@ pub(super) struct Generations {
     pub lost: bool,
 }
 
-impl GenerationSearch<'_> {
+impl PathFollower {
     /// Looks for the copy that `copytruncate` made. It is shorter than what we have read if the
     /// writer went on between copy and truncation; then only `starts_alike` can recognise it.
     pub(super) fn copy_of(
@@ -78,7 +61,7 @@ impl GenerationSearch<'_> {
             self.recent(siblings).filter(|s| s.kinship != Kinship::Archive).collect();
         // An earlier backup can match too, and holds less.
         recent.sort_by_key(|sibling| std::cmp::Reverse(sibling.status.len));
-        let opened = recent.iter().filter_map(|sibling| sibling.open(self.opener));
+        let opened = recent.iter().filter_map(|sibling| sibling.open(&self.opener));
         let mut result = Copy::Missing;
         for copy in opened.filter(|copy| original.matches_content(copy)) {
             if !self.has_seen(&copy) {
@@ -127,8 +110,8 @@ impl GenerationSearch<'_> {
                 found.postpone(sibling);
                 continue;
             }
-            let Some(handle) = sibling.open(self.opener) else {
-                found.lost |= departed.is_some() && sibling.is_locked(self.opener);
+            let Some(handle) = sibling.open(&self.opener) else {
+                found.lost |= departed.is_some() && sibling.is_locked(&self.opener);
                 continue;
             };
             let original = live.filter(|live| self.may_be_copy(&handle, live, departed));
@@ -160,7 +143,7 @@ impl GenerationSearch<'_> {
             Kinship::Infixed => predecessor.is_some_and(|name| same_shape(name, &sibling.name)),
             Kinship::Archive | Kinship::Loose => false,
         };
-        let closed = self.recent(siblings).filter(|sibling| !self.is_open(&sibling.status));
+        let closed = self.recent(siblings).filter(|sibling| !self.holds(&sibling.status));
         let mut candidates: Vec<_> = closed.filter(is_generation).collect();
         candidates.retain(|s| !self.rotations.may_list(&s.status) || self.open_unseen(s).is_some());
         let own_name = self.rotations.place.file_name().and_then(|name| name.to_str());
@@ -173,22 +156,18 @@ impl GenerationSearch<'_> {
     }
 
     fn open_unseen(&self, sibling: &Sibling) -> Option<Handle> {
-        sibling.open(self.opener).filter(|handle| !self.has_seen(handle))
-    }
-
-    fn is_open(&self, status: &FileStatus) -> bool {
-        self.streams.iter().any(|stream| stream.handle.status.is_same_file(status))
+        sibling.open(&self.opener).filter(|handle| !self.has_seen(handle))
     }
 
     fn has_seen(&self, handle: &Handle) -> bool {
-        self.is_open(&handle.status)
+        self.holds(&handle.status)
             || self.rotations.lists(handle)
-            || self.peers.is_some_and(|peers| peers.have_seen(handle))
+            || self.peers.as_ref().is_some_and(|peers| peers.have_seen(handle))
     }
 
     /// A renamed generation is older than the live file, and means that the path changed hands.
     fn may_be_copy(&self, sibling: &Handle, live: &Handle, departed: Option<Departed>) -> bool {
-        let stayed = self.is_open(&live.status)
+        let stayed = self.holds(&live.status)
             || departed.is_some_and(|file| file.status.may_be(&live.status));
         !sibling.status.is_same_file(&live.status)
             && (stayed || sibling.status.born > live.status.born)

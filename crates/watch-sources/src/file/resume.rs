@@ -5,8 +5,8 @@ use std::io;
 use super::archives::{Archived, Archives};
 use super::cursor::{Cursor, SavedStream};
 use super::fingerprint::SAMPLE_BYTES;
-use super::follower::PathFollower;
-use super::generations::{Copy, Departed};
+use super::follower::{Departed, PathFollower};
+use super::generations::Copy;
 use super::handle::{Handle, Time};
 use super::names::Kinship;
 use super::siblings::{self, Sibling};
@@ -22,7 +22,7 @@ impl PathFollower {
         let mut found = Vec::new();
         for saved in &cursor.streams {
             let file = self.find_plain(saved, live);
-            if matches!(file, FoundStream::Nothing) {
+            if matches!(file, FoundStream::Gone(Copy::Missing)) {
                 gone.push(saved.fingerprint.status.modified);
             }
             found.push(file);
@@ -65,11 +65,7 @@ impl PathFollower {
                 && copy.status.modified <= fingerprint.status.modified
         };
         let starts_alike = |copy: &Handle| fingerprint.matches_head(copy) || is_early_copy(copy);
-        match self.search().copy_of(fingerprint, starts_alike) {
-            Copy::Found(copy) => FoundStream::Copy(copy),
-            Copy::AccountedFor => FoundStream::AccountedFor,
-            Copy::Missing => FoundStream::Nothing,
-        }
+        FoundStream::Gone(self.copy_of(fingerprint, starts_alike))
     }
 
     /// From when on an archive would be a generation that was never read, if there can be one.
@@ -88,7 +84,7 @@ impl PathFollower {
             {
                 Some(then.saturating_add(1))
             }
-            FoundStream::Nothing => Some(then.saturating_add(1)),
+            FoundStream::Gone(Copy::Missing) => Some(then.saturating_add(1)),
             _ => None,
         }
     }
@@ -105,9 +101,11 @@ impl PathFollower {
         let (handle, role) = match found {
             FoundStream::Original(file) if saved.current => (file, StreamRole::Current),
             FoundStream::Original(file) => (file, StreamRole::Renamed),
-            FoundStream::Copy(copy) if !self.holds(&copy) => (copy, StreamRole::Copy),
-            FoundStream::Copy(_) | FoundStream::AccountedFor => return Ok(()),
-            FoundStream::Nothing => {
+            FoundStream::Gone(Copy::Found(copy)) if !self.holds(&copy.status) => {
+                (copy, StreamRole::Copy)
+            }
+            FoundStream::Gone(Copy::Found(_) | Copy::AccountedFor) => return Ok(()),
+            FoundStream::Gone(Copy::Missing) => {
                 match archives.and_then(|archives| self.find_archived(saved, archives)) {
                     Some(copy) => (copy, StreamRole::Copy),
                     None => return Ok(()),
@@ -176,8 +174,5 @@ impl PathFollower {
 /// What there is of a saved stream among the files that are not compressed.
 enum FoundStream {
     Original(Handle),
-    Copy(Handle),
-    /// A copy that was read before.
-    AccountedFor,
-    Nothing,
+    Gone(Copy),
 }

@@ -5,8 +5,8 @@ use std::io;
 use tokio::time::Instant;
 
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
-use super::follower::PathFollower;
-use super::generations::{Copy, Departed};
+use super::follower::{Departed, PathFollower};
+use super::generations::Copy;
 use super::handle::{FileStatus, Handle};
 use super::stream::{FileStream, StreamRole};
 use crate::OpenError;
@@ -23,41 +23,35 @@ impl PathFollower {
         self.look_with(truncated);
     }
 
-    fn look_with(&mut self, truncated: Option<Handle>) {
+    /// `truncated` is the current file, if it is known to have been truncated.
+    fn look_with(&mut self, mut truncated: Option<Handle>) {
         self.looked_at = Instant::now();
-
-        let checked = self.check_streams();
-        let truncated = truncated.or(checked.truncated);
+        let checked = self.recover_from_truncations(&mut truncated);
         let followed = self.follow_path(truncated);
         // From the newest, so that whatever was written before its bytes is in this pass too.
-        let measured = self
-            .streams
-            .iter_mut()
-            .rev()
-            .map(FileStream::measure)
-            .fold(checked.result, Result::and);
+        let measured =
+            self.streams.iter_mut().rev().map(FileStream::measure).fold(checked, Result::and);
         let trouble = followed.and(measured.map_err(|cause| self.unreadable(cause))).err();
         self.remarks.set_trouble(trouble.map(|error| error.to_string()));
     }
 
-    /// Recovers from every truncation.
-    fn check_streams(&mut self) -> Checked {
-        let mut checked = Checked { truncated: None, result: Ok(()) };
+    fn recover_from_truncations(&mut self, truncated: &mut Option<Handle>) -> io::Result<()> {
+        let mut result = Ok(());
         let mut index = 0;
         while let Some(stream) = self.streams.get_mut(index) {
             match stream.sample.check(&stream.handle) {
                 Ok(false) => {
                     let count = self.streams.len();
-                    checked.truncated = self.recover(index).or(checked.truncated);
+                    *truncated = self.recover(index).or(truncated.take());
                     index += self.streams.len() + 1 - count;
                 }
                 outcome => {
-                    checked.result = checked.result.and(outcome.map(drop));
+                    result = result.and(outcome.map(drop));
                     index += 1;
                 }
             }
         }
-        checked
+        result
     }
 
     /// Moves a rewritten stream over to a copy of its old content, or drops it. Returns its file if
@@ -66,8 +60,7 @@ impl PathFollower {
         let mut stream = self.streams.remove(index);
         self.reshaped = true;
         let (file, was_current) = (stream.handle.clone(), stream.role == StreamRole::Current);
-        let copy =
-            self.search().copy_of(&stream.fingerprint(), |copy| starts_alike(&stream.sample, copy));
+        let copy = self.copy_of(&stream.fingerprint(), |copy| starts_alike(&stream.sample, copy));
         if was_current {
             self.departed =
                 Some(Departed { status: file.status, vanished: matches!(copy, Copy::Missing) });
@@ -148,7 +141,7 @@ impl PathFollower {
         self.add_generations(live)?;
         // Written again after its truncation, and then deleted or moved out of the search's sight.
         if let Some(mut file) = truncated
-            && self.position(&file).is_none()
+            && !self.holds(&file.status)
             && live.is_none_or(|live| !live.status.is_same_file(&file.status))
         {
             file.status = file.stat()?;
@@ -169,7 +162,7 @@ impl PathFollower {
         if live.real != self.rotations.place {
             self.rotations.start_at(live.real.clone(), Some(live), &self.opener);
         }
-        match self.position(live) {
+        match self.position(&live.status) {
             // It was rotated away during the search, and has successors already.
             Some(index) if (older..self.streams.len() - 1).contains(&index) => {
                 self.catching_up = true
@@ -188,7 +181,7 @@ impl PathFollower {
 
     fn add_generations(&mut self, live: Option<&Handle>) -> io::Result<()> {
         let departed = self.departed.take();
-        let found = self.search().generations(live, departed);
+        let found = self.generations(live, departed);
         if found.lost {
             self.remarks.lost_generation(&self.path);
         }
@@ -217,20 +210,6 @@ impl PathFollower {
         };
         self.add(handle, role, offset, offset)
     }
-
-    pub(super) fn holds(&self, handle: &Handle) -> bool {
-        self.position(handle).is_some()
-    }
-
-    fn position(&self, handle: &Handle) -> Option<usize> {
-        self.streams.iter().position(|stream| stream.handle.status.is_same_file(&handle.status))
-    }
-}
-
-struct Checked {
-    /// The current file, if it was truncated.
-    truncated: Option<Handle>,
-    result: io::Result<()>,
 }
 
 fn starts_alike(sample: &Sample, copy: &Handle) -> bool {
