@@ -6,20 +6,10 @@ use std::path::PathBuf;
 /// Why a source could not be opened. The message names the cause and, where there is one, the fix.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    /// The path names a folder.
-    #[error("{} is a folder; name a file in it", .0.display())]
-    Folder(PathBuf),
-    /// The path names a pipe, a socket or a device.
-    #[error(
-        "{} is a {kind}, not a regular file; watch a command that reads it, such as cat",
-        path.display()
-    )]
-    NotRegular {
-        /// The path as it was given.
-        path: PathBuf,
-        /// What it is, in words.
-        kind: &'static str,
-    },
+    /// A path, glob, address, secret file, broker, login, subject, stream or consumer will not do.
+    /// The text holds no secret.
+    #[error("{0}")]
+    Unusable(String),
     /// The path cannot be opened for reading.
     #[error("cannot read {}: {cause}; check the path and its permissions", path.display())]
     Unreadable {
@@ -57,20 +47,6 @@ pub enum OpenError {
     /// No process has this id.
     #[error("no process has id {0}; it may have ended already")]
     NoSuchProcess(u32),
-    /// A broker's URL, login, subject, stream or consumer will not do. The text holds no secret.
-    #[error("{0}")]
-    Nats(String),
-    /// A glob is malformed.
-    #[error("the glob {pattern} will not do: {problem}")]
-    Glob {
-        /// As it was given.
-        pattern: String,
-        /// What is wrong, and the fix.
-        problem: String,
-    },
-    /// An address or a secret file will not do for HTTP. The text holds no secret.
-    #[error("{0}")]
-    Http(String),
     /// The system refused a descriptor or a thread.
     #[error("cannot start listening: {0}")]
     System(io::Error),

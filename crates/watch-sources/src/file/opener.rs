@@ -82,11 +82,16 @@ fn open_regular(path: &Path, real: PathBuf) -> io::Result<Result<Handle, FileTyp
 }
 
 fn not_regular(path: &Path, kind: FileType) -> OpenError {
-    let path = path.to_owned();
-    match kind {
-        _ if kind.is_dir() => OpenError::Folder(path),
-        _ if kind.is_fifo() => OpenError::NotRegular { path, kind: "named pipe" },
-        _ if kind.is_socket() => OpenError::NotRegular { path, kind: "socket" },
-        _ => OpenError::NotRegular { path, kind: "device" },
-    }
+    let path = path.display();
+    let kind = match kind {
+        _ if kind.is_dir() => {
+            return OpenError::Unusable(format!("{path} is a folder; name a file in it"));
+        }
+        _ if kind.is_fifo() => "named pipe",
+        _ if kind.is_socket() => "socket",
+        _ => "device",
+    };
+    OpenError::Unusable(format!(
+        "{path} is a {kind}, not a regular file; watch a command that reads it, such as cat"
+    ))
 }

@@ -11,7 +11,7 @@ pub(crate) enum AbsentHttpSource {}
 
 impl AbsentHttpSource {
     pub(crate) fn open(_: &HttpOptions, _: HealthReporter) -> Result<Self, OpenError> {
-        Err(OpenError::Http(
+        Err(OpenError::Unusable(
             "this build has no HTTP; turn on the `http` feature of watch-sources".into(),
         ))
     }

@@ -25,7 +25,7 @@ impl HttpOptions {
             address.strip_prefix("localhost:").or(address.strip_prefix(':')).unwrap_or(address);
         let on_loopback = |port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port);
         let address = address.parse().or_else(|_| port.parse().map(on_loopback)).map_err(|_| {
-            OpenError::Http(format!(
+            OpenError::Unusable(format!(
                 "cannot listen on {address}; give an IP address and a port, such as 127.0.0.1:9000"
             ))
         })?;
@@ -39,7 +39,7 @@ impl HttpOptions {
 
     pub(super) fn secret(&self) -> Result<Vec<u8>, OpenError> {
         let refuse = |problem: &str| {
-            OpenError::Http(format!(
+            OpenError::Unusable(format!(
                 "the secret file {} {problem}; write one line to it, as with `openssl rand -hex 32`",
                 self.secret_file.display()
             ))

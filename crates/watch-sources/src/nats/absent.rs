@@ -8,7 +8,7 @@ pub(crate) enum AbsentNatsSource {}
 
 impl AbsentNatsSource {
     pub(crate) fn open(_: NatsOptions) -> Result<Self, OpenError> {
-        Err(OpenError::Nats(
+        Err(OpenError::Unusable(
             "this build has no NATS; turn on the `nats` feature of watch-sources".into(),
         ))
     }

@@ -43,7 +43,7 @@ impl NatsOptions {
         if let Some(name) = &self.durable
             && (name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_plain))
         {
-            return Err(OpenError::Nats(
+            return Err(OpenError::Unusable(
                 "`durable` is not a consumer's name; use letters, digits, - and _".into(),
             ));
         }
@@ -64,7 +64,7 @@ pub(super) fn check_subject(subject: &str) -> Result<(), OpenError> {
     if subject == ">" || (subject.len() <= MAX_NAME_BYTES && words.split('.').all(is_word)) {
         return Ok(());
     }
-    Err(OpenError::Nats(format!(
+    Err(OpenError::Unusable(format!(
         "`subject` is not a NATS subject; give at most {MAX_NAME_BYTES} bytes of words with dots \
          between them, such as logs.web or logs.>"
     )))

@@ -47,8 +47,9 @@ impl GlobPatterns {
         let folder = std::path::absolute(Path::new(".").join(folder))
             .map_err(|cause| OpenError::Unreadable { path: folder.to_owned(), cause })?;
         let parse = |text: &String| {
-            GlobPattern::parse(&folder, text)
-                .map_err(|problem| OpenError::Glob { pattern: text.clone(), problem })
+            GlobPattern::parse(&folder, text).map_err(|problem| {
+                OpenError::Unusable(format!("the glob {text} will not do: {problem}"))
+            })
         };
         let patterns = patterns.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let named: BTreeSet<PathBuf> =

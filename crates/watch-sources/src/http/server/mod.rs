@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
@@ -43,14 +43,14 @@ pub(crate) struct HttpSource {
 
 impl HttpSource {
     pub(crate) fn open(options: &HttpOptions, health: HealthReporter) -> Result<Self, OpenError> {
-        let secret = Secret::new(options.secret()?);
+        let secret = Secret(options.secret()?);
         let listener = bind(options.address).map_err(|cause| {
             let fix = match cause.kind() {
                 ErrorKind::AddrInUse => "stop what listens there, or choose another port",
                 ErrorKind::PermissionDenied => "choose a port from 1024 up",
                 _ => "give an address of this machine",
             };
-            OpenError::Http(format!("cannot listen on {}: {cause}; {fix}", options.address))
+            OpenError::Unusable(format!("cannot listen on {}: {cause}; {fix}", options.address))
         })?;
         let address = listener.local_addr().map_err(OpenError::System)?;
         health.update(|health| health.refused = Some(0));
@@ -125,11 +125,7 @@ impl HttpSource {
 }
 
 fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() {
-        tokio::net::TcpSocket::new_v4()
-    } else {
-        tokio::net::TcpSocket::new_v6()
-    }?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(1024)

@@ -40,16 +40,22 @@ pub(super) struct Post {
     pub kept: oneshot::Sender<()>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum PostRefusal {
-    Unauthorized,
-    NotPost,
-    Compressed,
-    TooLarge,
-    TooSlow,
-    Broken,
-    NotKept,
-}
+/// The status of an answer other than 202, and its text.
+struct PostRefusal(StatusCode, &'static str);
+
+const UNAUTHORIZED: PostRefusal = PostRefusal(
+    StatusCode::UNAUTHORIZED,
+    "send the secret as `Authorization: Bearer`, or sign with it as X-Hub-Signature-256",
+);
+const NOT_POST: PostRefusal = PostRefusal(StatusCode::METHOD_NOT_ALLOWED, "only POST is heard");
+const COMPRESSED: PostRefusal =
+    PostRefusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the body without compression");
+const TOO_LARGE: PostRefusal =
+    PostRefusal(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB; send less");
+const TOO_SLOW: PostRefusal = PostRefusal(StatusCode::REQUEST_TIMEOUT, "the body took over 10 s");
+const BROKEN: PostRefusal = PostRefusal(StatusCode::BAD_REQUEST, "the body broke off");
+const NOT_KEPT: PostRefusal =
+    PostRefusal(StatusCode::SERVICE_UNAVAILABLE, "the watch is paused or cannot save; try again");
 
 impl Reception {
     pub(super) async fn answer(
@@ -77,24 +83,23 @@ impl Reception {
         request: &mut Request<Incoming>,
         idle: &IdleSince,
     ) -> Result<(), PostRefusal> {
-        let proof = self.secret.proof_in(request.headers()).ok_or(PostRefusal::Unauthorized)?;
+        let proof = self.secret.proof_in(request.headers()).ok_or(UNAUTHORIZED)?;
         if matches!(proof, Proof::Token) {
             idle.set_busy();
         }
         if request.method() != Method::POST {
-            return Err(PostRefusal::NotPost);
+            return Err(NOT_POST);
         }
         if request.headers().get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
-            return Err(PostRefusal::Compressed);
+            return Err(COMPRESSED);
         }
-        let body = timeout(BODY_TIMEOUT, read(request.body_mut()))
-            .await
-            .map_err(|_| PostRefusal::TooSlow)??;
+        let body =
+            timeout(BODY_TIMEOUT, read(request.body_mut())).await.map_err(|_| TOO_SLOW)??;
         if !self.secret.accepts(&proof, &body) {
-            return Err(PostRefusal::Unauthorized);
+            return Err(UNAUTHORIZED);
         }
         if !self.is_accepting.load(Ordering::Relaxed) {
-            return Err(PostRefusal::NotKept);
+            return Err(NOT_KEPT);
         }
         idle.set_busy();
         let (kept, is_kept) = oneshot::channel();
@@ -103,20 +108,20 @@ impl Reception {
         let handed_over = async { self.posts.send(post).await.is_ok() && is_kept.await.is_ok() };
         match timeout(KEEP_TIMEOUT, handed_over).await {
             Ok(true) => Ok(()),
-            _ => Err(PostRefusal::NotKept),
+            _ => Err(NOT_KEPT),
         }
     }
 }
 
 async fn read(body: &mut Incoming) -> Result<Vec<u8>, PostRefusal> {
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return Err(PostRefusal::TooLarge);
+        return Err(TOO_LARGE);
     }
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
-        let Ok(data) = frame.map_err(|_| PostRefusal::Broken)?.into_data() else { continue };
+        let Ok(data) = frame.map_err(|_| BROKEN)?.into_data() else { continue };
         if bytes.len() + data.len() > MAX_BODY_BYTES {
-            return Err(PostRefusal::TooLarge);
+            return Err(TOO_LARGE);
         }
         bytes.extend_from_slice(&data);
     }
@@ -134,31 +139,15 @@ async fn discard(body: &mut Incoming) {
 
 impl PostRefusal {
     fn response(self) -> Response<String> {
-        let (status, text) = match self {
-            Self::Unauthorized => (
-                StatusCode::UNAUTHORIZED,
-                "send the secret as `Authorization: Bearer`, or sign with it as X-Hub-Signature-256",
-            ),
-            Self::NotPost => (StatusCode::METHOD_NOT_ALLOWED, "only POST is heard"),
-            Self::Compressed => {
-                (StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the body without compression")
-            }
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB; send less"),
-            Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "the body took over 10 s"),
-            Self::Broken => (StatusCode::BAD_REQUEST, "the body broke off"),
-            Self::NotKept => {
-                (StatusCode::SERVICE_UNAVAILABLE, "the watch is paused or cannot save; try again")
-            }
-        };
+        let Self(status, text) = self;
         let mut response = response(status, text);
-        let headers = response.headers_mut();
-        headers.insert(CONNECTION, HeaderValue::from_static("close"));
-        match self {
-            Self::Unauthorized => {
-                _ = headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
-            }
-            Self::NotPost => _ = headers.insert(ALLOW, HeaderValue::from_static("POST")),
-            Self::NotKept => _ = headers.insert(RETRY_AFTER, HeaderValue::from_static("5")),
+        let mut set =
+            |name, value| _ = response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(CONNECTION, "close");
+        match status {
+            StatusCode::UNAUTHORIZED => set(WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::METHOD_NOT_ALLOWED => set(ALLOW, "POST"),
+            StatusCode::SERVICE_UNAVAILABLE => set(RETRY_AFTER, "5"),
             _ => {}
         }
         response

@@ -8,7 +8,7 @@ use subtle::ConstantTimeEq;
 
 const SIGNATURE: &str = "x-hub-signature-256";
 
-pub(super) struct Secret(Vec<u8>);
+pub(super) struct Secret(pub Vec<u8>);
 
 /// What a request's headers offer.
 pub(super) enum Proof {
@@ -18,10 +18,6 @@ pub(super) enum Proof {
 }
 
 impl Secret {
-    pub(super) fn new(secret: Vec<u8>) -> Self {
-        Self(secret)
-    }
-
     /// `None` if they offer nothing that is, or could be, right.
     pub(super) fn proof_in(&self, headers: &HeaderMap) -> Option<Proof> {
         let token = headers.get(AUTHORIZATION).and_then(|value| after(value.as_bytes(), "bearer "));

@@ -104,7 +104,7 @@ impl BrokerConnection {
 
 /// Refuses a bad URL or an unreadable file, without connecting.
 pub(in crate::nats) fn check(broker: &NatsBroker) -> Result<(), OpenError> {
-    prepare(broker).map(drop).map_err(OpenError::Nats)
+    prepare(broker).map(drop).map_err(OpenError::Unusable)
 }
 
 fn prepare(broker: &NatsBroker) -> Result<(Vec<ServerAddr>, ConnectOptions), String> {

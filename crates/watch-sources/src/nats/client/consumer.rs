@@ -7,7 +7,8 @@ use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, PullConsumer, pu
 use async_nats::jetstream::context::RequestErrorKind;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{ConsumerError, ConsumerErrorKind, RetentionPolicy, Stream};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::connection::{BrokerConnection, BrokerFault, no_stream};
 use super::tracker::{ReadingMode, Start, StreamState, nanoseconds};
@@ -27,16 +28,13 @@ pub(super) async fn find_stream(
     connection: &BrokerConnection,
     options: &NatsOptions,
 ) -> Result<Stream, BrokerFault> {
-    #[derive(Serialize)]
-    struct StreamQuery<'a> {
-        subject: &'a str,
-    }
     #[derive(Deserialize)]
     struct Names {
         streams: Option<Vec<String>>,
     }
     let subject = &options.subject;
-    let names = match connection.jetstream.request("STREAM.NAMES", &StreamQuery { subject }).await {
+    let query = json!({ "subject": subject });
+    let names = match connection.jetstream.request("STREAM.NAMES", &query).await {
         Ok(Response::Ok(Names { streams })) => streams.unwrap_or_default(),
         Ok(Response::Err { error }) => return Err(connection.away(error)),
         Err(error)

@@ -70,7 +70,7 @@ impl NatsSource {
         reader::spawn(options, cursor.clone(), channels).map_err(OpenError::System)?;
         match first_answer.recv_timeout(ARMING_PATIENCE) {
             Ok(Ok(place)) => cursor.place = place,
-            Ok(Err(refusal)) => return Err(OpenError::Nats(refusal)),
+            Ok(Err(refusal)) => return Err(OpenError::Unusable(refusal)),
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
         }
         Ok(Self {

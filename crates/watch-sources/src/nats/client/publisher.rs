@@ -28,7 +28,7 @@ impl NatsPublisher {
         connection::check(&broker)?;
         check_subject(subject)?;
         if subject.contains(['*', '>']) {
-            return Err(OpenError::Nats(
+            return Err(OpenError::Unusable(
                 "`subject` has a wildcard; give this daemon its own, such as wakes.web-1".into(),
             ));
         }
