@@ -33,29 +33,15 @@ struct Holder {
 
 /// One follower's view of the others.
 pub(super) struct GlobPeers {
-    claims: Claims,
-    own_path: Arc<Path>,
-    walker: Arc<Walker>,
-    changed: Arc<ChangedPaths>,
+    pub claims: Claims,
+    pub own_path: Arc<Path>,
+    pub walker: Arc<Walker>,
+    pub changed: Arc<ChangedPaths>,
 }
 
 impl Claims {
     pub(super) fn lock(&self) -> MutexGuard<'_, ClaimTable> {
         crate::lock(&self.0)
-    }
-
-    pub(super) fn peers_of(
-        &self,
-        path: &Arc<Path>,
-        walker: &Arc<Walker>,
-        changed: &Arc<ChangedPaths>,
-    ) -> GlobPeers {
-        GlobPeers {
-            claims: self.clone(),
-            own_path: path.clone(),
-            walker: walker.clone(),
-            changed: changed.clone(),
-        }
     }
 }
 

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use crate::SourceCondition;
 use crate::file::options::CHECK_INTERVAL;
+use crate::file::remarks::PATIENCE;
 
-/// Rotators create a file first and set its owner and mode after. That is not worth a wake.
-const PATIENCE: Duration = Duration::from_secs(1);
 /// How many paths that cannot be read are remembered and tried again.
 const MAX_REFUSALS: usize = 10_000;
 
@@ -21,20 +19,15 @@ pub(super) struct Complaints {
     retry_at: Option<Instant>,
     /// How many files were removed that may have held unread lines, and the first of them.
     removed: Option<(usize, PathBuf)>,
-    surplus: Surplus,
+    /// Whether more files match than are followed.
+    has_surplus: bool,
+    /// The first that was not followed, until that is told.
+    untold_surplus: Option<PathBuf>,
 }
 
 enum UnreadablePath {
     Noticed { due: Instant },
     Lasting { cause: String },
-    Told,
-}
-
-#[derive(Default)]
-enum Surplus {
-    #[default]
-    None,
-    Noticed(PathBuf),
     Told,
 }
 
@@ -70,16 +63,15 @@ impl Complaints {
     }
 
     pub(super) fn note_surplus(&mut self, path: &Path) {
-        if matches!(self.surplus, Surplus::None) {
-            self.surplus = Surplus::Noticed(path.to_owned());
+        if !self.has_surplus {
+            self.has_surplus = true;
+            self.untold_surplus = Some(path.to_owned());
         }
     }
 
     /// There is room again, so running out of it would be news.
     pub(super) fn end_surplus(&mut self) {
-        if matches!(self.surplus, Surplus::Told) {
-            self.surplus = Surplus::None;
-        }
+        self.has_surplus = self.untold_surplus.is_some();
     }
 
     pub(super) fn retry_at(&self) -> Option<Instant> {
@@ -100,13 +92,11 @@ impl Complaints {
                 and_more(count)
             ));
         }
-        if let Surplus::Noticed(first) = &self.surplus {
-            let remark = format!(
+        if let Some(first) = self.untold_surplus.take() {
+            return Some(format!(
                 "more than {max_files} files match, so {} and any further ones are not followed; the others still are. Narrow the glob, or remove old files",
                 first.display()
-            );
-            self.surplus = Surplus::Told;
-            return Some(remark);
+            ));
         }
         let mut causes = Vec::new();
         for refusal in self.refusals.values_mut() {
@@ -119,7 +109,7 @@ impl Complaints {
     }
 
     pub(super) fn condition(&self) -> Option<SourceCondition> {
-        if !matches!(self.surplus, Surplus::None) {
+        if self.has_surplus {
             return Some(SourceCondition::TooManyFiles);
         }
         let is_lasting =

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use tokio::time::Instant;
 
-use super::claims::Claims;
+use super::claims::{Claims, GlobPeers};
 use super::cursor::{
     CursorRecord, CursorRecords, FollowedPath, GlobCursor, GlobDraft, key_of_path,
 };
@@ -106,6 +106,10 @@ impl Followers {
         Some(&self.open[&(*self.paths.get(path)?)?].follower)
     }
 
+    fn open_at_mut(&mut self, path: &Path) -> Option<&mut OpenFollower> {
+        self.open.get_mut(&(*self.paths.get(path)?)?)
+    }
+
     pub(super) fn origin(&self, stream: u64) -> Option<&str> {
         self.open.get(&(stream >> STREAM_BITS)).map(|open| open.origin.as_str())
     }
@@ -117,7 +121,12 @@ impl Followers {
     /// A follower that knows its peers, and has no files yet.
     pub(super) fn blank_follower(&mut self, path: &Arc<Path>) -> PathFollower {
         let mut follower = PathFollower::new(path.to_path_buf(), self.walker.opener.clone());
-        follower.peers = Some(Box::new(self.claims.peers_of(path, &self.walker, &self.changed)));
+        follower.peers = Some(Box::new(GlobPeers {
+            claims: self.claims.clone(),
+            own_path: path.clone(),
+            walker: self.walker.clone(),
+            changed: self.changed.clone(),
+        }));
         follower.next_id = self.next_serial << STREAM_BITS;
         self.next_serial += 1;
         follower
@@ -208,8 +217,7 @@ impl Followers {
 
     /// Has `other` looked at again once the follower of `path` is through its pass.
     pub(super) fn revisit_after(&mut self, path: &Path, other: &Path) {
-        if let Some(open) =
-            self.paths.get(path).copied().flatten().and_then(|serial| self.open.get_mut(&serial))
+        if let Some(open) = self.open_at_mut(path)
             && !open.revisit.iter().any(|known| **known == *other)
         {
             open.revisit.push(other.into());
@@ -268,8 +276,8 @@ impl Followers {
             self.vacancies.insert((Instant::now() + LINGER, open.path.clone(), since));
         }
         self.resting.push_back(serial);
-        let descriptors = |followers: &Self, serial| followers.open[serial].follower.streams.len();
-        let mut held: usize = self.resting.iter().map(|serial| descriptors(self, serial)).sum();
+        let mut held: usize =
+            self.resting.iter().map(|serial| self.open[serial].follower.streams.len()).sum();
         while held > MAX_RESTING
             && let Some(oldest) = self.resting.pop_front()
         {
@@ -327,9 +335,7 @@ impl Followers {
 
     /// Forgets an open follower after its pass, unless that brings bytes.
     pub(super) fn expire(&mut self, path: &Path) {
-        if let Some(open) =
-            self.paths.get(path).copied().flatten().and_then(|serial| self.open.get_mut(&serial))
-        {
+        if let Some(open) = self.open_at_mut(path) {
             open.is_expiring = true;
         }
     }
@@ -349,7 +355,7 @@ impl Followers {
                 monitoring.subscribe(&open.path, Some(&self.changed), adviser)
             });
             open.follower.update_watches(subscription);
-            self.steps.extend(subscription.take_advice().map(|advice| ReadStep::remark(advice)));
+            self.steps.extend(subscription.take_advice().map(ReadStep::remark));
         }
         let looks = self.open.values().filter_map(|open| open.follower.deadline());
         looks.chain(self.vacancies.first().map(|(due, ..)| *due)).min()

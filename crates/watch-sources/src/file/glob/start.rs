@@ -35,9 +35,7 @@ impl GlobSource {
         self.followers.parked.insert(CursorRecord::UnreadSince(unread_since));
         for path in self.walker.clone().patterns.named() {
             let live = self.walker.opener.open(path)?;
-            self.followers
-                .steps
-                .extend(pattern_advice(path).map(|advice| ReadStep::remark(advice)));
+            self.followers.steps.extend(pattern_advice(path).map(ReadStep::remark));
             self.start_at(path.into(), live, from_start, true)?;
         }
         let mut matches = Vec::new();
