@@ -73,12 +73,13 @@ impl Listener {
         let heard_in_examples = kind.examples.iter().map(WireEvent::heard).sum();
         let more_times = kind.times.min(MAX_COUNT).saturating_sub(kind.examples.len() as u64);
         let more_heard = kind.heard.min(MAX_COUNT).saturating_sub(heard_in_examples);
-        self.reading.lines = self.reading.lines.saturating_add(heard_in_examples + more_heard);
+        self.shared.reading.lines =
+            self.shared.reading.lines.saturating_add(heard_in_examples + more_heard);
         let is_countable =
             more_times > 0 && kind.examples.first().is_some_and(|first| first.heard() > 0);
         for (index, event) in kind.examples.iter().enumerate() {
             for line in &event.lines {
-                self.reading.tail.push(&line.text, None);
+                self.shared.reading.tail.push(&line.text, None);
             }
             let Some(mut entry) = self.entry_of(now, event) else { continue };
             if index == 0 && is_countable {

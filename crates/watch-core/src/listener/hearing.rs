@@ -12,7 +12,7 @@ use crate::event::lead_up::{self, LeadUp};
 use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
 use crate::reason::next_suspicious;
-use crate::text::assembler::{Extent, Scanned};
+use crate::text::assembler::{Extent, Halt, Scanned};
 use crate::text::whole_lines::is_blank;
 
 /// How many senders of one stream may each be in the middle of an event.
@@ -98,25 +98,25 @@ impl Hearing {
                 .map_or(text.len(), |length| at + length);
             let next = text.len().min(end + 1);
             let current = Current { now, line: &text[at..end], extent, passed: &text[unshown..at] };
-            let outcome = self.take(current, shared);
+            let fate = self.take(current, shared);
             if shared.closed {
-                return Scanned::StoppedAfter(count_lines(&text[..at]));
+                return Err(Halt { lines: count_lines(&text[..at]), is_pause: false });
             }
-            matched |= outcome != LineFate::Passed;
-            if outcome == LineFate::Shown {
+            matched |= fate != LineFate::Passed;
+            if fate == LineFate::Shown {
                 unshown = next;
                 self.passed.clear();
             }
             if next < text.len() && shared.allowance.is_spent() {
                 self.passed.push(&text[unshown..next], &shared.settings);
-                return Scanned::PausedAfter(count_lines(&text[..next]));
+                return Err(Halt { lines: count_lines(&text[..next]), is_pause: true });
             }
             at = next;
         }
         if matches!(extent, Extent::Lines | Extent::Line) {
             self.passed.push(&text[unshown..], &shared.settings);
         }
-        Scanned::Whole { matched }
+        Ok(matched)
     }
 
     /// Whether the next line matters even if no pattern matches it.
@@ -132,7 +132,7 @@ impl Hearing {
         if !matches!(current.extent, Extent::Lines | Extent::Line) {
             return self.take_line(current, &opened, shared);
         }
-        let outcome = match self.parts.join(current.line, opened.envelope) {
+        let fate = match self.parts.join(current.line, opened.envelope) {
             Joined::Untouched => self.take_line(current, &opened, shared),
             Joined::Held => LineFate::Passed,
             Joined::Whole(line) => {
@@ -142,7 +142,7 @@ impl Hearing {
         if let Some(line) = self.parts.give_up(false) {
             self.take_joined(current.now, &line, shared);
         }
-        outcome
+        fate
     }
 
     fn take_joined(&mut self, now: Instant, line: &str, shared: &mut Shared) {
@@ -265,8 +265,7 @@ impl Hearing {
                 lead_up = lead_up::find(opened, self.passed.lines_back(current.passed));
                 headers = lead_up.headers.or(headers);
             }
-            let before = Before { passed: &self.passed, lead_up: &lead_up, follows_another };
-            before.add_to(&mut self.newest, current, shared);
+            self.newest.add_earlier(current, &self.passed, &lead_up, follows_another, shared);
         }
         let event = &mut self.newest;
         shared.add_line(now, &mut event.entry, line, tag);
@@ -295,9 +294,6 @@ impl Hearing {
     }
 
     pub(super) fn add_late_context(&mut self, now: Instant, shared: &mut Shared) {
-        if shared.late_context.is_empty() {
-            return;
-        }
         for late in std::mem::take(&mut shared.late_context) {
             shared.add_line(now, &mut self.newest.entry, &late, Tag::Context);
         }
@@ -320,37 +316,38 @@ impl Hearing {
     }
 }
 
-/// The lines that come with a heard one from before it: its lead-up, and the context of `-B`.
-struct Before<'a> {
-    passed: &'a Passed,
-    lead_up: &'a LeadUp<'a>,
-    follows_another: bool,
-}
-
-impl Before<'_> {
-    fn add_to(&self, event: &mut OpenEvent, current: Current, shared: &mut Shared) {
+impl OpenEvent {
+    /// Adds what comes with a heard line from before it: its lead-up, and the context of `-B`.
+    fn add_earlier(
+        &mut self,
+        current: Current,
+        passed: &Passed,
+        lead_up: &LeadUp,
+        follows_another: bool,
+        shared: &mut Shared,
+    ) {
         let settings = &shared.settings;
-        let lines = self.passed.lines_back(current.passed).enumerate();
+        let lines = passed.lines_back(current.passed).enumerate();
         let mut lines = lines.filter(|(_, line)| !is_blank(line));
         let context: Vec<_> = lines.by_ref().take(settings.before).collect();
         let reach = context.last().map_or(0, |&(distance, _)| distance + 1);
-        if self.follows_another && settings.before + settings.after > 0 {
-            let oldest = self.lead_up.lines.first().map_or(0, |line| line.distance + 1);
-            if self.passed.has_more || lines.any(|(distance, _)| distance >= oldest) {
-                event.entry.push_prepared("--", false);
+        if follows_another && settings.before + settings.after > 0 {
+            let oldest = lead_up.lines.first().map_or(0, |line| line.distance + 1);
+            if passed.has_more || lines.any(|(distance, _)| distance >= oldest) {
+                self.entry.push_prepared("--", false);
             }
         }
-        for earlier in self.lead_up.lines.iter().filter(|line| line.distance >= reach) {
+        for earlier in lead_up.lines.iter().filter(|line| line.distance >= reach) {
             if is_wanted(earlier.line, shared) {
-                event.attach(current.now, earlier.line, &earlier.opened.body, Tag::Context, shared);
+                self.attach(current.now, earlier.line, &earlier.opened.body, Tag::Context, shared);
             }
         }
         for &(_, line) in context.iter().rev() {
             if is_wanted(line, shared) {
-                shared.add_line(current.now, &mut event.entry, line, Tag::Context);
+                shared.add_line(current.now, &mut self.entry, line, Tag::Context);
             }
         }
-        event.entry.has_trace |= !self.lead_up.lines.is_empty();
+        self.entry.has_trace |= !lead_up.lines.is_empty();
     }
 }
 
@@ -362,10 +359,8 @@ fn is_wanted(earlier_line: &str, shared: &Shared) -> bool {
 
 /// The next place at or after `at`, or `usize::MAX`. It is searched for only once.
 fn next_from(known: &mut Option<usize>, at: usize, find: impl FnOnce() -> Option<usize>) -> usize {
-    if known.is_none_or(|place| place <= at) {
-        *known = Some(find().unwrap_or(usize::MAX));
-    }
-    known.unwrap_or(usize::MAX)
+    known.take_if(|place| *place <= at);
+    *known.get_or_insert_with(|| find().unwrap_or(usize::MAX))
 }
 
 fn count_lines(text: &str) -> usize {

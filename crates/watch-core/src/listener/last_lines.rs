@@ -55,7 +55,7 @@ impl Listener {
     /// A remark for a command that [may buffer](crate::Settings::may_buffer) and has printed nothing.
     pub(crate) fn buffering_hint(&self) -> Option<String> {
         let settings = &self.shared.settings;
-        (settings.may_buffer && !self.reading.has_bytes)
+        (settings.may_buffer && !self.shared.reading.has_bytes)
             .then(|| settings.audience.spell(BUFFERING_HINT))
     }
 
@@ -84,11 +84,13 @@ impl Listener {
 
     pub(super) fn tail_with_unfinished(&self, is_stderr: Option<bool>) -> Tail {
         let mut tail = match is_stderr {
-            Some(is_stderr) => self.reading.stream_ends[usize::from(is_stderr)].clone(),
-            None => self.reading.tail.clone(),
+            Some(is_stderr) => self.shared.reading.stream_ends[usize::from(is_stderr)].clone(),
+            None => self.shared.reading.tail.clone(),
         };
         let streams = self.streams.values();
-        for stream in streams.filter(|stream| is_stderr.is_none_or(|it| it == stream.is_stderr)) {
+        for stream in
+            streams.filter(|stream| is_stderr.is_none_or(|it| it == stream.stages.is_stderr))
+        {
             if let Some((line, bar)) = stream.unfinished_line(self.shared.settings.redactor.is_on())
             {
                 tail.push(&line, bar);

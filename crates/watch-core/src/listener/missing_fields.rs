@@ -12,7 +12,7 @@ const MANY_LINES: u64 = 100;
 const PATIENCE_AFTER_MANY: Duration = Duration::from_secs(1);
 const MAX_NAMES_SHOWN: usize = 12;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct MissingFields {
     fields: Vec<Field>,
     lines: u64,

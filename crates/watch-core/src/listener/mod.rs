@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use crate::fleet::Roster;
-use crate::origins::{Origin, origin_named};
+use crate::origins::origin_named;
 use crate::pattern::WorkAllowance;
 use crate::text::assembler::Assembler;
 use crate::{Notice, PatternError, Seen, one_line};
@@ -29,7 +29,7 @@ use last_lines::SHORT_LINE_BYTES;
 use questions::Questions;
 pub use settings::Settings;
 use shared::Shared;
-use stream::{Reading, Stream};
+use stream::Stream;
 
 /// Hears one watch's streams. The caller supplies the bytes and the time.
 ///
@@ -41,10 +41,8 @@ pub struct Listener {
     shared: Shared,
     /// Boxed, since the map takes room for eleven at once and most watches have one.
     streams: BTreeMap<u64, Box<Stream>>,
-    origins: BTreeMap<u64, Origin>,
     /// Streams that are kept only until their unfinished line has been heard.
     parked: BTreeSet<u64>,
-    reading: Reading,
     roster: Roster,
     questions: Questions,
     /// When the source last spoke, unless its silence has been remarked on since.
@@ -60,10 +58,8 @@ impl Listener {
     /// Starts listening at `now`. Fails if the patterns together are too large.
     pub fn new(settings: Settings, now: Instant) -> Result<Self, PatternError> {
         Ok(Self {
-            reading: Reading::new(&settings.filter),
             shared: Shared::new(settings)?,
             streams: BTreeMap::new(),
-            origins: BTreeMap::new(),
             parked: BTreeSet::new(),
             roster: Roster::default(),
             questions: Questions::default(),
@@ -85,22 +81,22 @@ impl Listener {
     /// Says where an open stream comes from, in a watch of several files, subjects or hosts. Its
     /// lines are then shown under that name, which no pattern sees.
     pub fn set_origin(&mut self, stream: u64, name: &str) {
-        let origin = origin_named(&self.shared.settings.redactor.mask(name));
+        let origin = Some(origin_named(&self.shared.settings.redactor.mask(name)));
         // The new stream brings the unfinished line of a parked one as its history.
-        if let Some(&parked) = self.parked.iter().find(|id| self.origins.get(id) == Some(&origin)) {
+        if let Some(&parked) = self.parked.iter().find(|id| self.streams[id].origin == origin) {
             self.forget(parked);
         }
-        self.origins.insert(stream, origin);
+        self.streams.entry(stream).and_modify(|stream| stream.origin = origin);
     }
 
     /// Hears nothing of an open stream, but keeps its [last lines](Self::last_lines).
     pub fn mute(&mut self, stream: u64) {
-        self.streams.entry(stream).and_modify(|stream| stream.muted = true);
+        self.streams.entry(stream).and_modify(|stream| stream.stages.muted = true);
     }
 
     /// Keeps an open stream's last lines apart too, as [`last_error_lines`](Self::last_error_lines).
     pub fn mark_as_stderr(&mut self, stream: u64) {
-        self.streams.entry(stream).and_modify(|stream| stream.is_stderr = true);
+        self.streams.entry(stream).and_modify(|stream| stream.stages.is_stderr = true);
     }
 
     /// Takes the bytes at `offset` of a stream, which is opened if it is new.
@@ -127,7 +123,7 @@ impl Listener {
 
     /// Ends a stream, and hears its last line even without a line end.
     pub fn handle_close(&mut self, now: Instant, stream: u64) {
-        self.with_stream(stream, |stream, shared, reading| stream.close(now, shared, reading));
+        self.with_stream(stream, |stream, shared| stream.close(now, shared));
         self.forget(stream);
     }
 
@@ -142,9 +138,8 @@ impl Listener {
 
     fn forget(&mut self, stream: u64) {
         if let Some(mut stream) = self.streams.remove(&stream) {
-            stream.hearing.close_entries(&mut self.shared.batch);
+            stream.stages.hearing.close_entries(&mut self.shared.batch);
         }
-        self.origins.remove(&stream);
         self.parked.remove(&stream);
     }
 
@@ -156,8 +151,8 @@ impl Listener {
 
     /// Ends one run of a repeated command, after its streams are closed.
     pub(crate) fn end_run(&mut self, now: Instant, failed: bool) {
-        self.reading.tail.end_run();
-        self.reading.stream_ends.iter_mut().for_each(tail::Tail::end_run);
+        self.shared.reading.tail.end_run();
+        self.shared.reading.stream_ends.iter_mut().for_each(tail::Tail::end_run);
         let overflow = self.shared.settings.seen.as_mut().and_then(|seen| seen.end_run(failed));
         overflow.into_iter().for_each(|remark| self.handle_remark(now, &remark));
     }
@@ -167,14 +162,12 @@ impl Listener {
         let is_due = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
         let quiet = self.streams.iter().filter(|(_, stream)| is_due(stream.quiet_at()));
         for stream in quiet.map(|(&id, _)| id).collect::<Vec<_>>() {
-            self.with_stream(stream, |stream, shared, reading| {
-                stream.offer_unfinished(now, shared, reading)
-            });
+            self.with_stream(stream, |stream, shared| stream.offer_unfinished(now, shared));
             if self.parked.contains(&stream) {
                 self.forget(stream);
             }
         }
-        if is_due(self.reading.missing_fields.due()) {
+        if is_due(self.shared.reading.missing_fields.due()) {
             self.remark_on_missing_fields(now);
         }
         if is_due(self.questions.due) {
@@ -200,7 +193,7 @@ impl Listener {
     /// Whatever has been heard and not sent, due or not.
     pub fn flush(&mut self, now: Instant) -> Option<Notice> {
         let Shared { settings, batch, closing, .. } = &mut self.shared;
-        self.streams.values_mut().for_each(|stream| stream.hearing.close_entries(batch));
+        self.streams.values_mut().for_each(|stream| stream.stages.hearing.close_entries(batch));
         self.has_matched_until = *closing;
         let notice = batch.send(now, settings)?;
         self.shared.note_shown(&notice);
@@ -234,7 +227,7 @@ impl Listener {
             self.silent_at(),
             self.questions.due,
             self.shared.observer.as_ref().and_then(|observer| observer.deadline()),
-            self.reading.missing_fields.due(),
+            self.shared.reading.missing_fields.due(),
             self.roster.deadline(),
         ];
         quiet.chain(others.into_iter().flatten()).min().filter(|_| !self.has_matched_until)
@@ -249,7 +242,7 @@ impl Listener {
     /// save one only while this is false.
     pub fn has_unsent(&self) -> bool {
         !self.shared.batch.is_empty()
-            || self.streams.values().any(|stream| stream.hearing.has_parts())
+            || self.streams.values().any(|stream| stream.stages.hearing.has_parts())
     }
 
     /// A copy of the notice in the making, for a caller that must store lines before it is due.
@@ -271,7 +264,7 @@ impl Listener {
 
     /// How many lines have been read, heard or not.
     pub fn lines_read(&self) -> u64 {
-        self.reading.lines
+        self.shared.reading.lines
     }
 
     /// How many lines have been heard.
@@ -294,24 +287,24 @@ impl Listener {
     fn with_stream<T>(
         &mut self,
         stream: u64,
-        work: impl FnOnce(&mut Stream, &mut Shared, &mut Reading) -> T,
+        work: impl FnOnce(&mut Stream, &mut Shared) -> T,
     ) -> Option<T> {
         if self.has_matched_until || self.shared.closed {
             return None;
         }
-        self.shared.batch.origin = self.origins.get(&stream).cloned();
-        Some(work(self.streams.get_mut(&stream)?, &mut self.shared, &mut self.reading))
+        let stream = self.streams.get_mut(&stream)?;
+        self.shared.batch.origin.clone_from(&stream.origin);
+        Some(work(stream, &mut self.shared))
     }
 
     fn feed(&mut self, now: Instant, stream: u64, offset: u64, bytes: &[u8]) -> usize {
         if !self.streams.contains_key(&stream) {
             self.handle_open(stream, offset, &[], &[]);
         }
-        self.reading.has_bytes |= !bytes.is_empty();
+        self.shared.reading.has_bytes |= !bytes.is_empty();
         let heard = self.shared.heard;
-        let taken = self.with_stream(stream, |stream, shared, reading| {
-            stream.feed(now, offset, bytes, shared, reading)
-        });
+        let taken =
+            self.with_stream(stream, |stream, shared| stream.feed(now, offset, bytes, shared));
         if self.shared.settings.is_command {
             self.expect_question(now);
         }
@@ -321,8 +314,11 @@ impl Listener {
 
     fn remark_on_missing_fields(&mut self, now: Instant) {
         let last_line = self.tail(1).pop().unwrap_or_default();
-        if let Some(remark) =
-            self.reading.missing_fields.take_remark(&last_line, self.shared.settings.audience)
+        if let Some(remark) = self
+            .shared
+            .reading
+            .missing_fields
+            .take_remark(&last_line, self.shared.settings.audience)
         {
             self.handle_remark(now, &remark);
         }
@@ -331,7 +327,7 @@ impl Listener {
     fn due(&self) -> Option<Instant> {
         let Shared { settings, batch, closing, observer, .. } = &self.shared;
         let awaited =
-            self.streams.values().filter_map(|stream| stream.hearing.awaited_since()).max();
+            self.streams.values().filter_map(|stream| stream.stages.hearing.awaited_since()).max();
         let due = batch.due(settings, awaited, *closing || self.is_next_notice_last)?;
         Some(observer.as_ref().and_then(|it| it.settles_at()).map_or(due, |at| at.max(due)))
     }

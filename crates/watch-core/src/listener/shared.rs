@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use super::Settings;
 use super::batch::{Batch, NewLine};
+use super::missing_fields::MissingFields;
+use super::tail::Tail;
 use crate::auto::Observer;
 use crate::filter::{Prefilter, Verdict};
 use crate::fold::Entry;
@@ -12,10 +14,22 @@ use crate::pattern::WorkAllowance;
 use crate::reason::{Blame, blame};
 use crate::{Attention, PatternError};
 
+/// What has been read, whether or not it was heard.
+#[derive(Debug, Default)]
+pub(super) struct Reading {
+    pub(super) has_bytes: bool,
+    pub(super) lines: u64,
+    pub(super) tail: Tail,
+    /// The ends of a command's stdout and stderr, which a flood on the other cannot push out.
+    pub(super) stream_ends: [Tail; 2],
+    pub(super) missing_fields: MissingFields,
+}
+
 #[derive(Debug)]
 pub(super) struct Shared {
     pub(super) settings: Settings,
     pub(super) prefilter: Option<Prefilter>,
+    pub(super) reading: Reading,
     pub(super) batch: Batch,
     pub(super) observer: Option<Box<Observer>>,
     /// Lines that report a failure are heard too, as the observer last said.
@@ -39,8 +53,10 @@ impl Shared {
         let attention = settings.attention;
         settings.filter.needs_match = attention.is_auto();
         let is_observed = attention != Attention::FilterOnly;
+        let missing_fields = MissingFields::new(&settings.filter);
         Ok(Self {
             prefilter: settings.filter.prefilter()?,
+            reading: Reading { missing_fields, ..Reading::default() },
             batch: Batch::new(&settings),
             observer: is_observed.then(|| Box::new(Observer::new(attention))),
             hears_failures: attention == Attention::Log,

@@ -31,22 +31,20 @@ pub(crate) struct Block<'a> {
     pub(crate) first_is_heard: bool,
 }
 
-/// What became of a block.
+/// Whether a pattern matched in a block, or why the rest of the input is not taken.
+pub(crate) type Scanned = Result<bool, Halt>;
+
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Scanned {
-    Whole {
-        matched: bool,
-    },
-    /// The watch is over; only this many lines were taken.
-    StoppedAfter(usize),
-    /// The allowance of work is spent; only this many lines were taken, and the rest come again.
-    PausedAfter(usize),
+pub(crate) struct Halt {
+    /// How many of the block's lines were taken.
+    pub(crate) lines: usize,
+    /// The allowance of work is spent, and the rest comes again. Otherwise the watch is over.
+    pub(crate) is_pause: bool,
 }
 
-/// Why the rest of the input is not taken.
-enum Halt {
-    Stopped,
-    Paused,
+/// Takes the blocks that an [`Assembler`] makes.
+pub(crate) trait Scanner {
+    fn scan(&mut self, block: Block) -> Scanned;
 }
 
 /// What is known about the line in progress.
@@ -98,13 +96,8 @@ impl Assembler {
         (line_start, line_start + self.offered as u64)
     }
 
-    /// Returns how many of `bytes` it is done with: all, unless `scan` paused.
-    pub(crate) fn feed(
-        &mut self,
-        offset: u64,
-        bytes: &[u8],
-        scan: &mut impl FnMut(Block) -> Scanned,
-    ) -> usize {
+    /// Returns how many of `bytes` it is done with: all, unless `scanner` paused.
+    pub(crate) fn feed(&mut self, offset: u64, bytes: &[u8], scanner: &mut impl Scanner) -> usize {
         let given = bytes.len();
         let joined;
         let mut bytes = bytes;
@@ -124,56 +117,43 @@ impl Assembler {
         let (bytes, odd) = bytes.split_at(whole - whole % self.encoding.unit());
         // No line within one slice can pass the limit.
         for slice in bytes.chunks(MAX_LINE_BYTES / 2) {
-            match self.feed_slice(slice, scan) {
+            match self.feed_slice(slice, scanner) {
                 Ok(()) => {}
-                Err(Halt::Stopped) => return given,
-                Err(Halt::Paused) => return given - (end - self.offset) as usize,
+                Err(halt) if halt.is_pause => return given - (end - self.offset) as usize,
+                Err(_) => return given,
             }
         }
         self.undecoded = odd.to_vec();
         given
     }
 
-    fn feed_slice(
-        &mut self,
-        mut bytes: &[u8],
-        scan: &mut impl FnMut(Block) -> Scanned,
-    ) -> Result<(), Halt> {
+    fn feed_slice(&mut self, mut bytes: &[u8], scanner: &mut impl Scanner) -> Result<(), Halt> {
         let encoding = self.encoding;
         if !self.pending.is_empty() || self.state != Partial::New {
             let Some(end) = encoding.line_ends(bytes).next() else {
-                return self.extend_unended(bytes, scan);
+                return self.extend_unended(bytes, scanner);
             };
             let (text, next_line) = (end - encoding.unit(), encoding.length_of_lines(bytes, 1));
-            self.extend(&bytes[..text], scan)?;
-            self.end_line(&bytes[text..next_line], scan)?;
+            self.extend(&bytes[..text], scanner)?;
+            self.end_line(&bytes[text..next_line], scanner)?;
             bytes = &bytes[next_line..];
         }
         let (raw, rest) = bytes.split_at(encoding.line_ends(bytes).next_back().unwrap_or(0));
-        if !raw.is_empty() {
-            let halt =
-                match scan(Block { raw, encoding, extent: Extent::Lines, first_is_heard: false }) {
-                    Scanned::Whole { .. } => None,
-                    Scanned::StoppedAfter(lines) => Some((lines, Halt::Stopped)),
-                    Scanned::PausedAfter(lines) => Some((lines, Halt::Paused)),
-                };
-            if let Some((lines, halt)) = halt {
-                self.offset += encoding.length_of_lines(raw, lines) as u64;
-                return Err(halt);
-            }
+        let block = Block { raw, encoding, extent: Extent::Lines, first_is_heard: false };
+        if !raw.is_empty()
+            && let Err(halt) = scanner.scan(block)
+        {
+            self.offset += encoding.length_of_lines(raw, halt.lines) as u64;
+            return Err(halt);
         }
         self.offset += raw.len() as u64;
-        self.extend_unended(rest, scan)
+        self.extend_unended(rest, scanner)
     }
 
     /// Takes bytes without CR or LF. A spinner may never send either, so the frames that an escape
     /// code has ended are offered at once.
-    fn extend_unended(
-        &mut self,
-        bytes: &[u8],
-        scan: &mut impl FnMut(Block) -> Scanned,
-    ) -> Result<(), Halt> {
-        self.extend(bytes, scan)?;
+    fn extend_unended(&mut self, bytes: &[u8], scanner: &mut impl Scanner) -> Result<(), Halt> {
+        self.extend(bytes, scanner)?;
         if !self.encoding.is_ascii_compatible() || self.state == Partial::Overflowing {
             return Ok(());
         }
@@ -184,17 +164,13 @@ impl Assembler {
         let end = from + code.end;
         let first_is_heard = matches!(self.state, Partial::Heard(heard)
             if cursor::line_end_at(&self.pending[heard..]).is_some());
-        offer(Block { first_is_heard, ..self.block(end, Extent::Lines) }, scan)?;
+        offer(Block { first_is_heard, ..self.block(end, Extent::Lines) }, scanner)?;
         self.pending.drain(..end);
         self.start_line();
         Ok(())
     }
 
-    fn extend(
-        &mut self,
-        bytes: &[u8],
-        scan: &mut impl FnMut(Block) -> Scanned,
-    ) -> Result<(), Halt> {
+    fn extend(&mut self, bytes: &[u8], scanner: &mut impl Scanner) -> Result<(), Halt> {
         self.offset += bytes.len() as u64;
         if self.state == Partial::Skipped {
             return Ok(());
@@ -203,7 +179,7 @@ impl Assembler {
         if self.pending.len() > MAX_LINE_BYTES {
             let extent =
                 if self.state == Partial::Overflowing { Extent::Overflow } else { Extent::Cut };
-            if offer(self.block(MAX_LINE_BYTES, extent), scan)? {
+            if offer(self.block(MAX_LINE_BYTES, extent), scanner)? {
                 self.pending.clear();
                 self.state = Partial::Skipped;
             } else {
@@ -216,20 +192,16 @@ impl Assembler {
     }
 
     /// `line_end` is empty at the end of the stream.
-    fn end_line(
-        &mut self,
-        line_end: &[u8],
-        scan: &mut impl FnMut(Block) -> Scanned,
-    ) -> Result<(), Halt> {
+    fn end_line(&mut self, line_end: &[u8], scanner: &mut impl Scanner) -> Result<(), Halt> {
         let length = self.pending.len();
         self.pending.extend_from_slice(line_end);
         self.offset += line_end.len() as u64;
         let extent = if line_end.is_empty() { Extent::Line } else { Extent::Lines };
         if self.state == Partial::Overflowing {
-            offer(self.block(length, Extent::Overflow), scan)?;
+            offer(self.block(length, Extent::Overflow), scanner)?;
         } else if self.state != Partial::Skipped {
             let first_is_heard = self.state == Partial::Heard(length);
-            offer(Block { first_is_heard, ..self.block(self.pending.len(), extent) }, scan)?;
+            offer(Block { first_is_heard, ..self.block(self.pending.len(), extent) }, scanner)?;
         }
         self.pending.clear();
         self.start_line();
@@ -267,10 +239,10 @@ impl Assembler {
         self.pending.len() > self.offered && !matches!(self.state, Partial::Heard(_))
     }
 
-    pub(crate) fn offer_unfinished(&mut self, scan: &mut impl FnMut(Block) -> Scanned) {
+    pub(crate) fn offer_unfinished(&mut self, scanner: &mut impl Scanner) {
         let overflowing = self.state == Partial::Overflowing;
         let extent = if overflowing { Extent::Overflow } else { Extent::Unfinished };
-        let Ok(matched) = offer(self.block(self.pending.len(), extent), scan) else { return };
+        let Ok(matched) = offer(self.block(self.pending.len(), extent), scanner) else { return };
         self.offered = self.pending.len();
         if matched {
             self.state = if overflowing { Partial::Skipped } else { Partial::Heard(self.offered) };
@@ -278,20 +250,16 @@ impl Assembler {
     }
 
     /// The stream has ended.
-    pub(crate) fn close(&mut self, scan: &mut impl FnMut(Block) -> Scanned) {
+    pub(crate) fn close(&mut self, scanner: &mut impl Scanner) {
         let untouched = self.state == Partial::Old && self.pending.len() == self.offered;
         if !untouched && !self.pending.is_empty() {
             // Nothing follows, so it makes no difference if the watch is over.
-            let _ = self.end_line(&[], scan);
+            let _ = self.end_line(&[], scanner);
         }
     }
 }
 
-/// Whether a pattern matched in a block of one raw line, which is never paused in.
-fn offer(block: Block, scan: &mut impl FnMut(Block) -> Scanned) -> Result<bool, Halt> {
-    match scan(block) {
-        Scanned::Whole { matched } => Ok(matched),
-        Scanned::PausedAfter(_) => Ok(false),
-        Scanned::StoppedAfter(_) => Err(Halt::Stopped),
-    }
+/// Scans a block of one raw line, which is never paused in.
+fn offer(block: Block, scanner: &mut impl Scanner) -> Scanned {
+    scanner.scan(block).or_else(|halt| if halt.is_pause { Ok(false) } else { Err(halt) })
 }
