@@ -34,7 +34,9 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    pub(crate) fn new(cap: usize) -> Self {
+    /// Without a `cap`, nothing is ever folded.
+    pub(crate) fn new(cap: Option<usize>) -> Self {
+        let cap = cap.unwrap_or(usize::MAX);
         Self { cap, verbatim: Vec::new(), bytes: 0, table: None, newest: Entry::default() }
     }
 

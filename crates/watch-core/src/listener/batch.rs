@@ -7,8 +7,8 @@ use regex::Regex;
 use super::Settings;
 use crate::fleet::HostRemarks;
 use crate::fold::{Entry, Folder};
-use crate::lines::{Line, NewestLines, Tag};
-use crate::notice::{LatestFrames, Notice, RunOutcome, add_remark};
+use crate::lines::{Line, Tag};
+use crate::notice::{LatestFrames, Notice, RunOutcome};
 use crate::origins::Origin;
 use crate::text::display::{CUT, UNFINISHED, printable};
 use crate::text::screen::BarId;
@@ -37,45 +37,36 @@ pub(super) struct NewLine<'a> {
 pub(super) struct Batch {
     /// That of the stream whose bytes are being heard.
     pub(super) origin: Option<Origin>,
+    /// All but its kinds. Until it is sent, its `left_out` counts lines that other daemons heard.
+    notice: Notice,
     folder: Folder,
     frames: LatestFrames,
     /// The bar of which the line at hand is a frame, unless every frame is kept.
     pub(super) bar: Option<BarId>,
-    recent: NewestLines,
-    remarks: Vec<String>,
     host_remarks: HostRemarks,
-    /// Lines that other daemons heard, and that no entry here stands for.
-    left_out: u64,
     /// When the first and the latest thing was added.
     span: Option<(Instant, Instant)>,
     last_sent: Option<Instant>,
-    sent: u64,
     next_seq: u64,
     event_bytes: usize,
     folds_library: bool,
-    outcome: Option<RunOutcome>,
-    clears_told: bool,
 }
 
 impl Batch {
     pub(super) fn new(settings: &Settings) -> Self {
+        let cap = (!settings.queue).then_some(settings.max_notice_bytes);
         Self {
             origin: None,
-            folder: new_folder(settings),
+            notice: Notice::empty(1, cap, settings.backlog_bytes),
+            folder: Folder::new(cap),
             frames: LatestFrames::default(),
             bar: None,
-            recent: NewestLines::new(settings.backlog_bytes),
-            remarks: Vec::new(),
             host_remarks: HostRemarks::default(),
-            left_out: 0,
             span: None,
             last_sent: None,
-            sent: 0,
             next_seq: 0,
             event_bytes: EVENT_BYTES.max(settings.max_notice_bytes),
             folds_library: settings.attention.is_auto(),
-            outcome: None,
-            clears_told: false,
         }
     }
 
@@ -88,26 +79,25 @@ impl Batch {
     }
 
     pub(super) fn remark(&mut self, now: Instant, remark: String) {
-        self.recent.push(Line::new(Tag::Remark, &remark, None));
-        add_remark(&mut self.remarks, remark);
+        self.notice.recent.push(Line::new(Tag::Remark, &remark, None));
+        self.notice.add_remark(remark);
         self.touch(now);
     }
 
     /// A run's outcome is news by itself, whatever its owner has been told before.
     pub(super) fn set_outcome(&mut self, outcome: RunOutcome) {
-        self.remarks.retain(|remark| !outcome.outdates(remark));
-        self.outcome = Some(outcome);
-        self.clears_told |= outcome != RunOutcome::Unchanged;
+        self.notice.give_way_to(outcome);
+        self.notice.clears_told |= outcome != RunOutcome::Unchanged;
     }
 
     /// Makes what the owner has been told news again, from the next notice on.
     pub(super) fn clear_told(&mut self) {
-        self.clears_told = true;
+        self.notice.clears_told = true;
     }
 
     /// A remark that another daemon has made, or one about it.
     pub(super) fn remark_on(&mut self, now: Instant, origin: &Origin, remark: String) {
-        self.recent.push(Line::new(Tag::Remark, &format!("{origin}: {remark}"), None));
+        self.notice.recent.push(Line::new(Tag::Remark, &format!("{origin}: {remark}"), None));
         self.host_remarks.add(origin, remark);
         self.touch(now);
     }
@@ -115,12 +105,12 @@ impl Batch {
     /// Counts events that another daemon has folded into `example`, which is added next.
     pub(super) fn count_more(&mut self, example: &Entry, times: u64, heard: u64) {
         if !self.folder.count_more(example, times, heard) {
-            self.left_out = self.left_out.saturating_add(heard);
+            self.notice.left_out = self.notice.left_out.saturating_add(heard);
         }
     }
 
     pub(super) fn count_left_out(&mut self, now: Instant, heard: u64) {
-        self.left_out = self.left_out.saturating_add(heard);
+        self.notice.left_out = self.notice.left_out.saturating_add(heard);
         self.touch(now);
     }
 
@@ -138,12 +128,12 @@ impl Batch {
         if entry.heard == 0 {
             entry.seq = self.next_seq;
             entry.origin.clone_from(&self.origin);
-            entry.number = self.recent.heard();
+            entry.number = self.notice.recent.heard();
             entry.bar = self.bar;
             self.next_seq += 1;
         }
         if new.is_for_backlog {
-            self.recent.push(Line::new(tag, &line, self.origin.as_deref()));
+            self.notice.recent.push(Line::new(tag, &line, self.origin.as_deref()));
         }
         // What made a secret known may lie in the envelope, so such a line keeps it.
         if let Some(shown) = new.shown.filter(|_| line == unmasked) {
@@ -204,43 +194,30 @@ impl Batch {
         Some(self.last_sent.map_or(ready, |sent| ready.max(sent + settings.window)))
     }
 
-    pub(super) fn send(&mut self, now: Instant, settings: &Settings) -> Option<Notice> {
+    pub(super) fn send(&mut self, now: Instant) -> Option<Notice> {
         self.span?;
-        let mut left_at_hosts = std::mem::take(&mut self.left_out);
         // A queue holds nothing but lines.
-        if settings.queue && left_at_hosts > 0 {
-            let count = std::mem::take(&mut left_at_hosts);
+        if self.notice.cap.is_none() && self.notice.left_out > 0 {
+            let count = std::mem::take(&mut self.notice.left_out);
             let fix = "set overflow = \"queue\" there too";
             self.remark(now, format!("{count} more line(s) were folded at their hosts; {fix}"));
         }
         for remark in std::mem::take(&mut self.host_remarks).finish() {
-            add_remark(&mut self.remarks, remark);
+            self.notice.add_remark(remark);
         }
+        let next = Notice { seq: self.notice.seq + 1, ..self.notice.blank() };
+        let mut notice = std::mem::replace(&mut self.notice, next);
+        let (kinds, left_out) =
+            std::mem::replace(&mut self.folder, Folder::new(notice.cap)).finish();
+        notice.kinds = kinds;
+        std::mem::take(&mut self.frames).add_to(&mut notice.kinds);
+        notice.left_out += left_out;
+        notice.recent.trim();
         self.span = None;
-        let (mut kinds, left_out) =
-            std::mem::replace(&mut self.folder, new_folder(settings)).finish();
-        std::mem::take(&mut self.frames).add_to(&mut kinds);
-        let left_out = left_out + left_at_hosts;
-        let mut recent =
-            std::mem::replace(&mut self.recent, NewestLines::new(settings.backlog_bytes));
-        recent.trim();
         self.last_sent = Some(now);
-        self.sent += 1;
         self.next_seq = 0;
-        let remarks = std::mem::take(&mut self.remarks);
-        let (outcome, clears_told) = (self.outcome.take(), self.clears_told);
-        let (seq, cap) = (self.sent, cap(settings));
-        let notice = Notice { seq, cap, kinds, left_out, remarks, recent, outcome, clears_told };
         // A failure that is still held is told after this, so the next lines must clear again.
-        self.clears_told &= notice.count() == 0;
+        self.notice.clears_told = notice.clears_told && notice.count() == 0;
         Some(notice)
     }
-}
-
-fn cap(settings: &Settings) -> Option<usize> {
-    (!settings.queue).then_some(settings.max_notice_bytes)
-}
-
-fn new_folder(settings: &Settings) -> Folder {
-    Folder::new(cap(settings).unwrap_or(usize::MAX))
 }

@@ -192,10 +192,10 @@ impl Listener {
 
     /// Whatever has been heard and not sent, due or not.
     pub fn flush(&mut self, now: Instant) -> Option<Notice> {
-        let Shared { settings, batch, closing, .. } = &mut self.shared;
+        let Shared { batch, closing, .. } = &mut self.shared;
         self.streams.values_mut().for_each(|stream| stream.stages.hearing.close_entries(batch));
         self.has_matched_until = *closing;
-        let notice = batch.send(now, settings)?;
+        let notice = batch.send(now)?;
         self.shared.note_shown(&notice);
         Some(notice)
     }
@@ -248,7 +248,7 @@ impl Listener {
     /// A copy of the notice in the making, for a caller that must store lines before it is due.
     /// An event that is still under way in an open stream is not in it.
     pub fn unsent(&self, now: Instant) -> Option<Notice> {
-        self.shared.batch.clone().send(now, &self.shared.settings)
+        self.shared.batch.clone().send(now)
     }
 
     /// Where to resume a stream: the offset after its last whole line, and the offset up to which

@@ -17,7 +17,8 @@ use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
 pub use numbered::NoticeBuilder;
 pub(crate) use outcome::RunOutcome;
-pub use render::{Heading, Rendered};
+pub use render::Heading;
+pub use select::Rendered;
 
 /// Older remarks give way to newer ones past this many.
 const MAX_REMARKS: usize = 8;
@@ -27,7 +28,7 @@ const MAX_REMARKS: usize = 8;
 /// A notice takes bounded memory however many lines it stands for. Notices of one watch
 /// [merge](Self::merge) while they wait, and become text only when they are
 /// [rendered](Self::render).
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub(crate) seq: u64,
     /// The cap on its text. `None` if it is queued: then nothing is folded or cut.
@@ -46,6 +47,10 @@ pub struct Notice {
 }
 
 impl Notice {
+    pub(crate) fn empty(seq: u64, cap: Option<usize>, backlog_bytes: usize) -> Self {
+        Self { seq, cap, recent: NewestLines::new(backlog_bytes), ..Self::default() }
+    }
+
     /// Its number within its watch, from 1. A merged notice has that of its newest part.
     pub fn seq(&self) -> u64 {
         self.seq
@@ -110,6 +115,13 @@ impl Notice {
         })
     }
 
+    /// Adds a `[watch: …]` line. `remark` must be one printable line, with its secrets masked.
+    pub fn add_remark(&mut self, remark: String) {
+        self.remarks.retain(|earlier| *earlier != remark);
+        self.remarks.push(remark);
+        self.remarks.drain(..self.remarks.len().saturating_sub(MAX_REMARKS));
+    }
+
     /// Adds a later notice of the same watch.
     pub fn merge(&mut self, mut later: Notice) {
         if let Some(outcome) = later.outcome {
@@ -125,7 +137,7 @@ impl Notice {
         }
         self.left_out += later.left_out;
         self.recent.append(&later.recent);
-        later.remarks.into_iter().for_each(|remark| add_remark(&mut self.remarks, remark));
+        later.remarks.into_iter().for_each(|remark| self.add_remark(remark));
         if let Some(cap) = self.cap
             && (self.bytes() > cap || fold::is_widespread(&self.kinds))
         {
@@ -154,10 +166,4 @@ pub fn shows_line(text: &str, last_line: &str) -> bool {
         let shown = counted.map_or(shown, |(_, line)| line);
         shown == last_line || shown == body || start.is_some_and(|start| shown.starts_with(start))
     })
-}
-
-pub(crate) fn add_remark(remarks: &mut Vec<String>, remark: String) {
-    remarks.retain(|earlier| *earlier != remark);
-    remarks.push(remark);
-    remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
 }

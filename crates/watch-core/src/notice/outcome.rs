@@ -15,15 +15,6 @@ impl RunOutcome {
     pub(crate) const PASSING: &str = "passing: ";
     pub(crate) const STILL_FAILING: &str = "still failing: ";
     pub(crate) const READY: &str = "ready";
-
-    /// Remarks stand after a notice's lines, so an earlier run's would read as the last word.
-    pub(crate) fn outdates(self, remark: &str) -> bool {
-        is_about_a_run(remark) || (self == Self::Failed && remark == Self::READY)
-    }
-}
-
-fn is_about_a_run(remark: &str) -> bool {
-    remark.starts_with(RunOutcome::PASSING) || remark.starts_with(RunOutcome::STILL_FAILING)
 }
 
 impl Notice {
@@ -35,12 +26,15 @@ impl Notice {
 
     /// Takes out the remarks on how a run went, as a mute of the whole watch does.
     pub fn drop_run_remarks(&mut self) {
-        self.remarks.retain(|remark| !is_about_a_run(remark));
+        let openings = [RunOutcome::PASSING, RunOutcome::STILL_FAILING];
+        self.remarks.retain(|remark| !openings.iter().any(|opening| remark.starts_with(opening)));
     }
 
     /// Drops what a later run has made untrue. Its lines can still be read in the backlog.
-    pub(super) fn give_way_to(&mut self, later: RunOutcome) {
-        self.remarks.retain(|remark| !later.outdates(remark));
+    pub(crate) fn give_way_to(&mut self, later: RunOutcome) {
+        // Remarks stand after a notice's lines, so an earlier run's would read as the last word.
+        self.drop_run_remarks();
+        self.remarks.retain(|remark| later != RunOutcome::Failed || remark != RunOutcome::READY);
         if later == RunOutcome::Passed {
             self.kinds.retain(|kind| !kind.first.is_outcome);
         }

@@ -1,7 +1,7 @@
 //! A notice's text.
 
 use super::Notice;
-use super::select::select;
+use super::select::{Rendered, select};
 use crate::fold;
 use crate::text::display::{REMARK_BYTES, clip, one_line, remark_line};
 
@@ -45,23 +45,6 @@ impl Heading {
     }
 }
 
-/// A notice's text, and what became of its lines: `shown + folded + left_out` is its count.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Rendered {
-    /// The header and the lines, without a final newline.
-    pub text: String,
-    /// Heard lines that stand in the text.
-    pub shown: u64,
-    /// Heard lines that a line in the text stands for.
-    pub folded: u64,
-    /// Heard lines that only the marker counts.
-    pub left_out: u64,
-    /// Whether the text ends with the `[notice truncated` marker.
-    pub truncated: bool,
-    /// The `seq` of each entry that stands in the text, if it is truncated.
-    pub(super) shown_entries: Vec<u64>,
-}
-
 impl Notice {
     /// Its text, within its own cap and within `room` bytes, which should be at least 256.
     pub fn render(&self, heading: &Heading, room: usize) -> Rendered {
@@ -76,23 +59,21 @@ impl Notice {
             }
             text.push_str(&self.remark_lines(usize::MAX));
             // A reminder stands for more lines than it shows.
-            let folded = count - shown;
-            let shown_entries = Vec::new();
-            return Rendered { text, shown, folded, left_out: 0, truncated: false, shown_entries };
+            return Rendered { text, shown, folded: count - shown, ..Rendered::default() };
         }
         let longest_marker = |advised| heading.marker(count.max(1), count, advised).len();
         let advised = text.len() + longest_marker(true) <= cap * 2 / 3;
         let room = cap.saturating_sub(text.len() + longest_marker(advised));
         let remarks = self.remark_lines(if count == 0 { room } else { room / 2 });
         let (kinds, unplaced) = fold::refold(self.kinds.clone(), cap);
-        let selection = select(&kinds, room - remarks.len());
-        let (folded, left_out) = (selection.folded, selection.left_out + self.left_out + unplaced);
-        for line in &selection.lines {
-            text.extend(["\n", line]);
+        let mut rendered = select(&kinds, room - remarks.len());
+        rendered.left_out += self.left_out + unplaced;
+        let marker = heading.marker(rendered.folded, rendered.left_out, advised);
+        Rendered {
+            text: [text, rendered.text, remarks, marker].concat(),
+            truncated: true,
+            ..rendered
         }
-        text.extend([remarks, heading.marker(folded, left_out, advised)]);
-        let shown_entries = selection.entries;
-        Rendered { text, shown: selection.shown, folded, left_out, truncated: true, shown_entries }
     }
 
     /// The length of its text with every line verbatim. `None` if lines have been folded.

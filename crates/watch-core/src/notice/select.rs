@@ -12,15 +12,21 @@ const FAIR_LINE_BYTES: usize = 512;
 const MAX_EXAMPLES: usize = 3;
 const EXAMPLE_BYTES: usize = 200;
 
-/// The chosen lines, and what became of every heard line.
-#[derive(Debug, Default)]
-pub(super) struct Selection {
-    pub(super) lines: Vec<String>,
-    /// The `seq` of each entry among them.
-    pub(super) entries: Vec<u64>,
-    pub(super) shown: u64,
-    pub(super) folded: u64,
-    pub(super) left_out: u64,
+/// A notice's text, and what became of its lines: `shown + folded + left_out` is its count.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Rendered {
+    /// The header and the lines, without a final newline.
+    pub text: String,
+    /// Heard lines that stand in the text.
+    pub shown: u64,
+    /// Heard lines that a line in the text stands for.
+    pub folded: u64,
+    /// Heard lines that only the marker counts.
+    pub left_out: u64,
+    /// Whether the text ends with the `[notice truncated` marker.
+    pub truncated: bool,
+    /// The `seq` of each entry that stands in the text, if it is truncated.
+    pub(super) shown_entries: Vec<u64>,
 }
 
 struct Pick<'a> {
@@ -40,8 +46,8 @@ struct Chooser<'a> {
     left: usize,
 }
 
-/// Takes up to `room` bytes, counting a newline before each line.
-pub(super) fn select(kinds: &[Kind], room: usize) -> Selection {
+/// The chosen lines, each after a newline, in up to `room` bytes.
+pub(super) fn select(kinds: &[Kind], room: usize) -> Rendered {
     let mut families = families(kinds);
     let times =
         |family: &Family| family.members.iter().map(|&index| kinds[index].times).sum::<u64>();
@@ -87,7 +93,7 @@ pub(super) fn select(kinds: &[Kind], room: usize) -> Selection {
     chooser.grow(room / 2);
     chooser.take_examples();
     chooser.grow(room);
-    chooser.into_selection(&families)
+    chooser.render(&families)
 }
 
 fn count_prefix(times: u64) -> String {
@@ -207,7 +213,7 @@ impl<'a> Chooser<'a> {
         all_kept && rest.map(|entry| entry.text.len() + 1).sum::<usize>() <= self.left
     }
 
-    fn into_selection(mut self, families: &[Family]) -> Selection {
+    fn render(mut self, families: &[Family]) -> Rendered {
         // A kind's count goes on its first entry, or on the newest if only that one is shown.
         let mut carriers = vec![None; self.kinds.len()];
         for pick in &self.picks {
@@ -215,7 +221,7 @@ impl<'a> Chooser<'a> {
                 carriers[pick.kind] = Some(pick.entry.seq);
             }
         }
-        let mut selection = Selection::default();
+        let mut rendered = Rendered::default();
         let mut counts = vec![0; self.kinds.len()];
         let mut origins = vec![Origins::default(); self.kinds.len()];
         for family in families {
@@ -226,9 +232,9 @@ impl<'a> Chooser<'a> {
                     Some(home) => {
                         counts[home] += kind.times;
                         kind.add_origins_to(&mut origins[home]);
-                        selection.folded += kind.heard;
+                        rendered.folded += kind.heard;
                     }
-                    None => selection.left_out += kind.heard,
+                    None => rendered.left_out += kind.heard,
                 }
             }
         }
@@ -244,11 +250,11 @@ impl<'a> Chooser<'a> {
             previous = origin;
             let prefix = count_prefix(times) + &marker;
             let (text, shown) = pick.entry.prefixed(&prefix).shortened(pick.allowed + prefix.len());
-            selection.lines.push(heading + &text);
-            selection.entries.push(pick.entry.seq);
-            selection.shown += shown;
-            selection.folded -= shown;
+            rendered.text.extend(["\n", &heading, &text]);
+            rendered.shown_entries.push(pick.entry.seq);
+            rendered.shown += shown;
+            rendered.folded -= shown;
         }
-        selection
+        rendered
     }
 }

@@ -1,22 +1,14 @@
 //! Takes a notice apart by kind and builds it up again, for those who decide what is worth a wake.
 //! The work is for each kept example, however many lines a notice stands for.
 
-use super::{Notice, Rendered, add_remark};
+use super::{Notice, Rendered};
 use crate::fold::{Entry, Example, Kind, Repeats};
-use crate::lines::{Line, NewestLines, Tag};
+use crate::lines::{Line, Tag};
 
 impl Notice {
     /// A notice of the same watch with nothing in it.
     pub fn blank(&self) -> Notice {
-        Notice {
-            kinds: Vec::new(),
-            left_out: 0,
-            remarks: Vec::new(),
-            recent: NewestLines::new(self.recent.max_bytes()),
-            outcome: None,
-            clears_told: false,
-            ..*self
-        }
+        Self::empty(self.seq, self.cap, self.recent.max_bytes())
     }
 
     /// Each kind's first example, and all its events. A notice that has not been folded may list
@@ -77,11 +69,6 @@ impl Notice {
             })
         });
         self.recent.replace(lines, 0);
-    }
-
-    /// Adds a `[watch: …]` line. `remark` must be one printable line, with its secrets masked.
-    pub fn add_remark(&mut self, remark: String) {
-        add_remark(&mut self.remarks, remark);
     }
 
     /// Adds `[×59 since 12:00:03] ` and the newest of `repeats`, cut to `line_bytes`. They count
