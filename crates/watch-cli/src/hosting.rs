@@ -16,6 +16,8 @@ pub(crate) async fn daemon(choice: &ProfileChoice, new_session: bool) -> Result<
     if new_session {
         // Fails only for a group leader, which a spawned child is not.
         let _ = nix::unistd::setsid();
+        // It serves every project, also if a watched command has started it.
+        watch_sources::leave_lineage();
     }
     let ran =
         watch_daemon::run(load(choice)?, std::env::current_exe().ok(), std::io::stdout()).await;

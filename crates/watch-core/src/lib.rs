@@ -61,7 +61,8 @@ pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
 pub use timestamp::{StatedTime, TimeReader, WrittenTime};
 pub use watch::{
-    Carryover, Exit, ReadyTeller, Settlement, SourceEnd, Status, Terms, Watch, Watched,
+    Carryover, Exit, LeftBehind, NamedProcess, ReadyTeller, Resistance, Settlement, SourceEnd,
+    Status, Terms, Watch, Watched,
 };
 
 /// A line is cut after this many raw bytes.

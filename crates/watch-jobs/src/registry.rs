@@ -42,6 +42,10 @@ pub struct Request {
     pub key: Option<String>,
     /// How often progress is reported while nothing is heard. `None`, the default: never at all.
     pub save_every: Option<Duration>,
+    /// Whether the job goes on for as long as processes that its command leaves behind. By default
+    /// they are ended.
+    #[serde(skip)]
+    pub keeps_leftovers: bool,
     /// Where an earlier watch stopped.
     #[serde(skip)]
     pub resume: Option<Progress>,
@@ -66,6 +70,7 @@ impl Request {
             announce: true,
             key: None,
             save_every: None,
+            keeps_leftovers: false,
             resume: None,
             remembered: None,
         }

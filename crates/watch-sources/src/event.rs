@@ -57,6 +57,8 @@ pub enum SourceEvent<'a> {
     },
     /// Lines were lost or the file cannot be read. Plain words, said once for each episode.
     Remark(String),
+    /// A command has exited, and has left processes behind. Only Linux tells.
+    LeftBehind(watch_core::LeftBehind),
     /// A run ended and the command will run again.
     RunEnded {
         /// How it ended.

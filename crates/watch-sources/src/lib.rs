@@ -59,7 +59,7 @@ pub use file::{
     Cursor, FileOptions, GlobCursor, GlobCursorPart, GlobOptions, Mark, is_on_remote_mount,
     pattern_advice,
 };
-pub use group::ProcessGroup;
+pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
 pub use http::HttpOptions;
 #[cfg(feature = "nats")]

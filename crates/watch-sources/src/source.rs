@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::SocketAddr;
 
 use tokio::sync::watch;
+use watch_core::Resistance;
 
 use crate::command::CommandSource;
 use crate::event::ReadStep;
@@ -206,7 +207,7 @@ impl Source {
         matches!(&self.kind, SourceKind::Nats(nats) if nats.is_cut_off())
     }
 
-    /// Whether it is a command that has not exited, so that [`stop`](Self::stop) would end it.
+    /// Whether it is a command that has not exited, or whose leftovers are kept.
     pub fn is_running(&mut self) -> bool {
         match &mut self.kind {
             SourceKind::Command(command) => command.is_running(),
@@ -234,11 +235,20 @@ impl Source {
         }
     }
 
-    /// Ends a command's process group with SIGTERM, a short grace and SIGKILL, and returns as soon
-    /// as it is gone. A subject sends its last acknowledgements. Any other source is just dropped.
+    /// Ends a command and its descendants as [`stop`](Self::stop) does, and tells for which of them
+    /// SIGTERM was not enough. Only `stop` may follow.
+    pub async fn stop_command(&mut self) -> Resistance {
+        match &mut self.kind {
+            SourceKind::Command(command) => command.stop().await,
+            _ => Resistance::default(),
+        }
+    }
+
+    /// Ends a command's processes with SIGTERM, a short grace and SIGKILL, and returns as soon
+    /// as they are gone. A subject sends its last acknowledgements. Any other source is just dropped.
     pub async fn stop(self) {
         match self.kind {
-            SourceKind::Command(command) => command.stop().await,
+            SourceKind::Command(mut command) => _ = command.stop().await,
             SourceKind::Http(http) => http.stop().await,
             SourceKind::Nats(nats) => nats.stop().await,
             _ => {}

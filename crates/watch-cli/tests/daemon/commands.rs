@@ -133,3 +133,13 @@ fn say_needs_an_agent_and_words() {
     let _daemon = world.daemon();
     assert_has(world.fails("say ' ' --profile p.toml", 2), "the message is empty");
 }
+
+/// The outer watch gives the inner one a terminal.
+#[test]
+fn a_command_that_asks_on_our_terminal_fails_instead_of_hanging() {
+    let world = World::new();
+    world.write("ask.sh", "read answer </dev/tty || echo nobody to ask");
+    let binary = env!("CARGO_BIN_EXE_watch");
+    world.write("outer.sh", format!(": </dev/tty && {binary} arm -- sh ask.sh"));
+    assert_has(world.run("arm --pty -- sh outer.sh"), "nobody to ask");
+}

@@ -17,6 +17,7 @@ mod globs;
 mod hints;
 mod history;
 mod hooks;
+mod leftovers;
 mod mcp;
 mod mcp_bounds;
 mod mcp_clients;

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::processes::Leftovers;
 use super::{Settlement, SourceEnd, Status, Watch, Watched};
 use crate::{Attention, Notice, format_duration};
 
@@ -39,6 +40,10 @@ impl Watch {
         };
         let settlement = self.settle(&stop).map(|mut settlement| {
             self.add_remarks(&mut settlement, is_command_running);
+            if self.leftovers == Some(Leftovers::Kept) && matches!(stop, StopCause::SourceEnded(_))
+            {
+                settlement.remarks.push("what the command left running has ended too".to_owned());
+            }
             let is_cut_short =
                 matches!(stop, StopCause::Fulfilled(_)) || settlement.is_until_matched();
             if is_cut_short || !self.listener.add_outcome(now, &mut notice, settlement.is_failure())

@@ -28,7 +28,7 @@ impl Watch {
     fn remark_on_failure(&mut self, now: Instant, failure: &str, next_in: Duration) {
         self.failed_runs.get_or_insert((now, 0)).1 += 1;
         let is_repeat = self.failing.as_deref() == Some(failure);
-        let mut remark = match self.watched {
+        let remark = match self.watched {
             Watched::RepeatedCommand(_) if is_repeat => return,
             Watched::RepeatedCommand(every) => {
                 format!("a run failed: {failure}; it still runs every {}", format_duration(every))
@@ -36,13 +36,18 @@ impl Watch {
             _ if is_repeat && next_in > FIRST_RESTART => return,
             _ => format!("{failure}; restarting in {}", format_duration(next_in)),
         };
+        let remark = self.with_last_lines(remark);
+        self.listener.handle_remark(now, &remark);
+    }
+
+    pub(super) fn with_last_lines(&self, mut remark: String) -> String {
         let last_lines = self.listener.last_lines();
         let has_reason = self.listener.settings().attention == Attention::Command;
         if !last_lines.is_empty() && !has_reason {
             let newest = &last_lines[last_lines.len().saturating_sub(LINES_WITH_FAILURE)..];
             remark += &format!("; last lines: {}", newest.join(" | "));
         }
-        self.listener.handle_remark(now, &remark);
+        remark
     }
 
     fn remark_on_recovery(&mut self, now: Instant) {

@@ -2,6 +2,7 @@
 
 mod ending;
 mod failed_runs;
+mod processes;
 mod readiness;
 mod settlement;
 mod terms;
@@ -10,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use crate::{Listener, Notice, PatternError, Settings};
 use ending::StopCause;
+use processes::Leftovers;
+pub use processes::{LeftBehind, NamedProcess, Resistance};
 use readiness::Readiness;
 pub use readiness::ReadyTeller;
 pub use settlement::{Exit, Settlement, SourceEnd, Status};
@@ -34,6 +37,7 @@ pub struct Watch {
     failing: Option<String>,
     /// When the runs began to fail, and how many have since.
     failed_runs: Option<(Instant, u64)>,
+    leftovers: Option<Leftovers>,
     stop: Option<StopCause>,
 }
 
@@ -53,6 +57,7 @@ impl Watch {
             readiness,
             failing,
             failed_runs: None,
+            leftovers: None,
             stop: None,
         };
         if terms.tells_when_ready {

@@ -102,6 +102,12 @@ impl Settlement {
         self.status == Status::Failed || self.signal.is_some()
     }
 
+    /// Whether to send it only once the command is gone, with the [`Resistance`](crate::Resistance)
+    /// that was met. A line that was waited for is not held up by that.
+    pub fn waits_for_the_command(&self) -> bool {
+        self.timed_out || self.status == Status::Killed
+    }
+
     pub(super) fn until_matched() -> Self {
         Self::new(Status::Completed, UNTIL_MATCHED)
     }

@@ -3,6 +3,7 @@
 mod auto;
 mod endings;
 mod model;
+mod processes;
 mod questions;
 mod readiness;
 mod rig;

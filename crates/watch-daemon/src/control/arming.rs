@@ -79,6 +79,7 @@ impl Service {
         let audience = arming.audience();
         let mut request = Request::new(owner, arming.watch);
         request.audience = audience;
+        request.keeps_leftovers = true;
         request.cwd = arming.cwd;
         request.job = arming.job;
         request.target = arming.target;

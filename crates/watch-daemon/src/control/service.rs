@@ -135,9 +135,15 @@ impl Service {
     pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Fault> {
         let before = self.registry.job(owner, job)?;
         let id = before.info.id;
-        let status = self.registry.kill(owner, &id).await?.status();
+        let killed = self.registry.kill(owner, &id).await?;
+        let status = killed.status();
         let text = match before.settlement {
-            None => format!("requested cancellation of job {id}"),
+            None => {
+                let remarks = killed.settlement.iter().flat_map(|settled| &settled.remarks);
+                let remarks: String =
+                    remarks.map(|remark| format!("\n[watch: {remark}]")).collect();
+                format!("requested cancellation of job {id}{remarks}")
+            }
             Some(_) => format!("job {id} had already finished [status: {status}]"),
         };
         Ok(Killed { job: id, status, text })

@@ -208,6 +208,7 @@ impl Profile {
             if spec.command.is_some() && spec.every.is_none() {
                 request.spec.restart.get_or_insert(Restart::OnFailure);
             }
+            request.keeps_leftovers = true;
             request.cwd = Some(self.base.clone());
             request.save_every = Some(self.flush_interval);
             let file = request.file().map(|file| file.to_string_lossy().into_owned());

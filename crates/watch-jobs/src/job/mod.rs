@@ -132,7 +132,7 @@ impl Job {
         }
         let task = async move {
             self.listen(&send, is_news).await;
-            send(self.last_report());
+            send(self.last_report().await);
             show_tail(&self.observation, self.watch.listener(), u64::MAX);
             self.confirm_last_lines().await;
             drop(self.observation);
@@ -256,6 +256,7 @@ impl Job {
             SourceEvent::Remark(remark) => {
                 listener.handle_remark(now(), &crate::spell(self.audience, &remark));
             }
+            SourceEvent::LeftBehind(left) => self.watch.handle_left_behind(now(), &left),
             SourceEvent::RunEnded { exit, next_in } => {
                 self.watch.handle_run_end(now(), &exit, next_in);
                 // Until the first run is saved, a restart would take the next for the silent one.
@@ -302,11 +303,16 @@ impl Job {
         self.confirm();
     }
 
-    fn last_report(&mut self) -> Report {
+    async fn last_report(&mut self) -> Report {
         let listener = self.watch.listener();
         // Only the line after a watch's last one shows that it was the last.
         self.source.put_back(|stream| listener.mark(stream).map(|(line_start, _)| line_start));
-        let (notice, settlement) = self.watch.finish(now(), self.source.is_running());
+        let (notice, mut settlement) = self.watch.finish(now(), self.source.is_running());
+        if let Some(settlement) = settlement.as_mut().filter(|it| it.waits_for_the_command()) {
+            let remarks = self.source.stop_command().await.remarks();
+            settlement.remarks.extend_from_slice(&remarks);
+            self.observation.send_modify(|shown| shown.stop_remarks = remarks);
+        }
         self.report(notice, settlement)
     }
 

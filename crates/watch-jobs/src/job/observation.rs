@@ -12,6 +12,7 @@ pub(super) struct Observation {
     tail_requests_answered: u64,
     /// The words for being ready, once it is.
     pub(super) ready_text: Option<String>,
+    pub(super) stop_remarks: Vec<String>,
 }
 
 /// Masking the tail takes time, so it is only shown when it has been asked for.
@@ -34,6 +35,11 @@ impl Control {
         let _ = observation.wait_for(|shown| shown.tail_requests_answered >= request).await;
         let tail = &observation.borrow().tail;
         tail[tail.len().saturating_sub(count)..].to_vec()
+    }
+
+    /// What it took to end its command, once it has [stopped](Self::stopped), if SIGTERM did not do.
+    pub fn stop_remarks(&self) -> Vec<String> {
+        self.observation.borrow().stop_remarks.clone()
     }
 
     /// Takes it upon the caller to say that the watch is ready, so that no notice does.

@@ -210,7 +210,7 @@ impl LocalRegistry {
         job: &str,
         settle: impl FnOnce(&mut Hub<Request>, &JobId),
     ) -> Result<JobView, Refusal> {
-        let (job, control) = self.change(|state| {
+        let (mut job, control) = self.change(|state| {
             let id = state.hub.resolve(owner, job)?;
             state.catch_up(id.as_str());
             settle(&mut state.hub, &id);
@@ -219,6 +219,9 @@ impl LocalRegistry {
         if let Some(control) = control {
             control.disarm();
             control.stopped().await;
+            if let Some(settlement) = &mut job.settlement {
+                settlement.remarks.extend(control.stop_remarks());
+            }
         }
         Ok(job)
     }

@@ -240,6 +240,7 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
         (request.env.clone(), spec.pty, spec.hold_stdin);
     // A failure explains itself on stderr, so the job always reads that, if only muted.
     options.stderr_only = spec.stream == HeardStream::Stderr;
+    options.keeps_leftovers = request.keeps_leftovers;
     options.rerun = match (spec.every, spec.restart) {
         (Some(Span(interval)), _) => Rerun::Every(interval),
         (None, Some(Restart::OnFailure)) => Rerun::OnFailure,

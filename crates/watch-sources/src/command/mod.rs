@@ -1,5 +1,6 @@
 //! A command as a source: one run after another.
 
+mod aftermath;
 mod options;
 mod output;
 mod run;
@@ -9,17 +10,20 @@ mod spawn;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
+use watch_core::Resistance;
 
 pub use self::options::{CommandOptions, Rerun};
 use self::run::{CommandRun, RunProgress};
 use self::schedule::Schedule;
 use crate::event::ReadStep;
-use crate::{Exit, OpenError, SourceEnd, SourceEvent};
+use crate::group::Lineage;
+use crate::{Exit, OpenError, ProcessGroup, SourceEnd, SourceEvent};
 
 const STREAMS_PER_RUN: u64 = 2;
 
 pub(crate) struct CommandSource {
     options: CommandOptions,
+    lineage: Lineage,
     schedule: Schedule,
     /// The latest run that started.
     run: CommandRun,
@@ -34,10 +38,12 @@ impl CommandSource {
         if options.rerun == Rerun::Every(Duration::ZERO) {
             return Err(OpenError::ZeroInterval);
         }
+        let lineage = Lineage::new();
         Ok(Self {
+            lineage,
             schedule: Schedule::new(options.rerun),
             since: Instant::now(),
-            run: CommandRun::start(&options, 0)?,
+            run: CommandRun::start(&options, lineage, 0)?,
             runs: 1,
             pause: None,
             options,
@@ -53,7 +59,7 @@ impl CommandSource {
                 return self.conclude(Exit::NotStarted(cause.to_string()));
             }
         }
-        match self.run.next(buffer).await {
+        match self.run.next(&self.options, buffer).await {
             RunProgress::Event(step) => step,
             RunProgress::Over(Ok(exit)) => self.conclude(exit),
             RunProgress::Over(Err(cause)) => ReadStep::ended(SourceEnd::Failed(format!(
@@ -70,14 +76,19 @@ impl CommandSource {
         self.run.is_running()
     }
 
-    pub(crate) async fn stop(self) {
-        self.run.stop().await;
+    pub(crate) async fn stop(&mut self) -> Resistance {
+        let is_between_runs = !self.run.has_leader();
+        let resistance = self.run.stop().await;
+        if is_between_runs && matches!(self.options.rerun, Rerun::Every(_)) {
+            return ProcessGroup::of_strays(self.lineage).end(None).await;
+        }
+        resistance
     }
 
     fn run_again(&mut self) -> Result<(), OpenError> {
         self.pause = None;
         self.since = Instant::now();
-        self.run = CommandRun::start(&self.options, self.runs * STREAMS_PER_RUN)?;
+        self.run = CommandRun::start(&self.options, self.lineage, self.runs * STREAMS_PER_RUN)?;
         self.runs += 1;
         Ok(())
     }

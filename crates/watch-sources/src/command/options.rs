@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::Exit;
+
 /// A command for [`Source::command`](crate::Source::command).
 #[derive(Clone, Debug)]
 pub struct CommandOptions {
@@ -10,7 +12,8 @@ pub struct CommandOptions {
     pub argv: Vec<String>,
     /// Where it runs; by default, in the current folder.
     pub workdir: Option<PathBuf>,
-    /// Its whole environment, in whose `PATH` the program is looked up; by default, ours.
+    /// Its whole environment, in whose `PATH` the program is looked up; by default, ours. Unless
+    /// that sets `PYTHONUNBUFFERED`, it is set to 1.
     pub env: Option<Vec<(String, String)>>,
     /// Send its stdout to `/dev/null`. Otherwise stdout and stderr are two streams.
     pub stderr_only: bool,
@@ -20,6 +23,9 @@ pub struct CommandOptions {
     pub hold_stdin: bool,
     /// Whether it runs again once it has ended.
     pub rerun: Rerun,
+    /// Go on listening until the processes that its last run leaves behind have ended, instead of
+    /// ending them.
+    pub keeps_leftovers: bool,
 }
 
 impl CommandOptions {
@@ -33,6 +39,7 @@ impl CommandOptions {
             pty: false,
             hold_stdin: false,
             rerun: Rerun::default(),
+            keeps_leftovers: false,
         }
     }
 }
@@ -51,4 +58,15 @@ pub enum Rerun {
     OnFailure,
     /// After a backoff, however it ended.
     Always,
+}
+
+impl Rerun {
+    /// Whether another run follows one that ended so.
+    pub(super) fn follows(self, exit: &Exit) -> bool {
+        match self {
+            Self::Never => false,
+            Self::OnFailure => *exit != Exit::Code(0),
+            Self::Every(_) | Self::Always => true,
+        }
+    }
 }

@@ -3,33 +3,31 @@
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
-use std::time::Duration;
 
 use tokio::process::{Child, ChildStdin};
-use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
+use watch_core::{LeftBehind, Resistance};
 
+use super::aftermath::{Aftermath, TIME_TO_FINISH};
 use super::output::RunOutput;
 use super::spawn::spawn;
 use crate::event::{ReadStep, exit_of};
-use crate::{CommandOptions, Exit, OpenError, ProcessGroup};
-
-/// How long a command's children get to finish after it, as the filter in `cmd > >(filter)` must.
-const AFTERMATH: Duration = Duration::from_millis(250);
+use crate::group::Lineage;
+use crate::{CommandOptions, Exit, OpenError, ProcessGroup, Rerun, SourceEvent};
 
 pub(super) struct CommandRun {
     /// Until the command exits.
     running: Option<(Child, ProcessGroup)>,
     exited: Option<Exited>,
-    /// Ends what the command left behind, whether or not anybody asks for events.
-    cleanup: Option<JoinHandle<()>>,
+    aftermath: Option<Aftermath>,
     outputs: Vec<RunOutput>,
     _stdin: Option<ChildStdin>,
 }
 
 struct Exited {
     exit: io::Result<Exit>,
-    at: Instant,
+    /// Until when its outputs may stay open. `None` while processes that it left behind are kept.
+    drain_at: Option<Instant>,
 }
 
 pub(super) enum RunProgress {
@@ -40,33 +38,43 @@ pub(super) enum RunProgress {
 
 impl CommandRun {
     /// Starts a run whose streams are `first_stream` and, if there are two, the next id.
-    pub(super) fn start(options: &CommandOptions, first_stream: u64) -> Result<Self, OpenError> {
-        let spawned = spawn(options)?;
+    pub(super) fn start(
+        options: &CommandOptions,
+        lineage: Lineage,
+        first_stream: u64,
+    ) -> Result<Self, OpenError> {
+        let spawned = spawn(options, lineage)?;
         let outputs = (first_stream..).zip(spawned.outputs);
         Ok(Self {
             running: Some((spawned.child, spawned.group)),
             exited: None,
-            cleanup: None,
+            aftermath: None,
             outputs: outputs.map(|(stream, reader)| RunOutput::new(stream, reader)).collect(),
             _stdin: spawned.stdin,
         })
     }
 
     /// Cancel safe.
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> RunProgress {
+    pub(super) async fn next(
+        &mut self,
+        options: &CommandOptions,
+        buffer: &mut Vec<u8>,
+    ) -> RunProgress {
         if let Some((child, _)) = &mut self.running {
             tokio::select! {
                 biased;
-                status = child.wait() => self.clean_up_after(status.map(exit_of)),
+                status = child.wait() => self.begin_aftermath(options, status.map(exit_of)),
                 step = read(&mut self.outputs, buffer, false) => return RunProgress::Event(step),
             }
+        }
+        if let Some(step) = self.follow_aftermath(buffer).await {
+            return RunProgress::Event(step);
         }
         let all_closed = self.outputs.iter().all(RunOutput::is_closed);
         if let Some(exited) = self.exited.take_if(|_| all_closed) {
             return RunProgress::Over(exited.exit);
         }
-        let deadline =
-            self.exited.as_ref().map_or_else(Instant::now, |exited| exited.at + AFTERMATH);
+        let deadline = self.exited.as_ref().and_then(|it| it.drain_at).unwrap_or_else(Instant::now);
         RunProgress::Event(tokio::select! {
             biased;
             () = sleep_until(deadline) => read(&mut self.outputs, buffer, true).await,
@@ -74,30 +82,70 @@ impl CommandRun {
         })
     }
 
-    pub(super) fn is_running(&mut self) -> bool {
-        self.running.as_mut().is_some_and(|(child, _)| matches!(child.try_wait(), Ok(None)))
+    /// The next event for as long as it is open what the command has left behind, or that is kept.
+    async fn follow_aftermath(&mut self, buffer: &mut Vec<u8>) -> Option<ReadStep> {
+        let (aftermath, exited) = self.aftermath.as_mut().zip(self.exited.as_mut())?;
+        let leftovers = tokio::select! {
+            biased;
+            leftovers = aftermath.leftovers() => leftovers.filter(|them| !them.is_empty()),
+            step = read(&mut self.outputs, buffer, false) => return Some(step),
+        };
+        if let (Some(processes), Ok(exit)) = (leftovers, &exited.exit) {
+            let are_kept = aftermath.keeps_them;
+            if are_kept {
+                exited.drain_at = None;
+            }
+            let left = LeftBehind { exit: exit.clone(), processes, are_kept };
+            return Some(ReadStep::Plain(SourceEvent::LeftBehind(left)));
+        }
+        if exited.drain_at.is_none() {
+            tokio::select! {
+                biased;
+                _ = aftermath.gone() => exited.drain_at = Some(Instant::now()),
+                step = read(&mut self.outputs, buffer, false) => return Some(step),
+            }
+        }
+        None
     }
 
-    fn clean_up_after(&mut self, exit: io::Result<Exit>) {
-        self.exited = Some(Exited { exit, at: Instant::now() });
-        self.cleanup = self.running.take().map(|(mut child, mut group)| {
-            tokio::spawn(async move {
-                group.wait_until_empty(AFTERMATH, &mut child).await;
-                group.stop(&mut child).await;
-            })
-        });
+    /// Whether the command runs, or processes that it left behind are kept.
+    pub(super) fn is_running(&mut self) -> bool {
+        self.running.as_mut().is_some_and(|(child, _)| matches!(child.try_wait(), Ok(None)))
+            || self.exited.as_ref().is_some_and(|exited| exited.drain_at.is_none())
+    }
+
+    /// Whether the command's exit has yet to be seen.
+    pub(super) fn has_leader(&self) -> bool {
+        self.running.is_some()
+    }
+
+    fn begin_aftermath(&mut self, options: &CommandOptions, exit: io::Result<Exit>) {
+        let Some((child, mut group)) = self.running.take() else { return };
+        // A server that a poll starts for itself, as a shared connection, serves the next poll too.
+        if matches!(options.rerun, Rerun::Every(_)) {
+            group.spare_strays();
+        }
+        let is_last = exit.as_ref().is_ok_and(|exit| !options.rerun.follows(exit));
+        let keeps_them = options.keeps_leftovers && is_last;
+        self.aftermath = Some(Aftermath::begin(child, group, options.pty, keeps_them));
+        self.exited = Some(Exited { exit, drain_at: Some(Instant::now() + TIME_TO_FINISH) });
     }
 
     /// Waits until nothing of a run that is over is left. Cancel safe.
     pub(super) async fn gone(&mut self) {
-        if let Some(cleanup) = &mut self.cleanup {
-            let _ = cleanup.await;
-            self.cleanup = None;
+        if let Some(aftermath) = &mut self.aftermath {
+            aftermath.gone().await;
         }
     }
 
-    pub(super) async fn stop(mut self) {
-        let Some((mut child, group)) = self.running.take() else { return self.gone().await };
+    pub(super) async fn stop(&mut self) -> Resistance {
+        let stop = async {
+            match (self.running.take(), &mut self.aftermath) {
+                (Some((mut child, group)), _) => group.stop(&mut child).await,
+                (None, Some(aftermath)) => aftermath.stop().await,
+                (None, None) => Resistance::default(),
+            }
+        };
         // A full or closed pipe would keep the command from shutting down in order.
         let discard = async {
             let mut buffer = Vec::new();
@@ -107,8 +155,8 @@ impl CommandRun {
             }
         };
         tokio::select! {
-            () = group.stop(&mut child) => {}
-            () = discard => {}
+            resistance = stop => resistance,
+            never = discard => never,
         }
     }
 }

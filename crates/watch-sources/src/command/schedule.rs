@@ -23,10 +23,9 @@ impl Schedule {
     /// The pause after a run, or `None` if that was the last.
     pub(super) fn pause_after(&mut self, exit: &Exit, lasted: Duration) -> Option<Duration> {
         match self.rerun {
-            Rerun::Never => None,
-            Rerun::OnFailure if *exit == Exit::Code(0) => None,
+            rerun if !rerun.follows(exit) => None,
             Rerun::Every(interval) => Some(interval.saturating_sub(lasted)),
-            Rerun::OnFailure | Rerun::Always => {
+            _ => {
                 if lasted >= HEALTHY_RUN {
                     self.backoff.reset();
                 }

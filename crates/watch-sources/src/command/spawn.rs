@@ -1,17 +1,23 @@
 //! Starting a command on pipes or terminals.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 
+use nix::libc;
 use tokio::net::unix::pipe::{self, Receiver};
 use tokio::process::{Child, ChildStdin, Command};
 
+use crate::group::Lineage;
 use crate::{CommandOptions, OpenError, ProcessGroup};
 
 /// Wide, because programs wrap or cut their lines to fit.
 const TERMINAL_COLUMNS: u16 = 200;
 const TERMINAL_ROWS: u16 = 50;
+
+/// Python holds back what it prints to a pipe, unless this is set to anything but the empty text.
+const PYTHON_UNBUFFERED: &str = "PYTHONUNBUFFERED";
 
 pub(super) struct Spawned {
     pub child: Child,
@@ -21,56 +27,88 @@ pub(super) struct Spawned {
     pub outputs: Vec<Receiver>,
 }
 
-pub(super) fn spawn(options: &CommandOptions) -> Result<Spawned, OpenError> {
+pub(super) fn spawn(options: &CommandOptions, lineage: Lineage) -> Result<Spawned, OpenError> {
     let program = options.argv.first().filter(|program| !program.is_empty());
     let program = program.ok_or(OpenError::EmptyCommand)?;
     // Spawning reports a missing folder as if the program were missing.
     if let Some(workdir) = options.workdir.as_ref().filter(|workdir| !workdir.is_dir()) {
         return Err(OpenError::Workdir(workdir.clone()));
     }
-    try_spawn(program, options).map_err(|cause| match cause.kind() {
+    try_spawn(program, options, lineage).map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => OpenError::ProgramNotFound(program.clone()),
         _ => OpenError::Spawn { program: program.clone(), cause },
     })
 }
 
-fn try_spawn(program: &str, options: &CommandOptions) -> io::Result<Spawned> {
+fn try_spawn(program: &str, options: &CommandOptions, lineage: Lineage) -> io::Result<Spawned> {
     let mut wiring = Wiring { pty: options.pty, outputs: Vec::new(), terminal: None };
     let stdout = if options.stderr_only { Stdio::null() } else { wiring.connect()? };
     let stderr = wiring.connect()?;
-    let (mut child, group) = match wiring.terminal {
+    let mut child = match wiring.terminal {
         Some(terminal) => {
-            let command = on_terminal(program, options).stdout(stdout).stderr(stderr);
-            let child = command.spawn(terminal).map_err(into_io_error)?;
-            let group = ProcessGroup::of_session(&child)?;
-            (child, group)
+            let command = on_terminal(program, options, lineage).stdout(stdout).stderr(stderr);
+            command.spawn(terminal).map_err(into_io_error)?
         }
-        None => ProcessGroup::spawn(on_pipes(program, options).stdout(stdout).stderr(stderr))?,
+        None => on_pipes(program, options, lineage).stdout(stdout).stderr(stderr).spawn()?,
     };
+    let group = ProcessGroup::guard(&child, options.pty, Some(lineage))?;
     Ok(Spawned { stdin: child.stdin.take(), child, group, outputs: wiring.outputs })
 }
 
-fn on_pipes(program: &str, options: &CommandOptions) -> Command {
+#[allow(unsafe_code)]
+fn on_pipes(program: &str, options: &CommandOptions, lineage: Lineage) -> Command {
     let mut command = Command::new(program);
-    command.args(&options.argv[1..]);
+    command.args(&options.argv[1..]).process_group(0).env_clear().envs(environment(options));
     command.stdin(if options.hold_stdin { Stdio::piped() } else { Stdio::null() });
     if let Some(workdir) = &options.workdir {
         command.current_dir(workdir);
     }
-    if let Some(env) = options.env.clone() {
-        command.env_clear().envs(env);
-    }
+    let prepare = move || {
+        lineage.join();
+        give_up_terminal();
+        Ok(())
+    };
+    // SAFETY: it makes only system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(prepare) };
     command
 }
 
-fn on_terminal(program: &str, options: &CommandOptions) -> pty_process::Command {
+#[allow(unsafe_code)]
+fn on_terminal(program: &str, options: &CommandOptions, lineage: Lineage) -> pty_process::Command {
     let mut command = pty_process::Command::new(program).args(&options.argv[1..]);
     if let Some(workdir) = &options.workdir {
         command = command.current_dir(workdir);
     }
-    match options.env.clone() {
-        Some(env) => command.env_clear().envs(env),
-        None => command,
+    let prepare = move || {
+        lineage.join();
+        Ok(())
+    };
+    // SAFETY: it makes only system calls, and neither allocates nor locks.
+    unsafe { command.env_clear().envs(environment(options)).pre_exec(prepare) }
+}
+
+fn environment(options: &CommandOptions) -> Vec<(OsString, OsString)> {
+    // Of two values for one name, the later counts.
+    let mut variables = vec![(PYTHON_UNBUFFERED.into(), "1".into())];
+    match &options.env {
+        Some(env) => variables.extend(env.iter().map(|(name, value)| (name.into(), value.into()))),
+        None => variables.extend(std::env::vars_os()),
+    }
+    variables
+}
+
+/// Makes `/dev/tty` fail to open. A command that asked a question there would be stopped for reading
+/// from the background, and nobody would know. A new session would do the same, but the guardian
+/// could not join that.
+#[allow(unsafe_code)]
+fn give_up_terminal() {
+    // SAFETY: the path is a C string, the request takes no argument, and the descriptor is ours.
+    unsafe {
+        let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDONLY | libc::O_NONBLOCK);
+        if terminal >= 0 {
+            libc::ioctl(terminal, libc::TIOCNOTTY as _);
+            libc::close(terminal);
+        }
     }
 }
 

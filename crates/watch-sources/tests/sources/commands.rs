@@ -146,3 +146,14 @@ async fn a_run_that_cannot_start_is_reported_and_tried_again() {
     scratch.append("work/file", "");
     heard.hears(&["ran"]).await;
 }
+
+#[tokio::test]
+async fn python_is_unbuffered_unless_the_environment_says_otherwise() {
+    for (given, expected) in [(None, "[1]"), (Some(""), "[]")] {
+        let mut options = shell("echo \"[$PYTHONUNBUFFERED]\"");
+        options.argv[0] = "/bin/sh".into();
+        options.env =
+            Some(given.map(|it| ("PYTHONUNBUFFERED".into(), it.into())).into_iter().collect());
+        assert_eq!(lines_of(options).await, [expected]);
+    }
+}

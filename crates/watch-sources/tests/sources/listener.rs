@@ -17,6 +17,7 @@ pub(crate) struct Listener {
     pub source: Source,
     pub lines: Vec<String>,
     pub remarks: Vec<String>,
+    pub left_behind: Vec<watch_core::LeftBehind>,
     pub runs: Vec<(Exit, Duration)>,
     pub ending: Option<SourceEnd>,
     pub open: HashMap<u64, OpenStream>,
@@ -43,6 +44,7 @@ impl Listener {
             source,
             lines: vec![],
             remarks: vec![],
+            left_behind: vec![],
             runs: vec![],
             ending: None,
             open: HashMap::new(),
@@ -83,6 +85,7 @@ impl Listener {
             }
             SourceEvent::Parked { stream } => _ = self.open.remove(&stream).expect("parked twice"),
             SourceEvent::Remark(remark) => self.remarks.push(remark),
+            SourceEvent::LeftBehind(left) => self.left_behind.push(left),
             SourceEvent::RunEnded { exit, next_in } => {
                 assert!(self.open.is_empty());
                 self.runs.push((exit, next_in));
