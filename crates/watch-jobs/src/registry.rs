@@ -46,6 +46,12 @@ pub struct Request {
     /// they are ended.
     #[serde(skip)]
     pub keeps_leftovers: bool,
+    /// Whether a command's text runs through bash, where there is one, instead of `sh`.
+    #[serde(skip)]
+    pub(crate) prefers_bash: bool,
+    /// Whether a watch without a cooldown takes one after many notices.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) cools_down: bool,
     /// Where an earlier watch stopped.
     #[serde(skip)]
     pub resume: Option<Progress>,
@@ -71,6 +77,8 @@ impl Request {
             key: None,
             save_every: None,
             keeps_leftovers: false,
+            prefers_bash: false,
+            cools_down: false,
             resume: None,
             remembered: None,
         }
@@ -98,7 +106,7 @@ impl JobRequest for Request {
             is_queue: self.spec.overflow == Overflow::Queue,
             ignore_case: self.spec.ignore_case,
             announcer: if self.announce { Announcer::Inbox } else { Announcer::Host },
-            news: self.spec.news_rules(),
+            news: self.news_rules(),
         }
     }
 

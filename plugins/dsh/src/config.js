@@ -3,14 +3,14 @@ import { DEFAULT_BINARY } from './default-binary.js';
 
 /** @typedef {ReturnType<typeof Config>} Settings */
 
-/** Every key but `binary` is dsh-watch's, with its default. */
+/** Every key but `binary` is dsh-watch's, with its default, but that `defaultMaxEvents` has none. */
 export const Config = z.object({
   binary: z.string().default(DEFAULT_BINARY),
   pollIntervalMs: z.natural().min(50).default(300),
   maxNoticeBytes: z.natural().min(256).default(4096),
   maxConsecutiveWakes: z.natural().default(3),
   wakeRefillMs: z.natural().default(60_000),
-  defaultMaxEvents: z.natural().default(50),
+  defaultMaxEvents: z.natural(),
   maxListenersPerOwner: z.natural().min(1).default(8),
   backlogBytes: z.natural().min(1024).default(65_536),
   autoArm: z.array(z.dict(z.any())).default([]),
@@ -44,6 +44,8 @@ export function serveCommand(settings) {
     'max-events': settings.defaultMaxEvents,
     'max-watches': settings.maxListenersPerOwner,
   };
-  const flags = Object.entries(limits).map(([flag, value]) => `--${flag}=${value}`);
+  const flags = Object.entries(limits)
+    .filter(([, value]) => value !== undefined)
+    .map(([flag, value]) => `--${flag}=${value}`);
   return [settings.binary, 'serve', ...flags];
 }

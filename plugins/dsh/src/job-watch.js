@@ -19,7 +19,7 @@ import { LOSS_MARKER } from './job-output.js';
 const MAX_PENDING_BYTES = 4 * 1024 * 1024;
 /** Unlike `w`, it creates nothing. Node takes a number here, though its types do not. */
 const WRITE_ONLY = /** @type {any} */ (constants.O_WRONLY);
-const COMMAND_OPTIONS = ['workdir', 'every', 'changes', 'pty'];
+const COMMAND_OPTIONS = ['workdir', 'every', 'changes', 'pty', 'hold_stdin'];
 
 /**
  * @param {JobOutputs} outputs

@@ -8,6 +8,15 @@ import { randomUUID } from 'node:crypto';
 
 /** dsh expands `{{…}}` in a section but not in a variable, and commands do contain such braces. */
 const VARIABLE = 'watch_standing';
+const CALL_PREFIX = 'watch-standing-';
+
+/**
+ * Whether a call of the tool is ours, for a standing watch, and not the model's.
+ * @param {{callId: string}} call
+ */
+export function isStandingCall({ callId }) {
+  return callId.startsWith(CALL_PREFIX);
+}
 
 /**
  * Arms the configured watches once for each root session, and names them in its prompt.
@@ -74,7 +83,7 @@ async function armAll(ctx, agent, watches) {
  */
 async function arm(ctx, agent, watch) {
   const result = await ctx.tools.execute({
-    callId: /** @type {CallId} */ (`watch-standing-${randomUUID()}`),
+    callId: /** @type {CallId} */ (`${CALL_PREFIX}${randomUUID()}`),
     name: 'watch',
     arguments: watch,
     agent,

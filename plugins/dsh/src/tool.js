@@ -9,6 +9,7 @@ import { readFileSync } from 'node:fs';
 import { defineTool } from '@deepseek-ai/dsh-tools';
 import { watchJob } from './job-watch.js';
 import { commandLaunch, sessionFolder } from './launch.js';
+import { isStandingCall } from './standing.js';
 
 export const GUIDANCE =
   'To wait for something that a command or a log will print, arm `watch` and go on, or end your ' +
@@ -81,7 +82,9 @@ export function watchTool(ctx, owners, outputs) {
         source === 'command'
           ? await commandLaunch(ctx, target, { ...call, agent })
           : { watch: { file: path || undefined, glob: glob || undefined } };
-      const request = { ...launch, watch: { ...options, ...watch }, cwd: sessionFolder(agent) };
+      const standing = isStandingCall(call);
+      const spec = { ...options, ...watch };
+      const request = { ...launch, watch: spec, standing, cwd: sessionFolder(agent) };
       const owner = await owners.open(agent);
       return owner.arm(args.label ?? target, request, signal);
     },

@@ -71,3 +71,20 @@ test('a standing watch that is refused is named, and the others go on', async (t
   );
   assert.match(host.warnings[0], /commands need approval/);
 });
+
+test("after 50 notices a model's watch takes a cooldown, and a standing one goes on", async (t) => {
+  const host = new FakeHost(t);
+  const config = { pollIntervalMs: 50, maxConsecutiveWakes: 1000 };
+  host.load({ ...config, autoArm: [{ ...LOG, label: 'standing' }] });
+  const agent = host.createAgent();
+  await host.systemPrompt(agent);
+  await host.watch(agent, { ...LOG, label: 'own' });
+  const count = (text) => agent.transcript.split(text).length - 1;
+  for (let number = 1; number <= 52; number++) {
+    host.append('app.log', `ERROR ${number}`);
+    await until('the wakes', () => count(`ERROR ${number}`) >= (number <= 50 ? 2 : 1));
+  }
+  assert.equal(count('[watch standing'), 52);
+  assert.equal(count('takes a cooldown'), 1);
+  assert.ok([...host.jobs.all.values()].every((job) => job.status === 'running'));
+});

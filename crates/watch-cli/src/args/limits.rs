@@ -43,7 +43,7 @@ pub(crate) struct Budget {
 /// The limits of a server that runs without a daemon.
 #[derive(Debug, Default, PartialEq, Args)]
 pub(crate) struct ServerLimits {
-    /// The max_events of a watch that a model arms without one [default: 50]
+    /// The max_events of a watch that a model arms without one [default: none; a cooldown after 50 notices]
     #[arg(long, value_name = "N")]
     max_events: Option<u64>,
     /// How many watches may run at once [default: 8]
@@ -82,7 +82,7 @@ impl ServerLimits {
         limits.linger = batching.linger.unwrap_or(limits.linger);
         limits.max_notice_bytes = batching.max_notice_bytes.unwrap_or(limits.max_notice_bytes);
         limits.backlog_bytes = batching.backlog_bytes.unwrap_or(limits.backlog_bytes);
-        limits.max_events = self.max_events.unwrap_or(limits.max_events);
+        limits.max_events = self.max_events;
         limits.max_watches = self.max_watches.unwrap_or(limits.max_watches);
         limits
     }

@@ -21,6 +21,7 @@ mod leftovers;
 mod mcp;
 mod mcp_bounds;
 mod mcp_clients;
+mod mcp_defaults;
 mod mcp_waiting;
 mod messages;
 mod news;

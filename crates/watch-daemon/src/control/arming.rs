@@ -98,10 +98,7 @@ impl Service {
                     "a model cannot arm a NATS subject; ask the operator to add it to the profile",
                 ));
             }
-            // A server that a model waits for is meant to keep running.
-            if !request.spec.tells_when_ready() {
-                request.spec.max_events.get_or_insert(self.registry.limits().max_events);
-            }
+            request.apply_model_defaults(&self.registry.limits(), arming.standing);
         }
         if let Some(agent) =
             profile.as_ref().and_then(|profile| profile.agent.as_ref()).filter(|_| arming.by_model)

@@ -28,7 +28,7 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         return Err(Error::at(path, 1, format!("the agent needs a `brief`; {fix}")));
     }
     for StandingWatch { spec, .. } in &mut profile.watches {
-        spec.max_events.get_or_insert(profile.limits.max_events);
+        spec.max_events = spec.max_events.or(profile.limits.max_events);
     }
     let patch = profile.dsh_patch_path().to_string_lossy().into_owned();
     let argv = ["dsh", "--profile", "acp", "--patch", &patch].map(String::from).to_vec();
@@ -112,7 +112,7 @@ fn set_watch_key(entry: &YamlEntry, profile: &mut Profile) -> Result<(), LineFau
         "maxNoticeBytes" => limits.max_notice_bytes = number(entry)?,
         "maxConsecutiveWakes" => limits.wakes = number(entry)?,
         "wakeRefillMs" => limits.wake_refill = Span(millis(entry)?),
-        "defaultMaxEvents" => limits.max_events = number(entry)?,
+        "defaultMaxEvents" => limits.max_events = Some(number(entry)?),
         "maxListenersPerOwner" => limits.max_watches = number(entry)?,
         "backlogBytes" => limits.backlog_bytes = number(entry)?,
         // Tells our dsh plugin where this program is.

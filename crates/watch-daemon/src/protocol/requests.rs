@@ -29,6 +29,9 @@ pub struct Arm {
     /// Whether a shell's user asked, so that hints name flags.
     #[serde(default)]
     pub from_shell: bool,
+    /// With `by_model`: it is an operator's watch, so it takes no cooldown of its own accord.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub standing: bool,
     /// Answer only once a watch with `ready` or `ready_port` is ready, has ended or is late.
     #[serde(default)]
     pub wait_ready: bool,

@@ -13,6 +13,7 @@
 
 mod agenda;
 mod cooldown;
+mod late_cooldown;
 mod mute;
 mod resolved;
 mod rhythm;
@@ -55,6 +56,7 @@ impl Memory {
     pub(crate) fn listen(&mut self, rules: NewsRules, now: Stamp) {
         self.rules = rules;
         self.listening_since = now;
+        self.take_earned_cooldown();
     }
 
     pub(crate) fn lift_threshold(&mut self) {
@@ -87,6 +89,7 @@ impl Memory {
         }
         if notice.count() > 0 {
             self.passed.get_or_insert((now, now)).1 = now;
+            self.count_toward_cooldown(&mut notice);
             if let (Some(RateLevel::Reached(lines)), Some(rate)) = (level, self.rules.threshold) {
                 notice.add_remark(format!("{lines} line(s) reached the threshold of {rate}"));
             }

@@ -20,6 +20,9 @@ pub struct NewsRules {
     /// Say so when what has woken the owner has been over for this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved: Option<Duration>,
+    /// Without a `cooldown`, take one after 50 notices, and say so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cools_down: bool,
 }
 
 /// So many lines within so long, written like `20/1m`.

@@ -21,8 +21,15 @@ pub(crate) struct MemorySummary {
     pub(super) threshold: Threshold,
     pub(super) forgotten: Forgotten,
     pub(super) spared: u64,
+    /// How many notices have counted toward a [late cooldown](super::late_cooldown).
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(super) notices: u64,
     /// The job has no cooldown, and most of its wakes have been repeats.
     pub(super) is_repetitive: bool,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// All that an owner has been told of one job, in one piece.

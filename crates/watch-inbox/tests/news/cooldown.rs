@@ -161,3 +161,17 @@ fn a_cooldown_is_suggested_once_and_only_where_wakes_repeat() {
     }
     assert!(rig.repetitive.is_empty());
 }
+
+#[test]
+fn a_watch_that_cools_down_does_so_at_its_fiftieth_notice_whatever_restarts() {
+    let mut rig = Rig::new("cools_down=true");
+    rig.repeat(TIMEOUT, "1m", "30m").restart("1s").repeat(TIMEOUT, "1m", "25m");
+    assert_eq!(rig.wakes.len(), 50, "{}", rig.story());
+    assert!(rig.last().contains("[watch: after 50 notices this watch takes a cooldown of 10m"));
+    rig.restart("1s").write(TIMEOUT).wait("1m");
+    assert_eq!(rig.wakes.len(), 50, "{}", rig.story());
+    assert!(rig.write(GONE).wait("1s").last().contains(GONE));
+    assert_eq!(rig.story().matches("takes a cooldown").count(), 1);
+
+    assert_eq!(Rig::new("").repeat(TIMEOUT, "1m", "55m").wakes.len(), 55);
+}

@@ -50,6 +50,7 @@ impl Rig {
                 ("cooldown", value) => news.cooldown = Some(span(value)),
                 ("threshold", value) => news.threshold = Some(value.parse().unwrap()),
                 ("resolved", value) => news.resolved = Some(span(value)),
+                ("cools_down", value) => news.cools_down = value.parse().unwrap(),
                 ("wakes", value) => rules.policy.wakes = value.parse().unwrap(),
                 ("refill", value) => rules.policy.refill = span(value),
                 ("cap", value) => rules.policy.max_per_day = value.parse().unwrap(),

@@ -31,8 +31,9 @@ pub struct Limits {
     pub backlog_bytes: usize,
     /// A queued source is paused while this much of it waits. At least 1024.
     pub max_queue_bytes: usize,
-    /// The `max_events` of a watch that a model arms without one.
-    pub max_events: u64,
+    /// The `max_events` of a watch that a model arms without one. Default: none, and it takes a
+    /// cooldown after 50 notices.
+    pub max_events: Option<u64>,
     /// How many watches one owner may run.
     pub max_watches: usize,
     /// How many wakes may come in a burst. 0 never wakes.
@@ -55,7 +56,7 @@ impl Default for Limits {
             max_wake_bytes: None,
             backlog_bytes: settings.backlog_bytes,
             max_queue_bytes: Rules::default().max_queue_bytes,
-            max_events: 50,
+            max_events: None,
             max_watches: Rules::default().max_watches,
             wakes: policy.wakes,
             wake_refill: Span(policy.refill),

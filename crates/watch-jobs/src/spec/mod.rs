@@ -8,6 +8,7 @@ mod flags;
 mod hints;
 mod http;
 mod limits;
+mod model;
 mod nats;
 mod news;
 mod plan;
@@ -55,7 +56,7 @@ watch_options! {
     pub glob: Patterns,
     /// Run this command: a string goes through `sh -c`, and a list runs without a shell.
     #[flag(SOURCE, short = 'c', value_name = "TEXT", help = "Run a command once through `sh -c`")]
-    #[tool(string, "Shell command")]
+    #[tool(string, "Runs in bash")]
     pub command: Option<CommandLine>,
     /// Settle when this process ends; alone, or with `file`.
     #[flag(SOURCE, value_name = "PID")]
@@ -101,6 +102,7 @@ watch_options! {
     pub pty: bool,
     /// Keep the command's stdin open, for tools that exit when it closes.
     #[flag(SOURCE)]
+    #[tool(boolean, "For commands that exit when stdin closes")]
     pub hold_stdin: bool,
     /// Re-run the command at this interval, and hear only lines that it has never printed.
     #[flag(SOURCE, value_name = "D")]
@@ -190,7 +192,7 @@ watch_options! {
     pub until: Patterns,
     /// Settle after this many notices, ending the command. Default: 0, never.
     #[flag(ENDING, value_name = "N")]
-    #[tool(integer, "End after this many notices. 0: never")]
+    #[tool(integer, "End, with the command, after this many notices")]
     pub max_events: Option<u64>,
     /// Give up after this long.
     #[flag(ENDING, value_name = "D")]

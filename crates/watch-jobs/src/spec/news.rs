@@ -9,6 +9,7 @@ use watch_core::Attention;
 use watch_inbox::{NewsRules, RateError};
 
 use super::{Overflow, Refusal, Span, WatchSpec};
+use crate::Request;
 
 /// The `cooldown` and the `resolved` that `auto` implies.
 const AUTO_PATIENCE: Duration = Duration::from_secs(600);
@@ -93,6 +94,14 @@ impl WatchSpec {
             rules.threshold = self.threshold.map(|rate| rate.0);
             rules.resolved = self.resolved.map(|span| span.0).or(implied);
         }
+        rules
+    }
+}
+
+impl Request {
+    pub(crate) fn news_rules(&self) -> NewsRules {
+        let mut rules = self.spec.news_rules();
+        rules.cools_down = self.cools_down && self.spec.overflow != Overflow::Queue;
         rules
     }
 }

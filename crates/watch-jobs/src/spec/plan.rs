@@ -227,7 +227,7 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
     let Some(command) = &spec.command else {
         return Ok(spec.pid.map_or(SourcePlan::Stdin, SourcePlan::Process));
     };
-    let mut options = CommandOptions::new(command.argv());
+    let mut options = CommandOptions::new(request.argv(command));
     options.workdir =
         spec.workdir.as_deref().map(|workdir| request.resolve(workdir)).or(request.cwd.clone());
     if let Some(workdir) = options.workdir.as_ref().filter(|workdir| !workdir.is_dir()) {
