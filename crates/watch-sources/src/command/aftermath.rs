@@ -37,7 +37,7 @@ impl Aftermath {
         let task = tokio::spawn(async move {
             let patience = if keeps_them { TIME_BEFORE_KEEPING } else { TIME_TO_FINISH };
             let wait = async {
-                let leftovers = group.wait_until_empty(patience, None).await;
+                let leftovers = group.wait_until_empty(patience, None).await.unwrap_or_default();
                 let are_kept = keeps_them && !leftovers.is_empty();
                 let _ = tell.send(leftovers);
                 if are_kept {

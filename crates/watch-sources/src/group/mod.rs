@@ -92,13 +92,19 @@ impl ProcessGroup {
 
     pub(crate) async fn end(mut self, mut leader: Option<&mut Child>) -> Resistance {
         self.terminate();
-        let mut killed = self.wait_until_empty(GRACE, leader.as_deref_mut()).await;
-        self.signal(&[Signal::SIGKILL]);
-        // A killed process can take a moment to let go of its ports and locks.
-        let survivors = self.wait_until_empty(GRACE, leader).await;
-        killed.retain(|process| !survivors.contains(process));
+        let mut resistance = Resistance::default();
+        if let Some(stubborn) = self.wait_until_empty(GRACE, leader.as_deref_mut()).await {
+            self.signal(&[Signal::SIGKILL]);
+            // A killed process can take a moment to let go of its ports and locks.
+            resistance.survivors = self.wait_until_empty(GRACE, leader).await.unwrap_or_default();
+            let is_gone = |process: &NamedProcess| !resistance.survivors.contains(process);
+            resistance.killed = stubborn.into_iter().filter(is_gone).collect();
+        } else if let Some(id) = self.id {
+            // A process whose main thread has ended looks like a zombie, and may still have others.
+            let _ = killpg(id, Signal::SIGKILL);
+        }
         self.release();
-        Resistance { killed, survivors }
+        resistance
     }
 
     /// Stops guarding, and leaves whatever still runs alone.
@@ -106,24 +112,24 @@ impl ProcessGroup {
         self.let_go();
     }
 
-    /// Waits for at most `patience` until no member runs. Returns those that still do, where the
-    /// system lists them.
+    /// Waits for at most `patience` until no member runs. If that time is not enough, returns those
+    /// that still run, as far as the system lists them.
     pub(crate) async fn wait_until_empty(
         &mut self,
         patience: Duration,
         mut leader: Option<&mut Child>,
-    ) -> Vec<NamedProcess> {
+    ) -> Option<Vec<NamedProcess>> {
         let deadline = tokio::time::Instant::now() + patience;
         while self.is_occupied() {
             if tokio::time::Instant::now() >= deadline {
-                return self.members().into_iter().flatten().filter_map(named).collect();
+                return Some(self.members().into_iter().flatten().filter_map(named).collect());
             }
             match leader.as_mut().filter(|leader| leader.id().is_some()) {
                 Some(leader) => _ = tokio::time::timeout(POLL_INTERVAL, leader.wait()).await,
                 None => tokio::time::sleep(POLL_INTERVAL).await,
             }
         }
-        Vec::new()
+        None
     }
 
     /// Sleeps until no member runs, however long that takes. It waits for one at a time, since only
