@@ -11,10 +11,11 @@ use crate::console::{print, tell};
 use crate::failure::{FAILED, Failure};
 use crate::homes::Homes;
 
-const DEFAULT_PATTERN: &str = "error|exception|fatal|panic|critical|traceback";
+const LIMITS: &str =
+    "[limits]\nmax_wakes_per_day = 100   # the most that any 24 hours can cost\n\n";
 const BRIEF: &str = "\
 # What the agent is there for.
-brief = \"You are woken with new errors. Find the cause of each, and say briefly what should be done.\"
+brief = \"You are woken with new errors. Find the cause of each, and say briefly what should be done. When one is over, just note that.\"
 ";
 
 pub(crate) async fn run(init: &Init) -> Result<(), Failure> {
@@ -84,6 +85,7 @@ fn profile_text(init: &Init) -> Result<String, Failure> {
     if let Some(harness) = init.agent {
         text.push_str(&format!("{BRIEF}\n[agent]\n{}\nworkdir = {here}\n\n", harness.agent_keys));
     }
+    text.push_str(LIMITS);
     text.push_str("[[watch]]\n");
     if let Some(file) = &init.file {
         text.push_str(&format!("file = {}\n", quoted_path(file)?));
@@ -93,7 +95,9 @@ fn profile_text(init: &Init) -> Result<String, Failure> {
     }
     match &init.pattern {
         Some(pattern) => text.push_str(&format!("pattern = {}\n", Value::from(pattern))),
-        None => text.push_str(&format!("pattern = '{DEFAULT_PATTERN}'\nignore_case = true\n")),
+        None => text.push_str(
+            "auto = true   # wake for what fails, with its reason, and when that is over\n",
+        ),
     }
     text.push_str("# silence = \"1h\"   # also say when it has been quiet for this long\n");
     Ok(text)

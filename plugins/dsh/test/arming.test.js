@@ -7,7 +7,7 @@ import { FakeHost, LOG, session } from './fake-host.js';
 
 /** Runs a command as a watch, and resolves with all that it printed. */
 async function outputOf(host, agent, args) {
-  const { jobId } = await host.watch(agent, { source: 'command', ...args });
+  const { jobId } = await host.watch(agent, { source: 'command', auto: false, ...args });
   await until('the command to end', () => host.jobs.all.get(jobId).status !== 'running');
   return host.jobOutput(agent, jobId);
 }
@@ -117,4 +117,30 @@ test('a binary that is missing, foreign or of another protocol fails the call', 
 test('a bad config is refused at load', (t) => {
   assert.throws(() => new FakeHost(t).load({ pollIntervalMs: 10 }), /pollIntervalMs/);
   assert.throws(() => new FakeHost(t).load({ autoarm: [] }), /unknown config key autoarm/);
+});
+
+test('auto is the default of a call that picks no lines, but not of a standing watch', async (t) => {
+  const host = new FakeHost(t);
+  host.load({ autoArm: [{ path: 'app.log', label: 'standing' }] });
+  const agent = host.createAgent();
+  await host.systemPrompt(agent);
+  for (const [args, isAuto] of [
+    [{ path: 'app.log', pattern: '', label: 'own' }, true],
+    [{ command: 'sleep 600' }, true],
+    [{ path: 'other.log', auto: false }, false],
+    [{ path: 'other.log', where: ['a=1'] }, false],
+    [{ command: 'true', every: '1h' }, false],
+    [LOG, false],
+  ]) {
+    const { text } = await host.watch(agent, args);
+    assert.equal(text.includes('`auto: false` hears every line'), isAuto, text);
+  }
+  host.append('app.log', 'all is well');
+  await until('the wake', () => agent.transcript.includes('all is well'));
+  host.append('app.log', 'ERROR no disk');
+  await until('the next', () => {
+    agent.step();
+    return agent.transcript.includes('[watch own');
+  });
+  assert.equal(agent.transcript.split('all is well').length - 1, 1, agent.transcript);
 });

@@ -43,8 +43,9 @@ export class FakeHost {
     return agent;
   }
 
-  watch(agent, args) {
-    return this.#tools.get('watch').execute(args, { agent, signal: new AbortController().signal });
+  watch(agent, args, callId = crypto.randomUUID()) {
+    const call = { callId, agent, signal: new AbortController().signal };
+    return this.#tools.get('watch').execute(args, call);
   }
 
   jobOutput(agent, id) {
@@ -68,11 +69,11 @@ export class FakeHost {
     appendFileSync(join(this.folder, file), lines.map((line) => `${line}\n`).join(''));
   }
 
-  async #execute({ arguments: args, agent }) {
+  async #execute({ arguments: args, agent, callId }) {
     try {
       const refusal = this.guard(args);
       if (refusal) throw new Error(refusal);
-      return { isError: false, value: await this.watch(agent, args) };
+      return { isError: false, value: await this.watch(agent, args, callId) };
     } catch (error) {
       return { isError: true, error };
     }

@@ -25,7 +25,7 @@ test('when watch serve dies its jobs fail aloud, and the next call starts anothe
 
 test('unloading ends every watch and its command', async (t) => {
   const { host, agent } = session(t);
-  await host.watch(agent, { source: 'command', command: 'echo $$; exec sleep 600' });
+  await host.watch(agent, { command: 'echo $$; exec sleep 600', auto: false });
   await host.watch(host.createAgent(), LOG);
   const pid = await until('the pid', () => Number(host.jobOutput(agent, 'watch-1')));
   await host.unload();
@@ -82,7 +82,10 @@ test("after 50 notices a model's watch takes a cooldown, and a standing one goes
   const count = (text) => agent.transcript.split(text).length - 1;
   for (let number = 1; number <= 52; number++) {
     host.append('app.log', `ERROR ${number}`);
-    await until('the wakes', () => count(`ERROR ${number}`) >= (number <= 50 ? 2 : 1));
+    await until('the wakes', () => {
+      agent.step();
+      return count(`ERROR ${number}`) >= (number <= 50 ? 2 : 1);
+    });
   }
   assert.equal(count('[watch standing'), 52);
   assert.equal(count('takes a cooldown'), 1);

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { scratchFolder, until, watchBinary } from '../../../test-support/index.js';
 import { load } from '../src/index.js';
 
-const LOG = { path: 'app.log', label: 'app' };
+const LOG = { path: 'app.log', label: 'app', auto: false };
 const MODEL = { providerID: 'mock', modelID: 'm' };
 
 /** As much of opencode as the plugin touches, around the real `watch serve`. */
@@ -76,7 +76,7 @@ test('each session has its own watches, which end with it', async (t) => {
   const host = await listening(t);
   await host.say('b', 'build');
   assert.equal(await host.call('b', 'job_list', {}), '(no background jobs)');
-  await host.call('b', 'watch', { path: 'other.log' });
+  await host.call('b', 'watch', { path: 'other.log', auto: false });
   await host.endTurn('b');
   await host.hooks.event({ event: { type: 'session.deleted', properties: { info: { id: 'a' } } } });
   host.log('for a');

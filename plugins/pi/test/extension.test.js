@@ -20,7 +20,7 @@ async function pi(t) {
   t.after(() => emit('session_shutdown'));
   const call = async (name, args, signal) =>
     (await tools.get(name).execute('id', args, signal, undefined, { cwd })).content[0].text;
-  await call('watch', { path: 'app.log', label: 'app' });
+  await call('watch', { path: 'app.log', label: 'app', auto: false });
   return {
     emit,
     call,

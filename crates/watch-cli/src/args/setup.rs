@@ -33,7 +33,7 @@ pub(crate) struct Init {
     /// Or listen to this command
     #[arg(short, long, value_name = "CMD", group = "source")]
     pub(crate) command: Option<String>,
-    /// Hear lines that match [default: errors, in any case]
+    /// Hear lines that match [default: the watch decides, as with --auto]
     #[arg(short = 'e', long, value_name = "RE")]
     pub(crate) pattern: Option<String>,
     /// The agent to wake, in the current folder [default: none; wakes wait for `watch wait`]

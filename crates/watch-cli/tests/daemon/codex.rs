@@ -31,7 +31,7 @@ fn call(mcp: &mut Mcp, thread: &str, tool: &str, arguments: Value) -> String {
 }
 
 fn log() -> Value {
-    json!({"path": "app.log", "label": "log"})
+    json!({"path": "app.log", "label": "log", "auto": false})
 }
 
 impl Codex {
@@ -98,7 +98,8 @@ fn each_thread_is_woken_by_its_own_watches_only() {
     let mut codex = Codex::new();
     codex.world.write("other.log", "");
     let mut first = codex.arm("first", log());
-    let mut second = codex.arm("second", json!({"path": "other.log", "label": "log"}));
+    let mut second =
+        codex.arm("second", json!({"path": "other.log", "label": "log", "auto": false}));
     first.becomes("idle");
     second.becomes("idle");
     for line in ["one", "two"] {

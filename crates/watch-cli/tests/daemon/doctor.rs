@@ -46,6 +46,8 @@ fn init_writes_a_profile_that_passes_the_check() {
 fn a_profile_from_init_hears_errors() {
     let world = World::new();
     assert_has(world.run("init p.toml --file app.log"), "watch wait --profile p.toml");
+    assert_has(world.read("p.toml"), "\nauto = true");
+    assert_eq!(world.json("check")["max_wakes_per_day"], 100);
     let _daemon = world.daemon();
     world.log("all is well\nTypeError: x\nERROR y");
     let wake = world.ask("wait");

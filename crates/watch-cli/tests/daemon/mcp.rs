@@ -33,7 +33,7 @@ fn the_tools_are_short_and_honest() {
             ["watch_mute", false, false]
         ])
     );
-    for advice in ["Do not poll", "failure signatures", "max_events ends the command"] {
+    for advice in ["Do not poll", "Give only `command`"] {
         assert_has(text(&tools[0]["description"]), advice);
     }
     assert!(tools.to_string().len() < 4000);
@@ -99,12 +99,12 @@ fn unused_arguments_may_be_null_or_empty() {
 }
 
 #[test]
-fn a_models_watch_ends_after_the_default_number_of_notices() {
+fn a_models_watch_ends_after_the_number_of_notices_that_the_limits_set() {
     let world = World::new();
     let mut mcp = Mcp::start(&world, "--max-events 1");
     mcp.call(
         "watch",
-        json!({"source": "command", "command": "echo $$ >pid; echo hi; exec sleep 600"}),
+        json!({"source": "command", "command": "echo $$ >pid; echo hi; exec sleep 600", "auto": false}),
     );
     assert_has(mcp.call("watch_wait", json!({})), "event budget exhausted after 1 notice(s)");
     until("the command's end", || !is_running(world.pid_in("pid")));

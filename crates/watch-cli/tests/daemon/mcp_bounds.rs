@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use crate::rig::{Mcp, World, assert_has, until};
 
 fn file(path: &str) -> Value {
-    json!({"source": "file", "path": path, "from_start": true})
+    json!({"source": "file", "path": path, "from_start": true, "auto": false})
 }
 
 fn command(command: &str) -> Value {
-    json!({"source": "command", "command": command})
+    json!({"source": "command", "command": command, "auto": false})
 }
 
 fn lay_out_folders(world: &World) {
@@ -97,7 +97,7 @@ fn no_match_of_a_glob_leads_out_either() {
     world.write("open/b.log", "public\n");
     let mut mcp = Mcp::start(&world, "--allow-files open");
     assert_has(mcp.refusal("watch", json!({"glob": "*/key"})), "outside");
-    mcp.call("watch", json!({"glob": "open/**", "from_start": true}));
+    mcp.call("watch", json!({"glob": "open/**", "from_start": true, "auto": false}));
     let mut heard = String::new();
     until("the line and the remark", || {
         heard += &mcp.call("watch_wait", json!({}));
@@ -154,7 +154,7 @@ fn narrowing_the_profile_ends_the_watches_that_it_no_longer_allows() {
     let daemon = world.daemon();
     let mut mcp = Mcp::start(&world, "--profile p.toml");
     for path in ["private/key", "open/a.log"] {
-        mcp.call("watch", json!({"source": "file", "path": path}));
+        mcp.call("watch", json!({"source": "file", "path": path, "auto": false}));
     }
     world.edit_profile(", 'private'", "");
     daemon.reload();

@@ -56,7 +56,7 @@ fn the_lines_of_a_replaced_run_keep_their_id_and_are_marked() {
     let mut mcp = Mcp::start(&world, "");
     let run = |says: &str| {
         let command = format!("echo {says}; echo $$ >{says}; exec sleep 600");
-        json!({"command": command, "label": "dev"})
+        json!({"command": command, "label": "dev", "auto": false})
     };
     mcp.call("watch", run("old"));
     world.pid_in("old");

@@ -41,3 +41,37 @@ fn stdin_is_held_on_request() {
     mcp.call("watch", json!({"command": command, "pattern": "status", "hold_stdin": true}));
     assert_has(mcp.call("watch_wait", json!({})), "\nstatus 124");
 }
+
+#[test]
+fn auto_is_on_unless_the_call_says_which_lines_it_wants() {
+    let world = World::new();
+    let mut mcp = Mcp::start(&world, "");
+    for (call, is_auto) in [
+        (json!({"path": "app.log"}), true),
+        (json!({"glob": "*.log", "pattern": "", "where": []}), true),
+        (json!({"command": "sleep 600", "exclude": "x"}), true),
+        (json!({"path": "app.log", "pattern": "x"}), false),
+        (json!({"path": "app.log", "where": ["a=1"]}), false),
+        (json!({"path": "app.log", "auto": false}), false),
+        (json!({"command": "true", "every": "1h"}), false),
+    ] {
+        let answer = mcp.call("watch", call.clone());
+        assert_eq!(answer.contains("`auto: false` hears every line"), is_auto, "{call}: {answer}");
+    }
+}
+
+#[test]
+fn a_command_alone_wakes_once_with_the_reason_even_if_it_leaves_a_process() {
+    let world = World::new();
+    let mut mcp = Mcp::start(&world, "");
+    let build = "echo compiling; sleep 0.5; echo 'error: no such module'; exit 2";
+    for (command, ending) in [
+        (build.to_owned(), "stream died (exit code: 2)"),
+        (format!("setsid sleep 600 & {build}"), "(exit code: 2); still running"),
+    ] {
+        mcp.call("watch", json!({"command": command}));
+        let wake = mcp.call("watch_wait", json!({}));
+        assert_has(&wake, "\nerror: no such module");
+        assert_has(&wake, ending);
+    }
+}

@@ -78,7 +78,7 @@ fn a_channel_pushes_under_the_budget_and_the_lines_stay_readable() {
     assert_eq!(push(&mut mcp), json!({"content": notice("one"), "meta": {"job_id": "watch-1"}}));
     assert_eq!(mcp.call("job_output", next_output()), "one\n[status: running]");
 
-    mcp.call("watch", json!({"source": "command", "command": "echo two"}));
+    mcp.call("watch", json!({"source": "command", "command": "echo two", "auto": false}));
     crate::rig::until("its end", || mcp.call("job_list", json!({})).contains("completed"));
     assert_has(mcp.call("watch_wait", json!({})), "1 line:\ntwo");
 }

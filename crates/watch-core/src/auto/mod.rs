@@ -266,6 +266,12 @@ impl Observer {
         self.habit.patience().filter(|_| self.keeps_transcript())
     }
 
+    /// What a command has left running is taken for a server, whose silence is no stall.
+    pub(crate) fn take_for_server(&mut self) {
+        (self.is_server, self.is_serving) = (true, true);
+        self.habit.is_at_rest = true;
+    }
+
     pub(crate) fn take_findings(&mut self) -> Vec<RunFinding> {
         std::mem::take(&mut self.findings)
     }

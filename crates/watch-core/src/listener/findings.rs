@@ -34,6 +34,14 @@ impl Listener {
         self.shared.observe(now, 0, |it, quoting| it.end(now, has_failed, false, quoting));
     }
 
+    /// Concludes a command that has exited and has left processes running.
+    pub(crate) fn conclude_with_leftovers(&mut self, now: Instant, has_failed: bool) {
+        self.shared.observe(now, 0, |it, quoting| {
+            it.end(now, has_failed, true, quoting);
+            it.take_for_server();
+        });
+    }
+
     /// Adds how the command's last run went to the watch's `last` notice, in the room that is left.
     /// Returns whether there was anything to say.
     pub(crate) fn add_outcome(

@@ -40,14 +40,16 @@ impl Watch {
         };
         let settlement = self.settle(&stop).map(|mut settlement| {
             self.add_remarks(&mut settlement, is_command_running);
-            if self.leftovers == Some(Leftovers::Kept) && matches!(stop, StopCause::SourceEnded(_))
-            {
+            let ends_with_leftovers = self.leftovers == Some(Leftovers::Kept)
+                && matches!(stop, StopCause::SourceEnded(_));
+            if ends_with_leftovers {
                 settlement.remarks.push("what the command left running has ended too".to_owned());
             }
             let is_cut_short =
                 matches!(stop, StopCause::Fulfilled(_)) || settlement.is_until_matched();
-            if is_cut_short || !self.listener.add_outcome(now, &mut notice, settlement.is_failure())
-            {
+            // The failure of a command that left processes behind was told when it exited.
+            let has_failed = settlement.is_failure() && !ends_with_leftovers;
+            if is_cut_short || !self.listener.add_outcome(now, &mut notice, has_failed) {
                 settlement.last_lines = self.last_lines(&settlement, &stop);
             }
             settlement

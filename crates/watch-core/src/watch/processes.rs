@@ -69,6 +69,7 @@ impl Watch {
         let remark = match fate {
             Leftovers::Ended => format!("stopped what the command left behind: {processes}"),
             Leftovers::Kept => {
+                self.listener.conclude_with_leftovers(now, left.exit != Exit::Code(0));
                 let how = match &left.exit {
                     Exit::Code(code) => format!("exit code: {code}"),
                     Exit::Signal(name) => format!("signal: {name}"),

@@ -1,7 +1,7 @@
 //! What a command leaves behind.
 
 use insta::assert_snapshot;
-use watch_core::{Exit, LeftBehind, NamedProcess};
+use watch_core::{Attention, Exit, LeftBehind, NamedProcess};
 
 use crate::rig::Rig;
 
@@ -34,4 +34,15 @@ fn what_each_run_leaves_behind_is_told_once() {
     @20
     [watch: stopped what the command left behind: 1 (no de)]
     ");
+}
+
+#[test]
+fn under_auto_the_reason_is_told_once_and_a_quiet_leftover_is_no_stall() {
+    let mut rig = Rig::new(|settings, _| {
+        settings.filter.patterns.clear();
+        settings.attention = Attention::Command;
+    });
+    leave(rig.write("error: no such task\n"), 2, 1, true).wait(3_600_000);
+    assert_eq!(rig.notices.len(), 1, "{}", rig.story());
+    assert_eq!(rig.exit(2).bodies().concat().matches("no such task").count(), 1);
 }

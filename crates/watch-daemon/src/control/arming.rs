@@ -18,6 +18,7 @@ impl Service {
     }
 
     pub(super) async fn arm(&self, owner: &str, arming: Arm) -> Result<Armed, Fault> {
+        let is_by_model = arming.by_model && !arming.standing;
         let request = self.request(owner, arming)?;
         // A command may need what its forerunner holds, such as a port. A file needs no gap.
         let may_need_port = request.spec.command.is_some() || request.spec.listen.is_some();
@@ -30,6 +31,13 @@ impl Service {
         let mut text = format!("Watch armed ({}) on {}: {}.", job.id, job.source, job.target);
         if let Some(old) = &request.replaces {
             text.push_str(&format!(" It replaces {old}, which had the same label."));
+        }
+        let spec = &request.spec;
+        let is_unfiltered = spec.pattern.0.is_empty() && spec.r#where.0.is_empty();
+        if is_by_model && is_unfiltered && spec.auto == Some(true) {
+            text.push_str(
+                " `auto` is on, so only outcomes wake you; `auto: false` hears every line.",
+            );
         }
         let mut warnings = request.warnings();
         if request.file().is_none() {

@@ -31,8 +31,7 @@ pub struct Limits {
     pub backlog_bytes: usize,
     /// A queued source is paused while this much of it waits. At least 1024.
     pub max_queue_bytes: usize,
-    /// The `max_events` of a watch that a model arms without one. Default: none, and it takes a
-    /// cooldown after 50 notices.
+    /// The `max_events` of a watch that a model arms without one. Default: a cooldown after 50.
     pub max_events: Option<u64>,
     /// How many watches one owner may run.
     pub max_watches: usize,

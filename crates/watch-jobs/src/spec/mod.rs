@@ -52,7 +52,7 @@ watch_options! {
     pub file: Paths,
     /// Follow every file that matches, now or later; ** crosses folders. Quote it in a shell.
     #[flag(SOURCE, value_name = "PATTERN")]
-    #[tool(string, "Every file that matches, now or later, e.g. logs/**/*.log")]
+    #[tool(string, "Files, also later ones, e.g. logs/**/*.log")]
     pub glob: Patterns,
     /// Run this command: a string goes through `sh -c`, and a list runs without a shell.
     #[flag(SOURCE, short = 'c', value_name = "TEXT", help = "Run a command once through `sh -c`")]
@@ -84,7 +84,7 @@ watch_options! {
     pub nats_ca: Option<PathBuf>,
     /// Hear what the file or subject already holds, or the first run of `every`.
     #[flag(SOURCE)]
-    #[tool(boolean, "Also hear what is already there")]
+    #[tool(boolean, "Also hear existing lines")]
     pub from_start: bool,
     /// The source's encoding, such as utf-16le or shift_jis. Default: UTF-8.
     #[flag(SOURCE, value_name = "NAME")]
@@ -102,11 +102,11 @@ watch_options! {
     pub pty: bool,
     /// Keep the command's stdin open, for tools that exit when it closes.
     #[flag(SOURCE)]
-    #[tool(boolean, "For commands that exit when stdin closes")]
+    #[tool(boolean, "Keep stdin open")]
     pub hold_stdin: bool,
     /// Re-run the command at this interval, and hear only lines that it has never printed.
     #[flag(SOURCE, value_name = "D")]
-    #[tool(string, "Re-run the command at this interval; hear only new lines")]
+    #[tool(string, "Re-run at this interval; hear only new lines")]
     pub every: Option<Span>,
     /// With `every`: hear lines that the last run did not print.
     #[flag(SOURCE)]
@@ -118,7 +118,7 @@ watch_options! {
 
     /// Hear lines that match, in JavaScript's syntax. Default: every line, unless `auto` is given.
     #[flag(HEARING, short = 'e')]
-    #[tool(string, "JavaScript regex. Default: every line")]
+    #[tool(string, "JavaScript regex")]
     pub pattern: Patterns,
     /// Hear only lines whose field passes, as in 'status >= 500': a JSON path, a logfmt key or a
     /// named group of `pattern`, then = != > >= < <= ~ or !~, then a value.
@@ -131,7 +131,7 @@ watch_options! {
     pub exclude: Patterns,
     /// Hear these lines whatever the filter, show them first, and let them use reserved credits.
     #[flag(HEARING)]
-    #[tool(string, "Lines that pass the filter and may use reserved wakes")]
+    #[tool(string, "Lines that pass the filter and come first")]
     pub urgent: Patterns,
     /// Ignore case in every pattern.
     #[flag(HEARING, short = 'i')]
@@ -173,7 +173,7 @@ watch_options! {
 
     /// Decide what is worth a wake: a failure with its reason, a run that passes, a server that is up, a stall. Implies a `cooldown` of 10m.
     #[flag(NEWS, num_args = 0, default_missing_value = "true")]
-    #[tool(boolean, "Default without pattern: wake only for outcomes. false: every line")]
+    #[tool(boolean, "false: hear every line")]
     pub auto: Option<bool>,
     /// Wake for each kind of line once, count its repeats, and remind after this long, then twice as long each time.
     #[flag(NEWS, value_name = "D")]
@@ -192,7 +192,7 @@ watch_options! {
     pub until: Patterns,
     /// Settle after this many notices, ending the command. Default: 0, never.
     #[flag(ENDING, value_name = "N")]
-    #[tool(integer, "End, with the command, after this many notices")]
+    #[tool(integer, "End after this many notices")]
     pub max_events: Option<u64>,
     /// Give up after this long.
     #[flag(ENDING, value_name = "D")]

@@ -79,6 +79,9 @@ impl Mcp {
 
     /// Arms the same watch as [`LOG`](super::LOG).
     pub(crate) fn watch_log(&mut self) -> String {
-        self.call("watch", json!({"source": "file", "path": "app.log", "label": "log"}))
+        self.call(
+            "watch",
+            json!({"source": "file", "path": "app.log", "label": "log", "auto": false}),
+        )
     }
 }
