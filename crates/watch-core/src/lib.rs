@@ -53,7 +53,7 @@ pub use fleet::FleetMessage;
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
 pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
 pub use listener::{BUFFERING_HINT, Listener, Settings};
-pub use notice::{Heading, Notice, NoticeBuilder, Rendered, quote_lines, shows_line};
+pub use notice::{Heading, Notice, NoticeBuilder, Rendered, quote_lines, unshown_lines};
 pub use pattern::{Pattern, PatternError};
 pub use redactor::Redactor;
 pub use seen::Seen;

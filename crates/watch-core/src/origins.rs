@@ -35,6 +35,21 @@ pub(crate) fn run_heading(origin: Option<&str>, previous: Option<&str>) -> Strin
     }
 }
 
+/// A shown line without the `[×59 …] ` and the `[2 origins: …] ` that count it.
+pub(crate) fn without_count_markers(shown: &str) -> &str {
+    let Some((_, line)) = shown.strip_prefix("[×").and_then(|rest| rest.split_once("] ")) else {
+        return shown;
+    };
+    let origins = line.split_once("] ").filter(|(marker, _)| is_origins_marker(marker));
+    origins.map_or(line, |(_, line)| line)
+}
+
+fn is_origins_marker(marker: &str) -> bool {
+    let Some((count, _)) = marker.split_once(" origins") else { return false };
+    let count = count.strip_prefix("[about ").or(count.strip_prefix('['));
+    count.is_some_and(|count| count.parse::<u64>().is_ok())
+}
+
 /// A set of origins in bounded memory. Adding an origin twice, or through two sets, counts it once.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Origins {

@@ -1,7 +1,7 @@
 //! The words for how a job ended.
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Settlement, one_line, quote_lines};
+use watch_core::{Settlement, one_line, unshown_lines};
 
 use crate::JobInfo;
 
@@ -30,9 +30,9 @@ pub(crate) struct HeldSettlement {
 
 impl JobInfo {
     /// The words for how this job ended: the remarks, `background job … finished [status: …]`, then
-    /// the last lines.
-    pub fn settlement_text(&self, settlement: &Settlement) -> String {
-        HeldSettlement::new(self, settlement.clone(), Announcer::Inbox).text(&self.id)
+    /// those of the last lines that the reader has not been `shown`.
+    pub fn settlement_text(&self, settlement: &Settlement, shown: &str) -> String {
+        HeldSettlement::new(self, settlement.clone(), Announcer::Inbox).text(&self.id, shown)
     }
 }
 
@@ -41,9 +41,17 @@ impl HeldSettlement {
         Self { target: job.target.clone(), settlement, announcer }
     }
 
-    pub(crate) fn text(&self, job: &str) -> String {
+    pub(crate) fn text(&self, job: &str, shown: &str) -> String {
         let text = self.remarks_within(usize::MAX) + "\n" + &self.sentence(job, usize::MAX);
-        text[1..].to_owned() + &self.last_lines_within(job, usize::MAX)
+        text[1..].to_owned() + &self.last_lines_within(job, shown, usize::MAX)
+    }
+
+    /// The host's own words need no wake for last lines that have all been `shown`.
+    pub(crate) fn drop_if_all_shown(&mut self, shown: &str) {
+        let last_lines = &mut self.settlement.last_lines;
+        if self.announcer == Announcer::Host && unshown_lines(last_lines, shown).is_empty() {
+            last_lines.clear();
+        }
     }
 
     /// Whether a wake would have anything to say about it.
@@ -53,18 +61,15 @@ impl HeldSettlement {
             || !self.settlement.remarks.is_empty()
     }
 
-    /// What follows `notice` in a wake, within `room` bytes and a newline before it.
-    pub(crate) fn text_after(&self, job: &str, notice: &str, room: usize) -> String {
+    /// What follows all that has been `shown` of its job, within `room` bytes and a newline before it.
+    pub(crate) fn text_after(&self, job: &str, shown: &str, room: usize) -> String {
         let mut text = match self.announcer {
             Announcer::Inbox => format!("\n{}", self.sentence(job, room)),
             Announcer::Host => String::new(),
         };
         text.insert_str(0, &self.remarks_within((room + 1).saturating_sub(text.len())));
-        let is_shown = |last: &String| notice.lines().any(|line| line == last);
-        if !self.settlement.last_lines.iter().all(is_shown) {
-            text += &self.last_lines_within(job, (room + 1).saturating_sub(text.len()));
-        }
-        text
+        let left = (room + 1).saturating_sub(text.len());
+        text + &self.last_lines_within(job, shown, left)
     }
 
     /// Each after a newline, or none if they do not fit in `room`.
@@ -85,16 +90,12 @@ impl HeldSettlement {
         say(&one_line(&self.target, (left - detail.len()).min(MAX_TARGET_BYTES)), &detail)
     }
 
-    /// As many as fit in `room`, from the newest, each after a newline.
-    fn last_lines_within(&self, job: &str, room: usize) -> String {
-        for skipped in 0..self.settlement.last_lines.len() {
-            let lines =
-                quote_lines(self.settlement.last_lines[skipped..].iter().map(String::as_str));
-            let text = format!("\n[watch: last lines of {job}]{lines}");
-            if text.len() <= room {
-                return text;
-            }
-        }
-        String::new()
+    /// As many of those that were not `shown` as fit in `room`, from the newest, each after a
+    /// newline.
+    fn last_lines_within(&self, job: &str, shown: &str, room: usize) -> String {
+        let lines = unshown_lines(&self.settlement.last_lines, shown);
+        let from =
+            |first: usize| format!("\n[watch: last lines of {job}]\n{}", lines[first..].join("\n"));
+        (0..lines.len()).map(from).find(|text| text.len() <= room).unwrap_or_default()
     }
 }

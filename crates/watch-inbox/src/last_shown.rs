@@ -1,16 +1,12 @@
 //! The end of what wakes have shown of a job, so that its last lines do not say it again.
 
-use watch_core::shows_line;
-
-use crate::ending::HeldSettlement;
-
-/// Enough for an ending's few lines, and the headers and markers between them.
-const KEPT_BYTES: usize = 2048;
+/// Enough for the two newest notices of the usual size.
+const KEPT_BYTES: usize = 8192;
 
 /// It is not saved: after a restart, a line may be said twice.
 #[derive(Debug, Default)]
 pub(crate) struct LastShown {
-    text: Box<str>,
+    pub(crate) text: Box<str>,
 }
 
 impl LastShown {
@@ -24,12 +20,5 @@ impl LastShown {
     /// The owner may not have seen it after all.
     pub(crate) fn forget(&mut self) {
         self.text = Box::default();
-    }
-
-    /// `ending` without the last lines that have been shown, unless they are all that it has to say.
-    pub(crate) fn spare(&self, ending: &HeldSettlement) -> HeldSettlement {
-        let mut spared = ending.clone();
-        spared.settlement.last_lines.retain(|line| !shows_line(&self.text, line));
-        if spared.is_worth_telling() { spared } else { ending.clone() }
     }
 }

@@ -72,7 +72,7 @@ impl RoomClaim {
     }
 
     pub(crate) fn of_ending(ending: Option<&HeldSettlement>, job: &str) -> Self {
-        ending.map_or(Self::default(), |ending| Self::new(ending.text(job).len(), ENDING_FLOOR))
+        ending.map_or(Self::default(), |ending| Self::new(ending.text(job, "").len(), ENDING_FLOOR))
     }
 
     pub(crate) fn plus(self, other: Self) -> Self {
@@ -86,14 +86,15 @@ pub(crate) struct PartDraft<'a> {
     pub(crate) held: &'a HeldNotice,
     pub(crate) heading: Heading,
     pub(crate) notice: Option<Notice>,
-    pub(crate) ending: Option<HeldSettlement>,
+    /// What earlier wakes have shown of the job.
+    pub(crate) shown: &'a str,
 }
 
 impl PartDraft<'_> {
     fn claims(&self) -> [RoomClaim; 2] {
         [
             RoomClaim::of_notice(self.notice.as_ref(), &self.heading),
-            RoomClaim::of_ending(self.ending.as_ref(), &self.job.id),
+            RoomClaim::of_ending(self.held.ending.as_ref(), &self.job.id),
         ]
     }
 
@@ -103,8 +104,13 @@ impl PartDraft<'_> {
             (notice, rendered)
         });
         let mut text = notice.as_ref().map_or(String::new(), |(_, rendered)| rendered.text.clone());
-        if let Some(ending) = &self.ending {
-            text += &ending.text_after(&self.job.id, &text, ending_room);
+        if let Some(ending) = &self.held.ending {
+            let shown = format!("{}\n{text}", self.shown);
+            text += &ending.text_after(&self.job.id, &shown, ending_room);
+            if text.is_empty() {
+                // A repeat is better than a wake without a word.
+                text = ending.text_after(&self.job.id, "", ending_room);
+            }
         }
         Part {
             job: self.job.clone(),

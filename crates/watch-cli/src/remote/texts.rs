@@ -28,12 +28,15 @@ pub(super) fn list_by_owner(answer: &Jobs) -> String {
 pub(crate) fn output(answer: &JobOutput) -> String {
     let heard = answer.text.as_str();
     let mut output = if heard.is_empty() { "(no new output)" } else { heard }.to_owned();
-    let last_lines = answer.last_lines.iter().map(String::as_str);
+    let last_lines = watch_core::unshown_lines(&answer.last_lines, heard);
     if answer.more {
         output.push_str("\n[watch: more output is waiting; read again]");
-    } else if !last_lines.clone().all(|last| heard.lines().any(|line| line == last)) {
-        let quoted = watch_core::quote_lines(last_lines);
-        output.push_str(&format!("\n[watch: last lines of {}]{quoted}", answer.job));
+    } else if !last_lines.is_empty() {
+        output.push_str(&format!(
+            "\n[watch: last lines of {}]\n{}",
+            answer.job,
+            last_lines.join("\n")
+        ));
     }
     for remark in &answer.remarks {
         output.push_str(&format!("\n[watch: {remark}]"));

@@ -7,6 +7,7 @@ use crate::Notice;
 use crate::event::shorten::missing_lines;
 use crate::fold::{Entry, Kind};
 use crate::lines::{Line, Tag};
+use crate::origins::without_count_markers;
 
 /// Beside a kind's first example. The centre shows no more than a few.
 const MORE_EXAMPLES: usize = 3;
@@ -56,23 +57,13 @@ impl FleetMessage {
 fn wire_kind(kind: &Kind, others: &[&Entry]) -> WireKind {
     let mut examples = vec![wire_event(&kind.first)];
     examples.extend(others.iter().map(|entry| wire_event(entry)));
-    let times = split_reminder(kind.first.gist()[0]).map_or(kind.times, |(times, _)| times);
+    let times = reminder_count(kind.first.gist()[0]).unwrap_or(kind.times);
     WireKind { times, heard: kind.heard, examples }
 }
 
-/// The count and the line of `[×59 since 12:00:03] line`. The centre shows counts its own way.
-fn split_reminder(shown: &str) -> Option<(u64, &str)> {
-    let (marker, line) = shown.strip_prefix("[×")?.split_once("] ")?;
-    let times = marker.split(' ').next()?.parse().ok()?;
-    // The files of one host, which the centre would take for part of the line.
-    let origins = line.split_once("] ").filter(|(marker, _)| is_origins_marker(marker));
-    Some((times, origins.map_or(line, |(_, line)| line)))
-}
-
-fn is_origins_marker(marker: &str) -> bool {
-    let Some((count, _)) = marker.split_once(" origins") else { return false };
-    let count = count.strip_prefix("[about ").or(count.strip_prefix('['));
-    count.is_some_and(|count| count.parse::<u64>().is_ok())
+/// The count of `[×59 since 12:00:03] line`. The centre shows counts its own way.
+fn reminder_count(shown: &str) -> Option<u64> {
+    shown.strip_prefix("[×")?.split([' ', ']']).next()?.parse().ok()
 }
 
 /// A stream's line that looks like a marker has been escaped, so each marker here is ours.
@@ -85,7 +76,7 @@ fn wire_event(entry: &Entry) -> WireEvent {
             before.skipped = before.skipped.saturating_add(skipped as u32);
             continue;
         }
-        let shown = split_reminder(shown).map_or(shown, |(_, line)| line);
+        let shown = without_count_markers(shown);
         let Line { text, tag, .. } = Line::from_shown(shown, true);
         let cut = match tag {
             Tag::Cut => Some(Cut::TooLong),

@@ -4,20 +4,21 @@ mod frames;
 mod numbered;
 mod outcome;
 mod render;
+mod repeated;
 mod select;
 mod sift;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::envelope;
 use crate::fold::{self, Kind};
 use crate::lines::{Line, NewestLines, Tag};
 use crate::origins::run_heading;
-use crate::text::display::{CUT, REMARK_BYTES, push_escaped};
+use crate::text::display::{REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
 pub use numbered::NoticeBuilder;
 pub(crate) use outcome::RunOutcome;
 pub use render::Heading;
+pub use repeated::unshown_lines;
 pub use select::Rendered;
 
 /// Older remarks give way to newer ones past this many.
@@ -153,17 +154,5 @@ pub fn quote_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
         text.push('\n');
         push_escaped(&mut text, line);
         text
-    })
-}
-
-/// Whether the text of a notice shows one of a listener's [last lines](crate::Listener::last_lines):
-/// as it is, with a count before it, or without its envelope.
-pub fn shows_line(text: &str, last_line: &str) -> bool {
-    let start = last_line.strip_suffix(CUT);
-    let body = envelope::open(last_line).body;
-    text.lines().any(|shown| {
-        let counted = shown.strip_prefix("[×").and_then(|rest| rest.split_once("] "));
-        let shown = counted.map_or(shown, |(_, line)| line);
-        shown == last_line || shown == body || start.is_some_and(|start| shown.starts_with(start))
     })
 }

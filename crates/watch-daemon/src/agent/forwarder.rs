@@ -146,7 +146,8 @@ fn add_part(message: &mut FleetMessage, part: &Part, room: usize) {
     }
     if let Some(settlement) = &part.settlement {
         let mut remark = format!("finished as {}, {}", settlement.status, settlement.detail);
-        let lines = &settlement.last_lines;
+        let shown = part.notice.as_ref().map_or("", |(_, rendered)| &rendered.text);
+        let lines = watch_core::unshown_lines(&settlement.last_lines, shown);
         if !lines.is_empty() {
             let last = lines[lines.len().saturating_sub(LAST_LINES)..].join(" | ");
             remark.push_str(&format!("; last lines: {last}"));

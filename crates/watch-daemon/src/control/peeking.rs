@@ -70,12 +70,8 @@ fn ended_text(output: BacklogRead) -> String {
     if output.more {
         text.push_str("\n[watch: more output is waiting]");
     }
-    if let Some(mut settlement) = output.job.settlement {
-        let is_shown = |last: &String| output.text.lines().any(|line| line == last);
-        if settlement.last_lines.iter().all(is_shown) {
-            settlement.last_lines.clear();
-        }
-        text.extend(["\n", &output.job.info.settlement_text(&settlement)]);
+    if let Some(settlement) = &output.job.settlement {
+        text.extend(["\n", &output.job.info.settlement_text(settlement, &output.text)]);
     }
     text
 }

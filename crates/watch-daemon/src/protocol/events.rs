@@ -97,7 +97,7 @@ impl SettledEvent {
             status: settled.status,
             detail: settled.detail.clone(),
             exit_code: settled.exit_code,
-            text: part.job.settlement_text(settled),
+            text: part.job.settlement_text(settled, ""),
             last_lines: settled.last_lines.clone(),
             notice: None,
             wake: None,

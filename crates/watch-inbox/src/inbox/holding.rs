@@ -61,7 +61,8 @@ impl OwnerInbox {
             job.state.has_ended = true;
             job.is_state_unsaved = true;
             job.is_reserved = announcer == Announcer::Host;
-            held.ending = Some(HeldSettlement::new(&job.info, settlement, announcer));
+            let ending = HeldSettlement::new(&job.info, settlement, announcer);
+            held.ending.insert(ending).drop_if_all_shown(&job.last_shown.text);
         }
         self.sift(id, &mut held, now.instant);
         if let Some(job) = self.jobs.get_mut(id) {

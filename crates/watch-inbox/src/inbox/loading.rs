@@ -80,13 +80,12 @@ impl OwnerInbox {
         for Share { job: job_id, held, .. } in &outstanding.shares {
             let job = self.jobs.get(job_id)?;
             let heading = job.heading(job_id).with_advice(&self.reader.advice(job_id.as_str()));
-            let ending = held.ending.as_ref().map(|ending| job.last_shown.spare(ending));
             drafts.push(PartDraft {
                 job: &job.info,
                 held,
                 heading,
                 notice: held.notice(&job.log),
-                ending,
+                shown: &job.last_shown.text,
             });
         }
         let cap = self.cap(outstanding.shares.iter().map(|share| &share.held));
