@@ -31,7 +31,8 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// The most wakes in 24 hours, leaving out retries and operators' messages.
+    /// The most wakes in 24 hours, leaving out retries and operators' messages. Without
+    /// `with_urgent` it leaves out the reserve too, which a job may spend once, for its end.
     pub fn worst_case_per_day(&self, with_urgent: bool) -> u64 {
         let refills = DAY.as_nanos().checked_div(self.refill.as_nanos()).unwrap_or(0) as u64;
         let bucket =

@@ -84,10 +84,16 @@ impl HeldNotice {
         }
     }
 
-    pub(crate) fn need(&self) -> Need {
+    /// Whether a wake of `wake_bytes` would tell of its job's end, which a queue's lines precede.
+    pub(crate) fn reaches_end(&self, log: &Log, wake_bytes: usize) -> bool {
+        self.ending.is_some() && (!self.is_queued() || log.stored_bytes(&self.lines) < wake_bytes)
+    }
+
+    /// A job's end may use the reserve, so that its own chatter cannot delay it.
+    pub(crate) fn need(&self, log: &Log, wake_bytes: usize) -> Need {
         if self.marks.is_only_counts {
             Need::Reminder
-        } else if self.is_urgent() {
+        } else if self.is_urgent() || self.reaches_end(log, wake_bytes) {
             Need::Urgent
         } else {
             Need::Ordinary

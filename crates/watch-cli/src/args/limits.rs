@@ -29,7 +29,7 @@ pub(crate) struct Budget {
     /// Time to regain one credit; 0: never [default: 60s]
     #[arg(long, value_name = "D")]
     pub(crate) wake_refill: Option<Span>,
-    /// Further credits that only urgent lines may spend [default: 2]
+    /// Further credits that only urgent lines and a job's end may spend [default: 2]
     #[arg(long, value_name = "N")]
     pub(crate) urgent_wakes: Option<u32>,
     /// A hard cap for any 24 hours, retries included [default: none]

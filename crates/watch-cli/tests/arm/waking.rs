@@ -74,7 +74,7 @@ fn a_truncated_notice_names_a_private_file_with_the_backlog() {
 fn the_timeout_ends_a_hung_run_and_the_wait_for_a_credit() {
     let lines = "echo one; until test -e woken; do sleep 0.01; done; echo two; sleep 600";
     for (exec, undelivered) in [("touch woken; sleep 600", "one"), ("touch woken", "two")] {
-        let budget = ["--wakes", "1", "--wake-refill", "1h", "--timeout", "2s"];
+        let budget = ["--wakes=1", "--urgent-wakes=0", "--wake-refill=1h", "--timeout=2s"];
         let (status, stdout, stderr) =
             Folder::new().run(&[&["-c", lines, "--exec", exec], &budget[..]].concat());
         assert_eq!(status, 124, "{stderr}");

@@ -72,7 +72,7 @@ fn an_answer_that_crossed_its_cancellation_comes_again() {
 #[test]
 fn a_channel_pushes_under_the_budget_and_the_lines_stay_readable() {
     let world = World::new();
-    let mut mcp = listening(&world, "--channel --wakes 1 --wake-refill 0");
+    let mut mcp = listening(&world, "--channel --wakes 1 --urgent-wakes 0 --wake-refill 0");
     assert_eq!(mcp.info["capabilities"]["experimental"], json!({"claude/channel": {}}));
     world.log("one");
     assert_eq!(push(&mut mcp), json!({"content": notice("one"), "meta": {"job_id": "watch-1"}}));

@@ -54,12 +54,16 @@ impl OwnerInbox {
         Some(wake)
     }
 
-    /// Urgent jobs go first, then those that have been passed over most, then the oldest.
+    /// Urgent jobs go first, then those that have ended, since the reserve may have paid for them.
+    /// Then come those that have been passed over most, and then the oldest.
     fn in_loading_order(&self, only: Option<&JobId>) -> Vec<JobId> {
+        let wake_bytes = self.rules.wake_bytes(0);
         let mut jobs: Vec<_> = self.eligible(only).collect();
         jobs.sort_by_cached_key(|(_, job)| {
             let is_urgent = job.held().iter().any(HeldNotice::is_urgent);
-            (!is_urgent, Reverse(job.passed_over), job.held().first().map(|held| held.order))
+            let ends = job.held().iter().any(|held| held.reaches_end(&job.log, wake_bytes));
+            let oldest = job.held().first().map(|held| held.order);
+            (!is_urgent, !ends, Reverse(job.passed_over), oldest)
         });
         // A queue would take any room that it is offered, so it comes last unless it leads.
         if let Some(followers) = jobs.get_mut(1..) {

@@ -5,7 +5,6 @@ use std::time::Instant;
 use watch_budget::{GateVerdict, Need};
 
 use super::OwnerInbox;
-use crate::held::HeldNotice;
 use crate::job::InboxJob;
 use crate::retry::Stage;
 use crate::{JobId, RecordKey, Wake, WakeId};
@@ -138,8 +137,11 @@ impl OwnerInbox {
 
     /// What a new wake would ask of the budget. `None` if it would be empty.
     pub(super) fn need(&self, only: Option<&JobId>, now: Instant) -> Option<Need> {
-        let held = self.eligible(only).flat_map(|(_, job)| job.held());
-        let needs = held.map(HeldNotice::need).chain(self.due_need(only, now));
+        let wake_bytes = self.rules.wake_bytes(0);
+        let held = self
+            .eligible(only)
+            .flat_map(|(_, job)| job.held().iter().map(|held| held.need(&job.log, wake_bytes)));
+        let needs = held.chain(self.due_need(only, now));
         needs.max_by_key(|&need| (need == Need::Urgent, need == Need::Ordinary))
     }
 

@@ -12,7 +12,7 @@ use crate::rig::{MINUTE, OWNER, Rig, ended};
 
 #[test]
 fn held_notices_merge_and_catch_up_even_after_their_watches_settled() {
-    let mut rig = Rig::new(|rules| rules.policy.wakes = 1);
+    let mut rig = Rig::new(|rules| (rules.policy.wakes, rules.policy.urgent_reserve) = (1, 0));
     rig.hear("a", "first");
     assert_eq!(rig.turn(), "[watch app · a] 1 line:\nfirst");
     rig.hear("a", "second");
@@ -58,6 +58,39 @@ fn an_urgent_line_passes_a_spent_budget_and_comes_first() {
     rig.hear("db", "URGENT disk");
     assert!(rig.turn().starts_with("[watch app · db] 1 line:\nURGENT disk\n"));
     assert_eq!(rig.elapsed, Duration::ZERO);
+}
+
+#[test]
+fn an_end_passes_the_budget_that_its_chatter_spent_while_the_reserve_lasts() {
+    let mut rig = Rig::new(|rules| rules.policy.wakes = 1);
+    rig.hear("a", "chatter");
+    rig.turn();
+    for (job, minutes) in [("a", 0), ("b", 0), ("c", 1)] {
+        rig.report(job, "the reason", ended());
+        assert!(rig.turn().contains(&format!("the reason\nbackground job {job} ")));
+        assert_eq!(rig.elapsed, minutes * MINUTE);
+    }
+}
+
+#[test]
+fn a_wake_from_the_reserve_carries_the_end_however_much_else_is_held() {
+    let mut rig = Rig::new(|rules| (rules.policy.wakes, rules.max_wake_bytes) = (1, Some(600)));
+    rig.hear("q", &"order\n".repeat(1000));
+    rig.turn();
+    for job in ["a", "b", "c"] {
+        rig.hear(job, &"x".repeat(400));
+    }
+    rig.report("d", "", ended());
+    assert!(rig.turn().contains("background job d "));
+    assert_eq!(rig.elapsed, Duration::ZERO);
+}
+
+#[test]
+fn a_queue_uses_the_reserve_only_for_the_wake_that_reaches_its_end() {
+    let mut rig = Rig::new(|rules| (rules.policy.wakes, rules.max_wake_bytes) = (1, Some(2000)));
+    rig.report("q", &"an order was refunded\n".repeat(200), ended());
+    let turns = [(); 3].map(|()| (rig.turn().contains("finished"), rig.elapsed.as_secs()));
+    assert_eq!(turns, [(false, 0), (false, 60), (true, 60)]);
 }
 
 #[test]

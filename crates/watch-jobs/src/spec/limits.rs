@@ -39,7 +39,7 @@ pub struct Limits {
     pub wakes: u32,
     /// The time to regain one credit. 0: only an operator's message refills.
     pub wake_refill: Span,
-    /// Further credits that only urgent lines may spend.
+    /// Further credits that only urgent lines and a job's end may spend.
     pub urgent_wakes: u32,
     /// A hard cap for any 24 hours, retries included. 0: only the refill rate limits it.
     pub max_wakes_per_day: u32,
