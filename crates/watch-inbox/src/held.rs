@@ -55,6 +55,9 @@ pub(crate) struct HeldNotice {
     pub(crate) notices: u64,
     /// When the newest of them came.
     pub(crate) time: SystemTime,
+    /// When the oldest of them came, if there are several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    since: Option<SystemTime>,
     pub(crate) marks: Marks,
 }
 
@@ -67,6 +70,7 @@ impl HeldNotice {
             ending: None,
             notices: 0,
             time,
+            since: None,
             marks: Marks::default(),
         }
     }
@@ -74,6 +78,11 @@ impl HeldNotice {
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self.content, HeldContent::Nothing)
             && !self.ending.as_ref().is_some_and(HeldSettlement::is_worth_telling)
+    }
+
+    /// When its first notice came.
+    pub(crate) fn oldest(&self) -> SystemTime {
+        self.since.unwrap_or(self.time)
     }
 
     pub(crate) fn is_urgent(&self) -> bool {
@@ -121,6 +130,7 @@ impl HeldNotice {
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
+        self.since = Some(self.oldest().min(later.oldest()));
         self.lines.insert_all(&later.lines);
         match (&mut self.content, later.content) {
             (HeldContent::Folded(notice), HeldContent::Folded(later)) => {
@@ -169,6 +179,10 @@ impl HeldNotice {
         if let HeldContent::Queued(queue) = &mut taken.content {
             queue.urgent.remove_all(&self.lines);
         }
+        // A line's own time is not kept, so the rest is dated as if they had come at an even pace.
+        let (gone, left) = (taken.lines.count() as f64, self.lines.count() as f64);
+        let span = self.time.duration_since(self.oldest()).unwrap_or_default();
+        self.since = self.since.map(|since| since + span.mul_f64(gone / (gone + left).max(1.0)));
         self.notices = 1;
         taken
     }

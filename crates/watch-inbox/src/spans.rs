@@ -60,6 +60,11 @@ impl Spans {
         self.0.iter()
     }
 
+    /// How many lines they have any part of.
+    pub(crate) fn count(&self) -> u64 {
+        self.iter().map(numbers).map(|lines| lines.end - lines.start).sum()
+    }
+
     pub(crate) fn first_line(&self) -> Option<u64> {
         self.0.first().map(|span| span.start.line)
     }

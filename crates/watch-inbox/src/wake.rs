@@ -1,8 +1,8 @@
 //! Puts held notices into the words of one wake, within its cap.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use watch_core::{Heading, Notice, Rendered, Settlement};
+use watch_core::{Heading, Notice, Rendered, Settlement, format_roughly};
 
 use crate::ending::HeldSettlement;
 use crate::held::HeldNotice;
@@ -10,7 +10,9 @@ use crate::redelivery::REDELIVERED;
 use crate::{JobInfo, WakeId};
 
 /// Room for the opening lines, kept free so that a wake still fits when it is sent again.
-pub(crate) const PREAMBLE_BYTES: usize = 88;
+const PREAMBLE_BYTES: usize = 128;
+/// A wake that has waited longer than this says how old it is.
+const FRESH: Duration = Duration::from_secs(10);
 /// The least that is worth giving to a notice and to an ending, with their newlines.
 const NOTICE_FLOOR: usize = 257;
 const ENDING_FLOOR: usize = 167;
@@ -136,7 +138,35 @@ fn share_room(claims: &[RoomClaim], room: usize) -> Vec<usize> {
     rooms
 }
 
-pub(crate) fn compose(id: WakeId, drafts: Vec<PartDraft>, cap: usize, failures: u32) -> Wake {
+/// What the parts of a wake may take. The smallest wakes keep no room for their age.
+pub(crate) fn room_for_parts(cap: usize) -> usize {
+    (cap - PREAMBLE_BYTES).max(NOTICE_FLOOR + ENDING_FLOOR)
+}
+
+/// How old the newest and the oldest of what a wake says are, unless all of it is fresh.
+fn age_line(drafts: &[PartDraft], now: SystemTime) -> Option<String> {
+    let age = |time| now.duration_since(time).unwrap_or_default();
+    let oldest = drafts.iter().map(|draft| age(draft.held.oldest())).max()?;
+    let newest = drafts.iter().map(|draft| age(draft.held.time)).min()?;
+    let age = if oldest <= FRESH {
+        return None;
+    } else if oldest.saturating_sub(newest) <= FRESH / 2 {
+        format_roughly(oldest)
+    } else if newest <= FRESH {
+        format!("up to {}", format_roughly(oldest))
+    } else {
+        format!("{} to {}", format_roughly(newest), format_roughly(oldest))
+    };
+    Some(format!("[watch] this is {age} old"))
+}
+
+pub(crate) fn compose(
+    id: WakeId,
+    drafts: Vec<PartDraft>,
+    cap: usize,
+    failures: u32,
+    now: SystemTime,
+) -> Wake {
     let mut lines = Vec::new();
     let redelivered = drafts.iter().any(|draft| draft.held.marks.redelivered);
     if redelivered {
@@ -146,8 +176,9 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<PartDraft>, cap: usize, failures: 
         let notices: u64 = drafts.iter().map(|draft| draft.held.notices.max(1)).sum();
         lines.push(format!("[watch] {notices} notice(s) arrived while the wake budget was spent"));
     }
+    let (age, age_place) = (age_line(&drafts, now), lines.len());
     let claims: Vec<_> = drafts.iter().flat_map(PartDraft::claims).collect();
-    let rooms = share_room(&claims, cap - PREAMBLE_BYTES);
+    let rooms = share_room(&claims, room_for_parts(cap));
     let mut parts = Vec::new();
     for (draft, rooms) in drafts.into_iter().zip(rooms.chunks(2)) {
         let part = draft.into_part(rooms[0].saturating_sub(1), rooms[1].saturating_sub(1));
@@ -155,6 +186,10 @@ pub(crate) fn compose(id: WakeId, drafts: Vec<PartDraft>, cap: usize, failures: 
             lines.push(part.text.clone());
         }
         parts.push(part);
+    }
+    let bytes: usize = lines.iter().map(|line| line.len() + 1).sum();
+    if let Some(age) = age.filter(|age| bytes + age.len() <= cap) {
+        lines.insert(age_place, age);
     }
     Wake { id, text: lines.join("\n"), repeated: redelivered, failures, mid_turn: false, parts }
 }

@@ -91,6 +91,7 @@ impl<R: JobRequest> Hub<R> {
         } else {
             &mut owner.inbox
         };
+        inbox.latest = now;
         let result = act(inbox);
         let events: Vec<_> = std::iter::from_fn(|| inbox.poll_event()).collect();
         let is_like_new = owner.is_like_new(now.instant);

@@ -47,6 +47,7 @@ impl OwnerInbox {
     ) {
         let Some(job) = self.jobs.get_mut(id) else { return };
         self.last_order += 1;
+        self.latest = now;
         let heard = notice.as_ref().map_or(0, Notice::count);
         let mut held = match notice {
             Some(notice) => job.keep(notice, self.last_order, now.wall),

@@ -8,7 +8,7 @@ use crate::held::{HeldContent, HeldNotice};
 use crate::job::InboxJob;
 use crate::outstanding::{Outstanding, Share};
 use crate::retry::Stage;
-use crate::wake::{PREAMBLE_BYTES, PartDraft, RoomClaim, compose};
+use crate::wake::{PartDraft, RoomClaim, compose, room_for_parts};
 use crate::{JobId, RecordKey, Wake, WakeId};
 
 /// The room in a wake that is being loaded.
@@ -25,8 +25,7 @@ impl OwnerInbox {
     pub(super) fn load(&mut self, only: Option<&JobId>, now: Instant) -> Option<WakeId> {
         self.hold_what_is_due(only, now);
         let held = self.eligible(only).flat_map(|(_, job)| job.held());
-        let mut room =
-            WakeRoom { left: self.cap(held) - PREAMBLE_BYTES, wanted: 0, is_empty: true };
+        let mut room = WakeRoom { left: room_for_parts(self.cap(held)), wanted: 0, is_empty: true };
         let mut shares = Vec::new();
         let candidates = self.in_loading_order(only);
         for id in &candidates {
@@ -93,7 +92,7 @@ impl OwnerInbox {
             });
         }
         let cap = self.cap(outstanding.shares.iter().map(|share| &share.held));
-        let wake = compose(id, drafts, cap, outstanding.tries.failures);
+        let wake = compose(id, drafts, cap, outstanding.tries.failures, self.latest.at(now).wall);
 
         let outstanding = self.outstanding.get_mut(&id)?;
         outstanding.tries.stage = Stage::Sent;

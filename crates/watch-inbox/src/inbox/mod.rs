@@ -104,6 +104,8 @@ pub struct OwnerInbox {
     pub(crate) last_wake: u64,
     pub(crate) last_order: u64,
     clock: Clock,
+    /// The latest reading of the wall clock. Unlike `clock`, it follows one that is set back.
+    pub(crate) latest: Moment,
     agenda: Agenda,
     pub(crate) reader: Reader,
     events: VecDeque<InboxEvent>,
@@ -122,6 +124,7 @@ impl OwnerInbox {
             last_wake: 0,
             last_order: 0,
             clock: Clock::new(start),
+            latest: start,
             agenda: Agenda::default(),
             reader: Reader::Nowhere,
             events: VecDeque::new(),

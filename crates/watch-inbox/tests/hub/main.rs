@@ -1,5 +1,6 @@
 //! A hub in simulated time, with its records in a map.
 
+mod age;
 mod checkpoints;
 mod last_lines;
 mod rig;

@@ -166,7 +166,7 @@ fn watches_share_a_wake_fairly_and_a_queue_starves_nobody() {
     assert!(rig.turn().starts_with("[watch app · q]"));
     let shared = rig.next_wake();
     let bytes: Vec<_> =
-        shared.parts.iter().map(|part| (part.job.id.as_str(), part.text.len() / 300)).collect();
+        shared.parts.iter().map(|part| (part.job.id.as_str(), part.text.len() / 280)).collect();
     assert_eq!(bytes, [("a", 3), ("b", 3), ("c", 0)]);
 }
 

@@ -84,9 +84,11 @@ impl Agent {
         parameters
     }
 
+    /// Without the line that gives a wake's age, which depends on the machine's speed and the date.
     #[track_caller]
     pub(crate) fn prompt(&mut self) -> String {
-        text(&self.expect("session/prompt")["prompt"][0]["text"])
+        let prompt = text(&self.expect("session/prompt")["prompt"][0]["text"]);
+        prompt.split_inclusive('\n').filter(|line| !line.starts_with("[watch] this is ")).collect()
     }
 
     /// The session of the last prompt.
