@@ -48,7 +48,7 @@ async fn the_cap_refuses_before_anything_runs_and_says_how_to_make_room() {
     let (registry, folder) = (registry(1), tempfile::tempdir().unwrap());
     let touch = |name: &str| command("a", &format!("touch {}/{name}", folder.path().display()));
     registry.arm(&command("a", "sleep 60")).unwrap();
-    assert!(registry.arm(&touch("refused")).unwrap_err().to_string().contains("kill one first"));
+    assert!(registry.arm(&touch("refused")).unwrap_err().to_string().contains("end one with"));
     registry.arm(&command("b", "sleep 60")).unwrap();
 
     assert_eq!(registry.kill("a", "watch-1").await.unwrap().status(), Status::Killed);
