@@ -99,9 +99,12 @@ static WAITING: Wording = wording!(
     | \b(press|type|hit)\x20.*\x20to\x20(re-?run|run\x20(all|only)|filter|show\x20help)"
 );
 
-static RERUN: Wording = wording!(
-    r"(?i) \bchanges?\x20detected | \bdetected\x20(\w+\x20){0,2}(changes?|modifi) | \bfile\x20(has\x20)?changed
-    | \b(restart|reload|rebuild|recompil|re-?runn)ing\b | \brerun\b | \bbuild\x20started
+static CHANGE: Wording = wording!(
+    r"(?i) \bchanges?\x20detected | \bdetected\x20(\w+\x20){0,2}(changes?|modifi) | \bfile\x20(has\x20)?changed"
+);
+
+static RESTART: Wording = wording!(
+    r"(?i) \b(restart|reload|rebuild|recompil|re-?runn)ing\b | \brerun\b | \bbuild\x20started
     | \b(page|hot|hmr)\x20(reload|update)"
 );
 
@@ -151,7 +154,7 @@ impl Cues {
             is_failing_verdict: false,
             up: up(bytes).filter(|_| is_well),
             is_waiting,
-            is_rerun: !is_waiting && RERUN.is_in(bytes),
+            is_rerun: !is_waiting && (CHANGE.is_in(bytes) || RESTART.is_in(bytes)),
             is_next_step: !is_waiting && NEXT_STEP.is_in(bytes),
         }
     }
@@ -181,7 +184,13 @@ fn up(line: &[u8]) -> Option<Up> {
 
 /// Whether any of these lines says that the tool runs again.
 pub(super) fn has_rerun(lines: &str) -> bool {
-    RERUN.is_in(lines.as_bytes()) && lines.lines().any(|line| Cues::of(line, blame(line)).is_rerun)
+    (has_change(lines) || RESTART.is_in(lines.as_bytes()))
+        && lines.lines().any(|line| Cues::of(line, blame(line)).is_rerun)
+}
+
+/// Whether any of these lines says that a file has changed.
+pub(super) fn has_change(lines: &str) -> bool {
+    CHANGE.is_in(lines.as_bytes())
 }
 
 /// Whether a line reports that a process has ended.

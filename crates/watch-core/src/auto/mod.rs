@@ -111,7 +111,7 @@ pub(crate) struct Observer {
     has_said_up: bool,
     restarts: Recurrence,
     /// It has outlived a run, so it may start another.
-    has_concluded: bool,
+    outlives_runs: bool,
     /// It waits for edits, and runs again at each.
     is_watcher: bool,
     /// It has said of a run that it passed, so a run without a verdict has not ended.
@@ -140,10 +140,12 @@ impl Observer {
     /// Takes whole lines, before the listener hears them.
     pub(crate) fn take_lines(&mut self, now: Instant, text: &str, quoting: Quoting) {
         self.conclude_if_due(now, quoting);
+        let is_after_silence = self.habit.silence(now) >= QUIET;
         self.habit.note_output(now);
         let is_for_passes = self.attention == Attention::Passes;
         let reach = if is_for_passes { CUE_BYTES_FOR_PASSES } else { CUE_BYTES };
         let newest = whole_lines_within(text, reach);
+        self.outlives_runs |= is_after_silence && cues::has_change(newest);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
         if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {
             self.begin_rerun(now, quoting);
@@ -223,7 +225,7 @@ impl Observer {
 
     /// A job says "restarting" of all sorts of things, but has no second run.
     fn may_rerun(&self) -> bool {
-        self.keeps_transcript() && self.has_concluded
+        self.keeps_transcript() && self.outlives_runs
     }
 
     fn begin_rerun(&mut self, now: Instant, quoting: Quoting) {
@@ -340,7 +342,7 @@ impl Observer {
         }
 
         self.transcript.clear();
-        self.has_concluded = true;
+        self.outlives_runs = true;
         self.habit.is_at_rest = has_verdict || self.is_watcher || self.is_server;
         self.is_serving = self.is_server;
     }
