@@ -2,7 +2,7 @@
 
 use crate::event::envelope;
 use crate::level::LogLevel;
-use crate::reason::{Blame, Wording, blame, is_failing_verdict, wording};
+use crate::reason::{Blame, Wording, any_of, blame, is_failing_verdict, is_routine};
 use crate::timestamp::has_time;
 
 /// A verdict is short, and a longer line is data that may quote anything.
@@ -45,95 +45,115 @@ pub(super) struct Cues {
     pub(super) is_next_step: bool,
 }
 
-static COUNTED: Wording = wording!(
-    r"(?i) (^|[\x20(\[])[1-9]\d*\x20((tests?|specs?|examples?|checks?|files?)\x20)?pass(ed|ing)?($|[^\w-])
-    | \bpass(ed)?:?\x20+[1-9]\d*($|[,;]) | \b[1-9]\d*\x20(tests?|specs?|examples?|runs?),.*\b0\x20failures"
-);
+static COUNTED: Wording = any_of![
+    r"(?i)(^|[ (\[])[1-9]\d* ((tests?|specs?|examples?|checks?|files?) )?pass(ed|ing)?($|[^\w-])",
+    r"(?i)\bpass(ed)?:? +[1-9]\d*($|[,;])",
+    r"(?i)\b[1-9]\d* (tests?|specs?|examples?|runs?),.*\b0 failures"
+];
 
-static CLEAN: Wording = wording!(
-    r"(?i: \b(0|no)\x20(\w+\x20)?(errors?|failures|problems|issues|offen[cs]es)\b | \bfailures:\x200\b
-        | \b(tests|checks|specs)\x20(have\x20)?(passed|succeeded) | \btest\x20result:\x20ok
-        | \b(build|compilation|command)\x20(was\x20)?(succe(ss|ssful|eded))\b | \bcompiled\x20successfully
-        | \b(build|tests?|checks?|lint):?\x20ok\b | \ball\x20(good|green|clear)\b
-        | \bexit(ed\x20with)?\x20(code|status):?\x200\b | \bclean\x20exit\b )
-    | ^\x20*(OK|PASS|PASSED|SUCCESS|Success)($|[:!]|\x20\(|\x20\x20[A-Z])"
-);
+static CLEAN: Wording = any_of![
+    r"(?i)\b(0|no) (\w+ )?(errors?|failures|problems|issues|offen[cs]es)\b",
+    r"(?i)\bfailures: 0\b",
+    r"(?i)\b(tests|checks|specs) (have )?(passed|succeeded)",
+    r"(?i)\btest result: ok",
+    r"(?i)\b(build|compilation|command) (was )?(succe(ss|ssful|eded))\b",
+    r"(?i)\bcompiled successfully",
+    r"(?i)\b(build|tests?|checks?|lint):? ok\b",
+    r"(?i)\ball (good|green|clear)\b",
+    r"(?i)\bexit(ed with)? (code|status):? 0\b",
+    r"(?i)\bclean exit\b"
+];
 
-static BUILT: Wording = wording!(
-    r"(?i) \b(re)?(build|compilation|bundle)\x20(is\x20)?(finished|completed?|done)\b
-    | (^|[^\w\x20]\x20+)(re)?(compiled|built|bundled)\b | \b(re)?(compiled|built|bundled)\x20(in|with)\x20\d
-    | ^successfully\x20(compiled|built|installed)\b | ^(created|generated|wrote)\x20.*\x20in\x20[\d.]+\x20?m?s"
-);
+static ONE_WORD: Wording = any_of![r"^ *(OK|PASS|PASSED|SUCCESS|Success)($|[:!]| \(|  [A-Z])"];
 
-static DONE: Wording = wording!(
-    r"(?i) (^|[^\w\x20]\x20*|^\x20+)(done|finished|completed?)($|[.!]|\x20running\b|\b.*\x20(in|after)\x20[\d.]+\x20?m?s)"
-);
+static BUILT: Wording = any_of![
+    r"(?i)\b(re)?(build|compilation|bundle) (is )?(finished|completed?|done)\b",
+    r"(?i)(^|[^\w ] +)(re)?(compiled|built|bundled)\b",
+    r"(?i)\b(re)?(compiled|built|bundled) (in|with) \d",
+    r"(?i)^successfully (compiled|built|installed)\b",
+    r"(?i)^(created|generated|wrote) .* in [\d.]+ ?m?s"
+];
+
+static DONE: Wording = any_of![
+    r"(?i)(^|[^\w ] *|^ +)(done|finished|completed?)($|[.!]| running\b|\b.* (in|after) [\d.]+ ?m?s)"
+];
 
 /// A package's own verdict: the word, its name, and how long it took.
-static PART: Wording = wording!(r"^(ok|FAIL)\s+\S+\s+([\d.]+s\b|\(cached\)|\[\w+\x20failed\])");
+static PART: Wording = any_of![r"^(ok|FAIL)\s+\S+\s+([\d.]+s\b|\(cached\)|\[\w+ failed\])"];
 
-static SERVING: Wording = wording!(
-    r"(?i) \b(listening|serving|running|started|starting|available|ready|local|loopback|server)\b"
-);
+static SERVING: Wording = any_of![
+    r"(?i)\b(listening|serving|running|started|starting|available|ready|local|loopback|server)\b"
+];
 
-static OWN_ADDRESS: Wording = wording!(
-    r"(?i) \b(localhost|127\.0\.0\.1|0\.0\.0\.0):\d | \[::1?\]:\d | \b(on|at)\x20(port:?\x20|\*?:)\d{2,5}\b
-    | \b(on|at):?\x20+(https?://)?[\w.-]+:\d{4,5}\b"
-);
+static OWN_ADDRESS: Wording = any_of![
+    r"(?i)\b(localhost|127\.0\.0\.1|0\.0\.0\.0):\d",
+    r"(?i)\[::1?\]:\d",
+    r"(?i)\b(on|at) (port:? |\*?:)\d{2,5}\b",
+    r"(?i)\b(on|at):? +(https?://)?[\w.-]+:\d{4,5}\b"
+];
 
-static UP_IN_WORDS: Wording = wording!(
-    r"(?i) \blistening\b | \bready\x20(in\x20\d|to\x20(accept|handle|serve)|for\x20connections) | \bstartup\x20complete
-    | \b(server|application|app|service)\x20((is|has|now|successfully)\x20)*(ready|started|running|up)\b
-    | \bstarted\x20\w+\x20in\x20[\d.]+\x20seconds"
-);
+static UP_IN_WORDS: Wording = any_of![
+    r"(?i)\blistening\b",
+    r"(?i)\bready (in \d|to (accept|handle|serve)|for connections)",
+    r"(?i)\bstartup complete",
+    r"(?i)\b(server|application|app|service) ((is|has|now|successfully) )*(ready|started|running|up)\b",
+    r"(?i)\bstarted \w+ in [\d.]+ seconds"
+];
 
 /// These speak of a server without being its start.
-static NOT_UP: Wording = wording!(
-    r"\b(GET|HEAD|POST|PUT|PATCH|DELETE)\b
-    | (?i: \b(wait(ing)?|connect(ed|ing)?|not|stop(ped|ping)|shut(ting)?|tests?|curl|will)\b )"
-);
+static NOT_UP: Wording = any_of![
+    r"\b(GET|HEAD|POST|PUT|PATCH|DELETE)\b",
+    r"(?i:\b(wait(ing)?|connect(ed|ing)?|not|stop(ped|ping)|shut(ting)?|tests?|curl|will)\b)"
+];
 
-static WAITING: Wording = wording!(
-    r"(?i) \b(watching|waiting)\x20(\w+\x20){0,3}(changes?|modifications)\b | \bwatch(er)?\x20(usage|is\x20ready)
-    | \bwatching\x20*(\.\.\.|$) | \brestarting\x20on\x20(file\x20)?change
-    | \b(press|type|hit)\x20.*\x20to\x20(re-?run|run\x20(all|only)|filter|show\x20help)"
-);
+static WAITING: Wording = any_of![
+    r"(?i)\b(watching|waiting) (\w+ ){0,3}(changes?|modifications)\b",
+    r"(?i)\bwatch(er)? (usage|is ready)",
+    r"(?i)\bwatching *(\.\.\.|$)",
+    r"(?i)\brestarting on (file )?change",
+    r"(?i)\b(press|type|hit) .* to (re-?run|run (all|only)|filter|show help)"
+];
 
-static CHANGE: Wording = wording!(
-    r"(?i) \bchanges?\x20detected | \bdetected\x20(\w+\x20){0,2}(changes?|modifi) | \bfile\x20(has\x20)?changed"
-);
+static CHANGE: Wording = any_of![
+    r"(?i)\bchanges? detected",
+    r"(?i)\bdetected (\w+ ){0,2}(changes?|modifi)",
+    r"(?i)\bfile (has )?changed"
+];
 
-static RESTART: Wording = wording!(
-    r"(?i) \b(restart|reload|rebuild|recompil|re-?runn)ing\b | \brerun\b | \bbuild\x20started
-    | \b(page|hot|hmr)\x20(reload|update)"
-);
+static RESTART: Wording = any_of![
+    r"(?i)\b(restart|reload|rebuild|recompil|re-?runn)ing\b",
+    r"(?i)\brerun\b",
+    r"(?i)\bbuild started",
+    r"(?i)\b(page|hot|hmr) (reload|update)"
+];
 
 static EXIT: Wording =
-    wording!(r"(?i) \bexit(ed|\x20(code|status))\b | \b(killed|terminated|SIGTERM|SIGINT)\b");
+    any_of![r"(?i)\bexit(ed| (code|status))\b", r"(?i)\b(killed|terminated|SIGTERM|SIGINT)\b"];
 
-static NEXT_STEP: Wording = wording!(
-    r"^[\W\x20]*((?i:running|starting)|Compiling|Building|Testing|Checking|Downloading|Installing|Deploying
-        | Uploading|Executing|Collecting)\b
-    | ^(\$|>|\+)\x20[a-z@]"
-);
+static NEXT_STEP: Wording = any_of![
+    r"^[\W ]*((?i:running|starting)|Compiling|Building|Testing|Checking|Downloading|Installing|Deploying|Uploading|Executing|Collecting)\b",
+    r"^(\$|>|\+) [a-z@]"
+];
 
 /// A share or a count of steps, short of the end.
-static UNDER_WAY: Wording = wording!(r"\[\x20*\d\d?%\]");
+static UNDER_WAY: Wording = any_of![r"\[ *\d\d?%\]"];
 
-static QUESTION: Wording = wording!(
-    r"(?i) [\[(](y(es)?[/|,]\x20?no?|no?/y(es)?)\b[^\])]*[\])]\W*$ | \bpress\x20.*\x20to\x20(continue|proceed|confirm)"
-);
+static QUESTION: Wording = any_of![
+    r"(?i)[\[(](y(es)?[/|,] ?no?|no?/y(es)?)\b[^\])]*[\])]\W*$",
+    r"(?i)\bpress .* to (continue|proceed|confirm)"
+];
 
 /// Without a line end, these ask for something too.
-static REQUEST: Wording = wording!(
-    r"\?\x20*([\[(].*[\])])?\W*$ | (?i: \b(pass(word|phrase)|username|login|enter|choose|select)\b.*:\x20*$ )"
-);
+static REQUEST: Wording = any_of![
+    r"\? *([\[(].*[\])])?\W*$",
+    r"(?i)\b(pass(word|phrase)|username|login|enter|choose|select)\b.*: *$"
+];
 
 /// So does this, if anything could answer.
-static PROMPT: Wording = wording!(r"\w.*:\x20*$ | (^|\w)>+\x20*$ | ^\(\w+\)\x20$");
+static PROMPT: Wording = any_of![r"\w.*: *$", r"(^|\w)>+ *$", r"^\(\w+\) $"];
 
 /// A question that has its choices on the lines below it.
-static MENU: Wording = wording!(r"^(\?|(?u:◆))\x20+\w");
+static MENU: Wording = any_of![r"^(\?|(?u:◆)) +\w"];
 
 impl Cues {
     pub(super) fn of(line: &str, blame: Blame) -> Self {
@@ -150,7 +170,7 @@ impl Cues {
         }
         let is_well = blame <= Blame::Warning;
         Self {
-            pass: pass(bytes).filter(|_| is_well && may_be_verdict()),
+            pass: pass(line).filter(|_| is_well && may_be_verdict()),
             is_failing_verdict: false,
             up: up(bytes).filter(|_| is_well),
             is_waiting,
@@ -160,15 +180,17 @@ impl Cues {
     }
 }
 
-fn pass(line: &[u8]) -> Option<Pass> {
-    let wordings = [
-        (&COUNTED, Pass::Counted),
-        (&CLEAN, Pass::Clean),
-        (&BUILT, Pass::Built),
-        (&PART, Pass::Part),
-        (&DONE, Pass::Done),
-    ];
-    wordings.into_iter().find(|(wording, _)| wording.is_in(line)).map(|(_, pass)| pass)
+fn pass(line: &str) -> Option<Pass> {
+    let says = |wording: &Wording| wording.is_in(line.as_bytes());
+    if says(&COUNTED) {
+        return Some(Pass::Counted);
+    }
+    // A single test that has passed may be named "gives no error".
+    if says(&ONE_WORD) || (says(&CLEAN) && !is_routine(line.trim_ascii_start())) {
+        return Some(Pass::Clean);
+    }
+    let weaker = [(&BUILT, Pass::Built), (&PART, Pass::Part), (&DONE, Pass::Done)];
+    weaker.into_iter().find(|(wording, _)| says(wording)).map(|(_, pass)| pass)
 }
 
 fn up(line: &[u8]) -> Option<Up> {

@@ -3,21 +3,24 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::event::envelope;
-use crate::reason::{Wording, wording};
+use crate::reason::{Wording, any_of};
 
 /// What differs from run to run by itself: times, durations, addresses and ids of processes.
-static INCIDENTAL: Wording = wording!(
-    r"\d+:\d\d:\d\d([.,]\d+)? | \b[\d.]+\x20?(ms|s|ns|us|(?u:µ)s|sec(onds?)?)\b | \b0x[0-9a-f]+ | [\[(-]\d{3,}[\])]
-    | duration\w*:?\x20[\d.]+"
-);
+static INCIDENTAL: Wording = any_of![
+    r"\d+:\d\d:\d\d([.,]\d+)?",
+    r"\b[\d.]+ ?(ms|s|ns|us|(?u:µ)s|sec(onds?)?)\b",
+    r"\b0x[0-9a-f]+",
+    r"[\[(-]\d{3,}[\])]",
+    r"duration\w*:? [\d.]+"
+];
 
 /// What an edit elsewhere in the file changes.
-static PLACE: Wording = wording!(r":\d+ | \(\d+,\d+\) | \bline\x20\d+");
+static PLACE: Wording = any_of![r":\d+", r"\(\d+,\d+\)", r"\bline \d+"];
 
 /// A numbered line of source, or the marks under one.
-static EXCERPT: Wording = wording!(r"^[\x20>]*\d*\x20*(\||(?u:│))");
+static EXCERPT: Wording = any_of![r"^[ >]*\d* *(\||(?u:│))"];
 
-static NOT_A_NUMBER: Wording = wording!(r"(?i) [=:\x20]-?(nan|inf)\b");
+static NOT_A_NUMBER: Wording = any_of![r"(?i)[=: ]-?(nan|inf)\b"];
 
 fn without_incidentals(line: &str) -> Vec<u8> {
     INCIDENTAL.blanked_out(envelope::open(line).body.trim_ascii().as_bytes()).into_owned()

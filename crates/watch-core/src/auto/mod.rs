@@ -139,7 +139,7 @@ impl Observer {
 
     /// Takes whole lines, before the listener hears them.
     pub(crate) fn take_lines(&mut self, now: Instant, text: &str, quoting: Quoting) {
-        self.conclude_if_due(now, quoting);
+        self.conclude_if_overdue(now, quoting);
         let is_after_silence = self.habit.silence(now) >= QUIET;
         self.habit.note_output(now);
         let is_for_passes = self.attention == Attention::Passes;
@@ -193,6 +193,14 @@ impl Observer {
         if self.keeps_transcript() {
             self.run.take_frame(now, self.transcript.push_frame(line));
             self.habit.note_output(now);
+        }
+    }
+
+    /// A newline leaves the latest frame standing, so it was a line: one that ends in CR CR LF.
+    pub(crate) fn keep_frame(&mut self, now: Instant, quoting: Quoting) {
+        if let Some(line) = self.transcript.take_frame() {
+            self.run.has_failing_bar = false;
+            self.take_lines(now, &line, quoting);
         }
     }
 
@@ -280,6 +288,15 @@ impl Observer {
 
     pub(crate) fn conclude_if_due(&mut self, now: Instant, quoting: Quoting) {
         if self.due().is_some_and(|due| due <= now) {
+            self.conclude(now, quoting);
+        }
+    }
+
+    /// As [`conclude_if_due`](Self::conclude_if_due), when more has come. It may have waited in the
+    /// pipe while we were not running, so the pause before it does not show that the run was over.
+    pub(crate) fn conclude_if_overdue(&mut self, now: Instant, quoting: Quoting) {
+        let due = if self.is_serving { self.due() } else { self.run.limit() };
+        if due.is_some_and(|due| due <= now) {
             self.conclude(now, quoting);
         }
     }

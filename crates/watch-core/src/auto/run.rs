@@ -52,7 +52,7 @@ pub(super) struct Run {
     /// When its first and its latest failure came.
     failures: Option<(Instant, Instant)>,
     /// A failure stands in a progress bar, which never comes to a verdict.
-    has_failing_bar: bool,
+    pub(super) has_failing_bar: bool,
     /// The tool has said that all is well since, so its failures were only what a test logs.
     are_failures_excused: bool,
     last_line_at: Option<Instant>,
@@ -162,13 +162,19 @@ impl Run {
     pub(super) fn due(&self, is_serving: bool) -> Option<Instant> {
         let last = if is_serving { self.last_cue_at } else { self.last_line_at };
         let over_at = last.max(self.last_cue_at).map(|last| last + self.quiet(is_serving));
-        if let Some((first, _)) = self.failures.filter(|_| self.has_failed()) {
-            let longest = if self.has_failing_bar { QUIET } else { LONGEST_HOLD };
-            return over_at.map(|over_at| over_at.min(first + longest));
-        }
-        match &self.up {
-            Some(up) => Some(up.at + QUIET_AFTER_VERDICT),
+        match self.limit() {
+            Some(limit) if self.has_failed() => over_at.map(|over_at| over_at.min(limit)),
+            Some(limit) => Some(limit),
             None => over_at.filter(|_| self.pass().is_some() || self.is_waiting),
+        }
+    }
+
+    /// When to conclude however much more comes.
+    pub(super) fn limit(&self) -> Option<Instant> {
+        match self.failures.filter(|_| self.has_failed()) {
+            Some((first, _)) if self.has_failing_bar => Some(first + QUIET),
+            Some((first, _)) => Some(first + LONGEST_HOLD),
+            None => self.up.as_ref().map(|up| up.at + QUIET_AFTER_VERDICT),
         }
     }
 

@@ -21,6 +21,7 @@ fn a_pass_is_as_sure_as_its_words() {
         ("Tests:       1 failed, 11 passed, 12 total", None),
         ("2026-03-01T10:00:00Z INFO import finished with 0 errors", None),
         ("GET /health 200 OK", None),
+        ("ok 3 - gives no error on an empty cart", None),
         ("Finished epoch 3", None),
         ("   Compiling serde v1.0.1", None),
         ("bypassed the cache for 3 passes", None),

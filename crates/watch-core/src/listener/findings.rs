@@ -124,7 +124,7 @@ impl Shared {
 
     pub(super) fn observe_frame(&mut self, now: Instant, line: &str) {
         self.observe(now, 0, |observer, quoting| {
-            observer.conclude_if_due(now, quoting);
+            observer.conclude_if_overdue(now, quoting);
             if !quoting.filter.excludes(line) {
                 observer.take_frame(now, line);
             }

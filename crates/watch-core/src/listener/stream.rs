@@ -192,7 +192,14 @@ impl Scan<'_> {
         let line = text.strip_suffix('\n').unwrap_or(text);
         let mut scanned = Ok(false);
         let frame = match self.stages.screen.draw(line, line_end) {
-            Drawing::Nothing => return scanned,
+            Drawing::Nothing => {
+                if line_end == LineEnd::Newline {
+                    let now = self.now;
+                    self.shared
+                        .observe(now, 0, |observer, quoting| observer.keep_frame(now, quoting));
+                }
+                return scanned;
+            }
             Drawing::Line => None,
             Drawing::Frame(frame) => Some(frame),
         };

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Focus;
 use super::printed::Printed;
 use super::report::{self, DOWN, UP};
-use super::wording::Blame;
+use super::wording::{Blame, Summing};
 use crate::event::shape::Role;
 use crate::level::LogLevel;
 
@@ -76,6 +76,8 @@ struct Scales<'a> {
 /// One claim for each line.
 pub(super) fn weigh(lines: &[Printed], focus: Focus) -> Vec<LineClaim> {
     let mut scales = Scales { lines, claims: vec![LineClaim::default(); lines.len()] };
+    // A runner may mark a failed test in one place, and report it in milder words in another.
+    let has_failed_tests = lines.iter().any(|line| line.summing == Some(Summing::Verdict));
     for (index, weight) in weights(lines) {
         if lines[index].blame == Blame::Failure {
             scales.raise(index, weight, Ground::Failure);
@@ -83,6 +85,9 @@ pub(super) fn weigh(lines: &[Printed], focus: Focus) -> Vec<LineClaim> {
         } else if focus == Focus::Ending {
             scales.raise(index, weight, Ground::Guess);
             scales.lend_to_report(index, weight, Ground::Guess);
+        } else if has_failed_tests && !report::below(lines, index).is_empty() {
+            scales.raise(index, weight, Ground::Report);
+            scales.lend_to_report(index, weight, Ground::Report);
         }
         if focus == Focus::Ending {
             scales.lend_to_surroundings(index, weight);

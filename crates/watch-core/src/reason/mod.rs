@@ -17,7 +17,9 @@ mod wording;
 
 pub(crate) use printed::kind;
 pub(crate) use transcript::Transcript;
-pub(crate) use wording::{Blame, Wording, blame, is_failing_verdict, next_suspicious, wording};
+pub(crate) use wording::{
+    Blame, Wording, any_of, blame, is_failing_verdict, is_routine, next_suspicious,
+};
 
 /// What a reason is wanted for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -105,6 +105,11 @@ impl Transcript {
         blame
     }
 
+    /// Takes back the latest frame, if no line has followed it.
+    pub(crate) fn take_frame(&mut self) -> Option<String> {
+        self.frame.take().map(|(frame, _)| frame)
+    }
+
     pub(crate) fn clear(&mut self) {
         *self = Self::default();
     }

@@ -207,3 +207,30 @@ fn a_verdict_stands_past_the_keys_to_press_and_a_last_step_with_nothing_to_test(
     rig.step("5 passed\nrunning 0 tests\n0 passed; 0 errors\nPress r to rerun\n");
     assert_eq!(rig.bodies(), ["[watch: passing: 5 passed]"]);
 }
+
+#[test]
+fn any_line_end_gives_the_same_story() {
+    let story = |line_end| {
+        let mut rig = Rig::auto();
+        for run in [GREEN, &red(&[SUM]), GREEN] {
+            rig.step(&run.replace('\n', line_end));
+        }
+        rig.story()
+    };
+    assert_eq!(story("\r\n"), story("\n"));
+    assert_eq!(story("\r\r\n"), story("\n"));
+}
+
+#[test]
+fn a_report_apart_from_its_tests_mark_is_in_the_reason() {
+    let mut rig = Rig::auto();
+    rig.step("✕ sums\n✓ names\n\n● sums\n\n    Received: 41\n\nTests: 1 failed, 1 passed\n");
+    assert!(rig.story().contains("Received: 41"), "{}", rig.story());
+}
+
+#[test]
+fn lines_that_waited_while_we_were_not_running_stay_in_their_run() {
+    let mut rig = Rig::auto();
+    rig.write("2 passing\n").now += std::time::Duration::from_secs(3);
+    assert_eq!(rig.step("1 failing\n").bodies(), ["1 failing"]);
+}

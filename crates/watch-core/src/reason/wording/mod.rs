@@ -8,7 +8,7 @@ use patterns::{
     BAD_EXIT, CAUTION, CUES, DIAGNOSTIC, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS,
     LEAD_IN, REMARK, ROUTINE, SUSPECT, VERDICT, WARNING,
 };
-pub(crate) use patterns::{Wording, wording};
+pub(crate) use patterns::{Wording, any_of};
 
 use crate::event::envelope;
 use crate::level::LogLevel;
@@ -115,6 +115,6 @@ pub(crate) fn is_failing_verdict(line: &str) -> bool {
 }
 
 /// Whether a line without its envelope tells of a test that passed or of a command being run.
-pub(super) fn is_routine(text: &str) -> bool {
+pub(crate) fn is_routine(text: &str) -> bool {
     ROUTINE.is_in(text.as_bytes())
 }

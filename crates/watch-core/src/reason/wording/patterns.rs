@@ -10,20 +10,13 @@ use regex::bytes::{Regex, RegexBuilder};
 /// Some ways to say one thing. They are compiled into one search when first used.
 pub(crate) struct Wording(pub(crate) LazyLock<Regex>);
 
-/// A [`Wording`] of one pattern in verbose mode, in which white space is ignored.
-macro_rules! wording {
-    ($pattern:expr) => {
-        Wording(std::sync::LazyLock::new(|| Wording::compile(&[concat!("(?x)", $pattern, "\n")])))
-    };
-}
-pub(crate) use wording;
-
-/// A [`Wording`] of a list of ordinary patterns.
+/// A [`Wording`] of a list of patterns.
 macro_rules! any_of {
     [$($pattern:expr),+ $(,)?] => {
-        Wording(LazyLock::new(|| Wording::compile(&[$($pattern),+])))
+        Wording(std::sync::LazyLock::new(|| Wording::compile(&[$($pattern),+])))
     };
 }
+pub(crate) use any_of;
 
 impl Wording {
     pub(crate) fn compile(patterns: &[&str]) -> Regex {
