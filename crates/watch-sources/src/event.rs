@@ -18,13 +18,15 @@ pub enum SourceEvent<'a> {
     Opened {
         /// The stream's id.
         stream: u64,
+        /// Where it comes from, such as one file of several. `None` if the source has one origin.
+        origin: Option<String>,
         /// Where its first bytes will start.
         offset: u64,
         /// The file's first three bytes at most if `offset` is not 0, to find a byte order mark in.
-        head: &'a [u8],
+        head: Vec<u8>,
         /// At most 1 MiB that was already there just before `offset` and ends in an unfinished
         /// line. It may hold finished lines before that one.
-        history: &'a [u8],
+        history: Vec<u8>,
     },
     /// A stream has new bytes.
     Bytes {
@@ -79,24 +81,23 @@ pub(crate) fn exit_of(status: ExitStatus) -> Exit {
 
 /// An event whose bytes lie in the source's buffer. Unlike a borrow, it can be returned from a loop.
 pub(crate) enum ReadStep {
-    /// The buffer holds `head` bytes of head and then the history.
-    Opened {
-        stream: u64,
-        offset: u64,
-        head: usize,
-    },
-    Bytes {
-        stream: u64,
-        offset: u64,
-        range: Range<usize>,
-    },
+    Bytes { stream: u64, offset: u64, range: Range<usize> },
     Plain(SourceEvent<'static>),
 }
 
 impl ReadStep {
     /// Opens a stream that has no past.
     pub(crate) fn opened(stream: u64) -> Self {
-        Self::Plain(SourceEvent::Opened { stream, offset: 0, head: &[], history: &[] })
+        let (head, history) = (Vec::new(), Vec::new());
+        Self::Plain(SourceEvent::Opened { stream, origin: None, offset: 0, head, history })
+    }
+
+    /// Says where a stream comes from, if this opens one.
+    pub(crate) fn with_origin(mut self, name: impl FnOnce() -> String) -> Self {
+        if let Self::Plain(SourceEvent::Opened { origin, .. }) = &mut self {
+            *origin = Some(name());
+        }
+        self
     }
 
     pub(crate) fn closed(stream: u64) -> Self {
@@ -113,10 +114,6 @@ impl ReadStep {
 
     pub(crate) fn into_event(self, buffer: &[u8]) -> SourceEvent<'_> {
         match self {
-            Self::Opened { stream, offset, head } => {
-                let (head, history) = buffer.split_at(head);
-                SourceEvent::Opened { stream, offset, head, history }
-            }
             Self::Bytes { stream, offset, range } => {
                 SourceEvent::Bytes { stream, offset, bytes: &buffer[range] }
             }

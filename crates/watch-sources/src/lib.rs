@@ -5,13 +5,13 @@
 //! [`ProcessGroup`] that cannot outlive this process.
 //!
 //! ```
-//! use watch_sources::{SourceEvent, FileOptions, Source};
+//! use watch_sources::{FileOptions, Files, Source, SourceEvent};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let folder = tempfile::tempdir()?;
 //! let log = folder.path().join("app.log");
-//! let mut source = Source::file(FileOptions::new(&log))?;
+//! let mut source = Source::files(FileOptions::new(Files::Single(log.clone())))?;
 //!
 //! std::fs::write(&log, "before\n")?;
 //! std::fs::rename(&log, folder.path().join("app.log.1"))?;
@@ -56,8 +56,7 @@ pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
 pub use event::SourceEvent;
 pub use file::{
-    Cursor, FileOptions, GlobCursor, GlobCursorPart, GlobOptions, Mark, is_on_remote_mount,
-    pattern_advice,
+    Cursor, GlobCursor, GlobCursorPart, GlobPatterns, Mark, is_on_remote_mount, pattern_advice,
 };
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
@@ -65,7 +64,7 @@ pub use http::HttpOptions;
 #[cfg(feature = "nats")]
 pub use nats::NatsPublisher;
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
-pub use source::Source;
+pub use source::{FileOptions, Files, Source};
 pub use watch_core::{Exit, SourceEnd};
 
 /// The most that one read takes: enough to hide the system call, small enough to stay in cache.

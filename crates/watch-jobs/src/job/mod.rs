@@ -71,9 +71,8 @@ impl Job {
             watch.listener_mut().resume_heartbeats(now(), &progress.heartbeats);
         }
         let source = match plan.source {
-            SourcePlan::File(options) => Source::file(options),
+            SourcePlan::Files(options) => Source::files(*options),
             SourcePlan::Command(options) => Source::command(options),
-            SourcePlan::Glob(options) => Source::glob(*options),
             SourcePlan::Http(options) => Source::http(options),
             SourcePlan::Stdin => Source::stdin(),
             SourcePlan::Process(pid) => Source::process(pid),
@@ -217,9 +216,9 @@ impl Job {
         let timeout_at = self.watch.timeout_at();
         let listener = self.watch.listener_mut();
         match event {
-            SourceEvent::Opened { stream, offset, head, history } => {
-                listener.handle_open(stream, offset, head, history);
-                if let Some(origin) = self.source.origin(stream) {
+            SourceEvent::Opened { stream, origin, offset, head, history } => {
+                listener.handle_open(stream, offset, &head, &history);
+                if let Some(origin) = &origin {
                     listener.set_origin(stream, origin);
                 }
                 if self.source.is_stderr(stream) {
@@ -320,7 +319,7 @@ impl Job {
         self.save_at = None;
         let (listener, carryover) = (self.watch.listener(), self.watch.carryover());
         let mark =
-            |stream| listener.mark(stream).map(|(line_start, known)| Mark::new(line_start, known));
+            |stream| listener.mark(stream).map(|(line_start, known)| Mark { line_start, known });
         let progress = self.save_every.map(|_| Progress {
             cursor: self.source.cursor(mark),
             unsent: self.unsent_posts(),

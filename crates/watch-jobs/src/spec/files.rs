@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use watch_sources::{FileOptions, GlobOptions, SourceCursor, is_on_remote_mount, pattern_advice};
+use watch_sources::{
+    FileOptions, Files, GlobPatterns, OpenError, SourceCursor, is_on_remote_mount, pattern_advice,
+};
 
 use super::plan::SourcePlan;
 use super::{Refusal, WatchSpec};
@@ -63,18 +65,19 @@ pub(super) fn source(request: &Request) -> Result<Option<SourcePlan>, Refusal> {
     if spec.files().any(|path| path == Path::new("")) {
         return Err(Refusal::new("the `file` is empty; give its path"));
     }
-    if let Some(mut options) = request.glob_options() {
-        options.check().map_err(Refusal::new)?;
-        options.resume = request.cursor().and_then(SourceCursor::glob).cloned();
-        return Ok(Some(SourcePlan::Glob(Box::new(options))));
-    }
-    let Some(path) = request.file() else { return Ok(None) };
-    let mut options = FileOptions::new(path);
+    let files = match request.file() {
+        Some(path) => Files::Single(path),
+        None if spec.follows_files() => {
+            Files::Glob(request.patterns(&spec.glob.0).map_err(Refusal::new)?)
+        }
+        None => return Ok(None),
+    };
+    let mut options = FileOptions::new(files);
     options.from_start = spec.from_start;
-    options.resume = request.cursor().and_then(SourceCursor::file).cloned();
+    options.resume = request.cursor().cloned();
     options.until_exit_of = spec.pid;
     options.confine.clone_from(&request.allow_files);
-    Ok(Some(SourcePlan::File(options)))
+    Ok(Some(SourcePlan::Files(Box::new(options))))
 }
 
 /// The paths and patterns as they were given.
@@ -126,42 +129,37 @@ impl Request {
     /// The first of its files, named or matched, that `is_wanted` accepts.
     pub fn find_file(&self, is_wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let named = self.spec.files().map(|path| self.resolve(path)).find(|path| is_wanted(path));
-        named.or_else(|| self.glob_options()?.find(is_wanted))
+        named.or_else(|| {
+            self.patterns(&self.spec.glob.0).ok()?.find(self.allow_files.as_deref(), is_wanted)
+        })
     }
 
     /// Whether a file at this absolute path would be one of several that it follows.
     pub(crate) fn covers(&self, path: &Path) -> bool {
-        self.glob_options().is_some_and(|options| options.covers(path))
+        self.spec.follows_several_files()
+            && self.patterns(&self.spec.glob.0).is_ok_and(|patterns| patterns.covers(path))
     }
 
     /// The patterns that match nothing now. A mount that could hang is not asked.
     pub(super) fn unmatched_globs(&self) -> Vec<&String> {
-        let Some(all) = self.glob_options() else { return Vec::new() };
-        let is_unmatched = |pattern: &String| {
-            let mut one = all.clone();
-            one.patterns = vec![pattern.clone()];
-            !one.reaches_remote_mount() && one.find(|_| true).is_none()
+        let is_unmatched = |glob: &&String| {
+            self.patterns(std::slice::from_ref(glob)).is_ok_and(|one| {
+                !one.reaches_remote_mount()
+                    && one.find(self.allow_files.as_deref(), |_| true).is_none()
+            })
         };
-        let given = self.spec.glob.0.iter().zip(&all.patterns);
-        given.filter(|(_, pattern)| is_unmatched(pattern)).map(|(given, _)| given).collect()
+        self.spec.glob.0.iter().filter(is_unmatched).collect()
     }
 
-    fn glob_options(&self) -> Option<GlobOptions> {
-        let spec = &self.spec;
-        if !spec.follows_several_files() {
-            return None;
-        }
+    /// These globs, and the files that it names.
+    fn patterns(&self, globs: &[String]) -> Result<GlobPatterns, OpenError> {
         let in_home = |pattern: &String| match pattern.starts_with("~/") {
             true => self.resolve(Path::new(pattern)).display().to_string(),
             false => pattern.clone(),
         };
-        let mut options = GlobOptions::new(self.cwd.clone().unwrap_or_default());
-        options.patterns = spec.glob.0.iter().map(in_home).collect();
+        let globs: Vec<_> = globs.iter().map(in_home).collect();
         let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
-        options.paths = spec.files().map(|path| absolute(self.resolve(path))).collect();
-        options.from_start = spec.from_start;
-        options.until_exit_of = spec.pid;
-        options.confine.clone_from(&self.allow_files);
-        Some(options)
+        let paths: Vec<_> = self.spec.files().map(|path| absolute(self.resolve(path))).collect();
+        GlobPatterns::new(self.cwd.as_deref().unwrap_or(Path::new("")), &globs, &paths)
     }
 }

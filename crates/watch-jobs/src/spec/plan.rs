@@ -6,7 +6,7 @@ use std::time::Duration;
 use watch_core::{
     Audience, Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
 };
-use watch_sources::{CommandOptions, FileOptions, GlobOptions, HttpOptions, NatsOptions, Rerun};
+use watch_sources::{CommandOptions, FileOptions, HttpOptions, NatsOptions, Rerun};
 
 use super::limits::within;
 use super::{
@@ -20,8 +20,7 @@ const SHORTEST_INTERVAL: Span = Span(Duration::from_millis(10));
 const LONGEST_INTERVAL: Span = Span(Duration::from_secs(3650 * 86_400));
 
 pub(crate) enum SourcePlan {
-    File(FileOptions),
-    Glob(Box<GlobOptions>),
+    Files(Box<FileOptions>),
     Http(HttpOptions),
     Command(CommandOptions),
     Stdin,

@@ -25,6 +25,9 @@ use self::slow_check::SlowCheck;
 pub(crate) use self::target::{Target, descriptor_path};
 use crate::lock;
 
+/// Between slow checks. It leaves time for the check itself within the promised five seconds.
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(4500);
+
 /// Runs with each slow check, until it has something to tell the user.
 pub(crate) type Adviser = Box<dyn FnMut() -> Option<String> + Send>;
 

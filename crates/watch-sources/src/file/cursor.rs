@@ -1,6 +1,6 @@
 //! A follower's place, fit for storing.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,8 @@ pub struct Cursor {
     pub(super) loss: Option<String>,
 }
 
-/// How far a caller has consumed a stream.
+/// How far a caller has consumed a stream. It is cut back to `line_start <= known <=` the end of
+/// the bytes handed out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
     /// Where the unfinished line starts. From here to `known`, bytes come back as history.
@@ -32,17 +33,10 @@ pub struct Mark {
     pub known: u64,
 }
 
-impl Mark {
-    /// Expects `line_start <= known <=` the end of the bytes handed out, and is cut back to that.
-    pub fn new(line_start: u64, known: u64) -> Self {
-        Self { line_start, known }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct SavedStream {
     #[serde(with = "crate::file::stored_path")]
-    pub real: PathBuf,
+    pub real: Box<Path>,
     /// Taken where reading stood, which may be past `known`.
     pub fingerprint: Fingerprint,
     pub line_start: u64,
@@ -50,6 +44,9 @@ pub(super) struct SavedStream {
     pub current: bool,
     /// If it cannot be found again, lines may be missing.
     pub awaits_writer: bool,
+    /// The id by which the caller knows it, until the caller's marks are applied.
+    #[serde(skip)]
+    announced_as: Option<u64>,
 }
 
 impl SavedStream {
@@ -60,48 +57,34 @@ impl SavedStream {
     }
 }
 
-/// A cursor past all that was handed out, to which the caller's marks have yet to be applied.
-#[derive(Clone)]
-pub(crate) struct CursorDraft {
-    cursor: Cursor,
-    /// The id of each saved stream, if the caller knows of it.
-    announced: Vec<Option<u64>>,
-}
-
-impl CursorDraft {
-    /// For a cursor of which nothing has been handed out.
-    pub(crate) fn untouched(cursor: Cursor) -> Self {
-        Self { cursor, announced: Vec::new() }
-    }
-
-    pub(crate) fn with_marks(mut self, mark: impl Fn(u64) -> Option<Mark>) -> Cursor {
-        for (saved, id) in self.cursor.streams.iter_mut().zip(self.announced) {
-            if let Some(mark) = id.and_then(&mark) {
+impl Cursor {
+    /// Takes it back to where the caller has got to in each stream that it knows of.
+    pub(crate) fn apply_marks(&mut self, mark: impl Fn(u64) -> Option<Mark>) {
+        for saved in &mut self.streams {
+            if let Some(mark) = saved.announced_as.take().and_then(&mark) {
                 saved.known = mark.known.min(saved.known);
                 saved.line_start = mark.line_start.min(saved.known);
             }
         }
-        self.cursor
     }
 }
 
 impl PathFollower {
-    pub(super) fn draft(&self) -> CursorDraft {
+    /// Past all that was handed out, until [marks](Cursor::apply_marks) take it back.
+    pub(super) fn cursor(&self) -> Cursor {
         let save = |(index, stream): (usize, &FileStream)| SavedStream {
-            real: stream.handle.real.clone(),
+            real: stream.handle.real.as_path().into(),
             fingerprint: stream.fingerprint(),
             line_start: stream.sample.offset - stream.unannounced().unwrap_or(0),
             known: stream.sample.offset,
             current: stream.role == StreamRole::Current,
             awaits_writer: self.awaits_writer(index),
+            announced_as: stream.unannounced().is_none().then_some(stream.id),
         };
-        let cursor = Cursor {
+        Cursor {
             streams: self.streams.iter().enumerate().map(save).collect(),
             rotations: self.rotations.clone(),
             loss: self.remarks.loss.clone(),
-        };
-        let id_if_announced =
-            |stream: &FileStream| stream.unannounced().is_none().then_some(stream.id);
-        CursorDraft { cursor, announced: self.streams.iter().map(id_if_announced).collect() }
+        }
     }
 }

@@ -18,7 +18,7 @@ const TABLE_KEPT_FOR: Duration = Duration::from_millis(100);
 
 /// Where such a file system is mounted.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct RemoteMount(pub PathBuf);
+pub(crate) struct RemoteMount(pub PathBuf);
 
 /// Whether merely asking about `path` could hang, as on NFS or FUSE. Finding that out cannot.
 /// Known on Linux only.
@@ -27,7 +27,7 @@ pub fn is_on_remote_mount(path: &Path) -> bool {
 }
 
 impl RemoteMount {
-    pub(super) fn on_the_way_to(path: &Path) -> Option<Self> {
+    pub(crate) fn on_the_way_to(path: &Path) -> Option<Self> {
         Self::find(path, false)
     }
 

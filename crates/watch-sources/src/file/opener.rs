@@ -14,13 +14,13 @@ use crate::OpenError;
 use crate::changes::descriptor_path;
 
 #[derive(Clone)]
-pub(super) struct Opener {
+pub(crate) struct Opener {
     /// Resolved once, so that replacing one with a symlink allows nothing new.
     allowed: Option<Arc<[PathBuf]>>,
 }
 
 impl Opener {
-    pub(super) fn new(allowed: Option<&[PathBuf]>) -> Self {
+    pub(crate) fn new(allowed: Option<&[PathBuf]>) -> Self {
         let resolve = |folder| Some(Route::of(&std::path::absolute(folder).ok()?).real);
         Self { allowed: allowed.map(|folders| folders.iter().filter_map(resolve).collect()) }
     }

@@ -8,9 +8,9 @@ use tokio::time::Instant;
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
 use super::handle::Handle;
 use super::holes;
-use crate::READ_BYTES;
 use crate::event::ReadStep;
 use crate::read_buffer::aligned_room;
+use crate::{READ_BYTES, SourceEvent};
 
 /// The most of an unfinished line that is handed over as history.
 const HISTORY_BYTES: u64 = 1024 * 1024;
@@ -99,7 +99,7 @@ impl FileStream {
 
     pub(super) fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<ReadOutcome> {
         if let Some(history) = self.history.take() {
-            return Ok(ReadOutcome::Event(self.announce(&history, buffer)));
+            return Ok(ReadOutcome::Event(self.announce(history)));
         }
         while !self.is_caught_up() {
             let Some(place) = self.read_window(buffer)? else { return Ok(ReadOutcome::Rewritten) };
@@ -119,11 +119,17 @@ impl FileStream {
         Ok(ReadOutcome::CaughtUp)
     }
 
-    fn announce(&self, history: &[u8], buffer: &mut Vec<u8>) -> ReadStep {
+    fn announce(&self, history: Vec<u8>) -> ReadStep {
         let offset = self.sample.offset;
-        let head = if offset == 0 { 0 } else { self.sample.head.len().min(HEAD_BYTES) };
-        *buffer = [&self.sample.head[..head], history].concat();
-        ReadStep::Opened { stream: self.id, offset, head }
+        let head_len = if offset == 0 { 0 } else { self.sample.head.len().min(HEAD_BYTES) };
+        let head = self.sample.head[..head_len].to_vec();
+        ReadStep::Plain(SourceEvent::Opened {
+            stream: self.id,
+            origin: None,
+            offset,
+            head,
+            history,
+        })
     }
 
     /// Reads the tail again along with what follows it, so that one system call both gets new bytes

@@ -3,16 +3,12 @@
 //! Options and cursors are always here, so that a build without the `nats` feature keeps what a
 //! build with it stored. All that talks to a broker is in `client`.
 
-#[cfg(not(feature = "nats"))]
-mod absent;
 mod broker;
 #[cfg(feature = "nats")]
 mod client;
 mod cursor;
 mod options;
 
-#[cfg(not(feature = "nats"))]
-pub(crate) use self::absent::AbsentNatsSource as NatsSource;
 pub use self::broker::NatsBroker;
 #[cfg(feature = "nats")]
 pub use self::client::NatsPublisher;

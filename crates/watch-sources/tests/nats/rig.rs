@@ -1,5 +1,6 @@
 //! A caller of a NATS source.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use nats_rig::Server;
@@ -39,12 +40,19 @@ pub(crate) struct Reader {
     pub(crate) lines: Vec<String>,
     pub(crate) origins: Vec<String>,
     pub(crate) remarks: Vec<String>,
+    subjects: HashMap<u64, String>,
 }
 
 impl Reader {
     pub(crate) fn open(options: NatsOptions) -> Self {
         let source = Source::nats(options).unwrap();
-        Self { source, lines: Vec::new(), origins: Vec::new(), remarks: Vec::new() }
+        Self {
+            source,
+            lines: Vec::new(),
+            origins: Vec::new(),
+            remarks: Vec::new(),
+            subjects: HashMap::new(),
+        }
     }
 
     /// Goes through JSON, as a store would.
@@ -58,9 +66,12 @@ impl Reader {
             panic!("deaf after {:?}, remarks {:?}", self.lines.last(), self.remarks);
         };
         match event {
+            SourceEvent::Opened { stream, origin, .. } => {
+                _ = self.subjects.insert(stream, origin.unwrap())
+            }
             SourceEvent::Bytes { stream, bytes, .. } => {
                 self.lines.extend(String::from_utf8_lossy(bytes).lines().map(String::from));
-                let origin = self.source.origin(stream).unwrap().to_owned();
+                let origin = self.subjects[&stream].clone();
                 self.origins.resize(self.lines.len(), origin);
             }
             SourceEvent::Forwarded { origin, message } => {

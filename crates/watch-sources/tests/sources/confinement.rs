@@ -1,6 +1,6 @@
 //! Keeping a source within its allowed folders.
 
-use watch_sources::FileOptions;
+use watch_sources::{FileOptions, SourceCursor};
 
 use crate::files::refusal;
 use crate::listener::follow;
@@ -53,7 +53,8 @@ both_ways! {
 async fn a_cursor_is_no_way_out() {
     let scratch = Scratch::new(true);
     let mut options = confined(&scratch, "allowed/app.log");
-    options.resume = Some(follow(scratch.options("allowed-not/secret")).cursor());
+    options.resume =
+        Some(SourceCursor::File(follow(scratch.options("allowed-not/secret")).cursor()));
     scratch.append("allowed-not/secret", "more secrets\n");
     scratch.append("allowed/app.log", "inside\n");
     follow(options).lines_are(&["inside"]).await;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::time::Duration;
 
-use watch_sources::{FileOptions, Source, SourceCondition, SourceEvent};
+use watch_sources::{FileOptions, Files, Source, SourceCondition, SourceEvent};
 
 use crate::listener::follow;
 use crate::scratch::{LOG, Scratch, both_ways, numbered};
@@ -348,7 +348,7 @@ async fn what_is_no_regular_file_is_refused() {
     assert!(refusal(scratch.options("pipe")).contains("named pipe"));
     assert!(refusal(scratch.options("")).contains("is a folder"));
     assert!(refusal(scratch.options("loop")).contains("symbolic links"));
-    assert!(refusal(FileOptions::new("/dev/null")).contains("device"));
+    assert!(refusal(FileOptions::new(Files::Single("/dev/null".into()))).contains("device"));
 }
 
 #[tokio::test]
@@ -369,7 +369,7 @@ async fn a_renamed_file_is_closed_after_a_quiet_minute() {
 async fn the_default_slow_check_finds_a_renamed_folder() {
     let scratch = Scratch::new(true);
     scratch.append("logs/app.log", "");
-    let mut heard = follow(FileOptions::new(scratch.path("logs/app.log")));
+    let mut heard = follow(FileOptions::new(Files::Single(scratch.path("logs/app.log"))));
     scratch.append("logs/app.log", "before\n");
     heard.hears(&["before"]).await;
     scratch.rename("logs", "archive");
@@ -381,10 +381,10 @@ async fn the_default_slow_check_finds_a_renamed_folder() {
 async fn a_long_unfinished_line_gives_bounded_history_at_an_even_offset() {
     let scratch = Scratch::new(true);
     scratch.append(LOG, format!("\u{feff}{}", "x".repeat(2 << 20)));
-    let mut source = Source::file(scratch.options(LOG)).unwrap();
+    let mut source = Source::files(scratch.options(LOG)).unwrap();
     let SourceEvent::Opened { offset, head, history, .. } = source.next().await else { panic!() };
     assert_eq!(
-        (offset, head, history.len()),
+        (offset, &head[..], history.len()),
         ((2 << 20) + 3, "\u{feff}".as_bytes(), (1 << 20) - 1)
     );
 }
@@ -394,7 +394,7 @@ async fn utf16_keeps_its_nuls_around_a_hole() {
     for text in [b"h\0i\0\n\0", b"\0h\0i\0\n"] {
         let scratch = Scratch::new(true);
         let writer = File::create(scratch.path(LOG)).unwrap();
-        let mut source = Source::file(scratch.options(LOG)).unwrap();
+        let mut source = Source::files(scratch.options(LOG)).unwrap();
         for start in [0, 1 << 20] {
             writer.write_all_at(text, start).unwrap();
         }
@@ -406,5 +406,5 @@ async fn utf16_keeps_its_nuls_around_a_hole() {
 }
 
 pub(crate) fn refusal(options: FileOptions) -> String {
-    Source::file(options).unwrap_err().to_string()
+    Source::files(options).unwrap_err().to_string()
 }

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use fastrand::Rng;
-use watch_sources::GlobCursor;
+use watch_sources::{GlobCursor, SourceCursor};
 
 use crate::globs::crowd_out;
-use crate::listener::{Listener, follow_glob};
+use crate::listener::{Listener, follow};
 use crate::scratch::{Scratch, both_ways};
 
 const ACTIONS: usize = 80;
@@ -77,7 +77,7 @@ impl World {
             }
         }
         let pattern = PATTERNS[seed as usize % 2];
-        let reader = Ok(follow_glob(scratch.glob(pattern)));
+        let reader = Ok(follow(scratch.glob(pattern)));
         let logs = LOGS.into_iter().map(|name| (name, Log::default())).collect();
         Self { scratch, random, pattern, reader, logs, carried: vec![], count: 0 }
     }
@@ -194,8 +194,8 @@ impl World {
     fn listener(&mut self) -> &mut Listener {
         if let Err(cursor) = &self.reader {
             let mut options = self.scratch.glob(self.pattern);
-            options.resume = Some(cursor.clone());
-            self.reader = Ok(follow_glob(options));
+            options.resume = Some(SourceCursor::Glob(cursor.clone()));
+            self.reader = Ok(follow(options));
         }
         self.reader.as_mut().unwrap()
     }

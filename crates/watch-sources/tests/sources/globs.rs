@@ -4,9 +4,9 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
-use watch_sources::{GlobCursor, GlobOptions, Source, SourceCondition, SourceEnd};
+use watch_sources::{GlobCursor, Source, SourceCondition, SourceCursor, SourceEnd};
 
-use crate::listener::{Listener, follow_glob};
+use crate::listener::{Listener, follow};
 use crate::scratch::{LOG, Scratch, both_ways};
 
 /// More than stay open.
@@ -25,8 +25,8 @@ pub(crate) async fn crowd_out(scratch: &Scratch, heard: &mut Listener, ending: &
 
 fn resume(scratch: &Scratch, pattern: &str, cursor: GlobCursor) -> Listener {
     let mut options = scratch.glob(pattern);
-    options.resume = Some(cursor);
-    follow_glob(options)
+    options.resume = Some(SourceCursor::Glob(cursor));
+    follow(options)
 }
 
 /// Lets the source work until its health is as wanted, which no event need announce.
@@ -41,7 +41,7 @@ async fn health_becomes(heard: &mut Listener, condition: SourceCondition, files:
 both_ways! {
     async fn old_files_are_heard_from_their_end_and_new_ones_whole(scratch) {
         scratch.append("logs/a.log", "old\nha");
-        let mut heard = follow_glob(scratch.glob("logs/**/*.log"));
+        let mut heard = follow(scratch.glob("logs/**/*.log"));
         scratch.append("logs/a.log", "lf\n");
         heard.hears(&["a.log: half"]).await;
         for skipped in ["logs/a.txt", "logs/.hidden.log", "other/a.log"] {
@@ -60,11 +60,11 @@ both_ways! {
         }
         let mut options = scratch.glob("*.log*");
         options.from_start = true;
-        follow_glob(options).hears_in_any_order(&lines).await;
+        follow(options).hears_in_any_order(&lines).await;
     }
 
     async fn the_folder_may_be_missing_and_may_be_replaced(scratch) {
-        let mut heard = follow_glob(scratch.glob("a/b/*.log"));
+        let mut heard = follow(scratch.glob("a/b/*.log"));
         assert_eq!(heard.source.health().borrow().condition, SourceCondition::NoMatch);
         for number in 0..20 {
             scratch.append(&format!("a/b/{number}.log"), "born\n");
@@ -76,7 +76,7 @@ both_ways! {
     async fn a_generation_that_matches_is_not_heard_again(scratch) {
         scratch.append("app.log.1", "long ago\n");
         scratch.append(LOG, "old\n");
-        let mut heard = follow_glob(scratch.glob("app.log*"));
+        let mut heard = follow(scratch.glob("app.log*"));
         for (number, rotate) in [Scratch::rotate, Scratch::copytruncate].repeat(20).into_iter().enumerate() {
             scratch.append(LOG, format!("before {number}\n"));
             rotate(&scratch);
@@ -93,7 +93,7 @@ both_ways! {
         for name in ["web", "web-1"] {
             scratch.append(name, "old\n");
         }
-        let mut heard = follow_glob(scratch.glob("web*"));
+        let mut heard = follow(scratch.glob("web*"));
         for name in ["web-1", "web-2", "web", "web-1"] {
             scratch.append(name, format!("in {name}\n"));
             heard.hears(&[format!("{name}: in {name}")]).await;
@@ -101,7 +101,7 @@ both_ways! {
     }
 
     async fn logs_that_begin_alike_are_all_heard(scratch) {
-        let mut heard = follow_glob(scratch.glob("*.log"));
+        let mut heard = follow(scratch.glob("*.log"));
         for name in ["app.log", "app-error.log", "app-2.log"] {
             scratch.append(name, "the same\n");
             heard.hears(&[format!("{name}: the same")]).await;
@@ -115,7 +115,7 @@ both_ways! {
         scratch.link("logs/b.log", "elsewhere/b");
         scratch.link("logs/loop", "logs");
         scratch.link("logs/self.log", "logs/self.log");
-        let mut heard = follow_glob(scratch.glob("logs/**/*.log"));
+        let mut heard = follow(scratch.glob("logs/**/*.log"));
         fs::hard_link(scratch.path("logs/a.log"), scratch.path("logs/hard.log")).unwrap();
         scratch.append("logs/a.log", "once\n");
         heard.hears(&["a.log: once"]).await;
@@ -124,7 +124,7 @@ both_ways! {
     }
 
     async fn a_parked_file_keeps_its_place_its_half_line_and_its_rotations(scratch) {
-        let mut heard = follow_glob(scratch.glob("*.log"));
+        let mut heard = follow(scratch.glob("*.log"));
         scratch.append(LOG, "one\nha");
         heard.hears(&["app.log: one"]).await;
         // A second look at a file that has just changed puts off its parking.
@@ -143,7 +143,7 @@ both_ways! {
     }
 
     async fn a_file_that_moves_to_another_folder_is_not_heard_again(scratch) {
-        let mut heard = follow_glob(scratch.glob("**/*.log"));
+        let mut heard = follow(scratch.glob("**/*.log"));
         scratch.append("done/x.log", "");
         scratch.append(LOG, "one\n");
         heard.hears(&["app.log: one"]).await;
@@ -158,10 +158,9 @@ both_ways! {
 
     async fn several_named_files_are_followed_like_one(scratch) {
         scratch.append("a/app.log", "old\n");
-        let mut options = scratch.glob("");
-        options.patterns.clear();
-        options.paths = vec!["a/app.log".into(), "b/app.log".into(), "a/app.log".into()];
-        let mut heard = follow_glob(options);
+        let mut options = scratch.options(LOG);
+        options.files = scratch.several(&[], &["a/app.log", "b/app.log", "a/app.log"]);
+        let mut heard = follow(options);
         health_becomes(&mut heard, SourceCondition::Missing, 2).await;
         scratch.append("b/app.log", "one\n");
         scratch.rename("b/app.log", "b/app.log.1");
@@ -176,7 +175,7 @@ both_ways! {
     async fn past_the_limit_it_says_so_once_and_hears_the_rest(scratch) {
         let mut options = scratch.glob("*.log");
         options.max_files = 2;
-        let mut heard = follow_glob(options);
+        let mut heard = follow(options);
         for name in ["a.log", "b.log"] {
             scratch.append(name, "one\n");
             heard.hears(&[format!("{name}: one")]).await;
@@ -192,10 +191,10 @@ both_ways! {
     async fn matches_outside_the_allowed_folders_are_said_and_not_read(scratch) {
         scratch.append("logs/a.log", "");
         scratch.append("private/key.log", "old\n");
-        let mut options = scratch.glob("logs/*.log");
-        options.patterns.push("logs/*/*.log".into());
+        let mut options = scratch.options(LOG);
+        options.files = scratch.several(&["logs/*.log", "logs/*/*.log"], &[]);
         options.confine = Some(vec![scratch.path("logs")]);
-        let mut heard = follow_glob(options.clone());
+        let mut heard = follow(options.clone());
         scratch.link("logs/b.log", "private/key.log");
         scratch.link("logs/folder", "private");
         scratch.append("private/key.log", "secret\n");
@@ -204,8 +203,8 @@ both_ways! {
         scratch.append("logs/a.log", "allowed\n");
         heard.lines_are(&["a.log: allowed"]).await;
         assert!(!heard.remarks.concat().contains("key.log"), "{:?}", heard.remarks);
-        options.patterns = vec!["logs/../private/*".into()];
-        assert!(Source::glob(options).unwrap_err().to_string().contains("outside"));
+        options.files = scratch.several(&["logs/../private/*"], &[]);
+        assert!(Source::files(options).unwrap_err().to_string().contains("outside"));
     }
 }
 
@@ -215,7 +214,7 @@ async fn what_was_born_and_rotated_while_it_was_down_is_heard_from_its_start() {
         let scratch = Scratch::new(true);
         scratch.append("old.log", "old\n");
         scratch.append("app.log.1", "rotated before arming\n");
-        let cursor = follow_glob(scratch.glob(pattern)).glob_cursor();
+        let cursor = follow(scratch.glob(pattern)).glob_cursor();
         scratch.append(LOG, "one\n");
         scratch.rotate();
         scratch.append(LOG, "two\n");
@@ -229,7 +228,7 @@ async fn a_name_that_is_not_utf8_keeps_its_place() {
     let scratch = Scratch::new(true);
     let path = scratch.path("").join(std::ffi::OsStr::from_bytes(b"caf\xe9.log"));
     fs::write(&path, "old\n").unwrap();
-    let cursor = follow_glob(scratch.glob("*.log")).glob_cursor();
+    let cursor = follow(scratch.glob("*.log")).glob_cursor();
     fs::File::options().append(true).open(path).unwrap().write_all(b"new\n").unwrap();
     resume(&scratch, "*.log", cursor).hears(&["caf\u{fffd}.log: new"]).await;
 }
@@ -241,7 +240,7 @@ async fn files_in_use_that_were_removed_while_it_was_down_make_one_remark() {
     names.iter().for_each(|name| scratch.append(name, "old\n"));
     let yesterday = std::time::SystemTime::now() - Duration::from_secs(86_400);
     scratch.writer("stale.log").set_modified(yesterday).unwrap();
-    let cursor = follow_glob(scratch.glob("*.log")).glob_cursor();
+    let cursor = follow(scratch.glob("*.log")).glob_cursor();
     names.iter().for_each(|name| scratch.remove(name));
     resume(&scratch, "*.log", cursor).remarks_once("a.log (and 1 more likewise) was removed").await;
 }
@@ -249,7 +248,7 @@ async fn files_in_use_that_were_removed_while_it_was_down_make_one_remark() {
 #[tokio::test]
 async fn files_that_are_gone_are_forgotten_without_a_word() {
     let scratch = Scratch::new(true);
-    let mut heard = follow_glob(scratch.glob("*.log"));
+    let mut heard = follow(scratch.glob("*.log"));
     let empty = serde_json::to_string(&heard.glob_cursor()).unwrap().len();
     crowd_out(&scratch, &mut heard, ".log").await;
     scratch.append("last.log", "last\n");
@@ -283,7 +282,7 @@ async fn files_that_are_gone_are_forgotten_without_a_word() {
 async fn a_line_changes_one_part_of_the_cursor() {
     let scratch = Scratch::new(true);
     (0..1000).for_each(|number| scratch.append(&format!("{number}.log"), "old\n"));
-    let mut heard = follow_glob(scratch.glob("*.log"));
+    let mut heard = follow(scratch.glob("*.log"));
     scratch.append("1.log", "first\n");
     heard.hears(&["1.log: first"]).await;
     let before = heard.source.cursor(|_| None).unwrap().glob().unwrap().clone();
@@ -301,10 +300,10 @@ async fn it_ends_with_a_process_after_the_last_lines() {
     let mut writer = std::process::Command::new("sh");
     writer.args(["-c", "read _; printf last >job.log"]).current_dir(scratch.path(""));
     let mut writer = writer.stdin(std::process::Stdio::piped()).spawn().unwrap();
-    let mut options: GlobOptions = scratch.glob("*.log");
+    let mut options = scratch.glob("*.log");
     options.check_interval = Duration::from_secs(3600);
     options.until_exit_of = Some(writer.id());
-    let mut heard = follow_glob(options);
+    let mut heard = follow(options);
     writer.wait().unwrap();
     assert!(
         matches!(heard.ended().await, SourceEnd::ProcessEnded(ended, _) if ended == writer.id())

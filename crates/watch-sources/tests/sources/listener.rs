@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use watch_sources::{
-    Cursor, Exit, FileOptions, GlobCursor, GlobOptions, Mark, Source, SourceEnd, SourceEvent,
-};
+use watch_sources::{Cursor, Exit, FileOptions, GlobCursor, Mark, Source, SourceEnd, SourceEvent};
 
 /// Only a failing test waits this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -59,9 +57,8 @@ impl Listener {
             panic!("deaf after {last:?}, remarks {:?}", self.remarks);
         };
         match event {
-            SourceEvent::Opened { stream, offset, history, .. } => {
+            SourceEvent::Opened { stream, origin, offset, history, .. } => {
                 let unfinished = history.rsplit(|byte| *byte == b'\n').next().unwrap().to_vec();
-                let origin = self.source.origin(stream).map(str::to_owned);
                 assert!(
                     self.open.insert(stream, OpenStream { unfinished, origin, offset }).is_none()
                 );
@@ -152,7 +149,7 @@ impl Listener {
 
     fn mark(&self, stream: u64) -> Option<Mark> {
         let open = &self.open[&stream];
-        Some(Mark::new(open.offset - open.unfinished.len() as u64, open.offset))
+        Some(Mark { line_start: open.offset - open.unfinished.len() as u64, known: open.offset })
     }
 }
 
@@ -162,12 +159,8 @@ fn stored<T: Serialize + DeserializeOwned + PartialEq + Debug>(cursor: T) -> T {
     stored
 }
 
-pub(crate) fn follow_glob(options: GlobOptions) -> Listener {
-    Listener::new(Source::glob(options).unwrap())
-}
-
 pub(crate) fn follow(options: FileOptions) -> Listener {
-    Listener::new(Source::file(options).unwrap())
+    Listener::new(Source::files(options).unwrap())
 }
 
 pub(crate) async fn eventually(what: &str, condition: impl Fn() -> bool) {

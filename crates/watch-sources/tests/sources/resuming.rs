@@ -35,8 +35,13 @@ async fn a_mark_brings_back_what_was_not_consumed() {
         let mut heard = scratch.follow();
         scratch.append(LOG, "one\ntwo\nthree\n");
         heard.hears(&["one", "two", "three"]).await;
-        let cursor =
-            heard.source.cursor(|_| Some(Mark::new(4, 6))).unwrap().file().unwrap().clone();
+        let cursor = heard
+            .source
+            .cursor(|_| Some(Mark { line_start: 4, known: 6 }))
+            .unwrap()
+            .file()
+            .unwrap()
+            .clone();
         for line in ["four\n", "five\n"] {
             scratch.append(LOG, line);
             rotate(&scratch);

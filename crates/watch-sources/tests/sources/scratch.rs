@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use watch_sources::{Cursor, FileOptions, GlobOptions};
+use watch_sources::{Cursor, FileOptions, Files, GlobPatterns, SourceCursor};
 
 use crate::listener::{Listener, follow};
 
@@ -54,19 +54,21 @@ impl Scratch {
     }
 
     pub(crate) fn options(&self, name: &str) -> FileOptions {
-        let mut options = FileOptions::new(self.path(name));
+        let mut options = FileOptions::new(Files::Single(self.path(name)));
         options.file_events = self.file_events;
         options.check_interval =
             Duration::from_millis(if self.file_events { 3_600_000 } else { 1 });
         options
     }
 
-    pub(crate) fn glob(&self, pattern: &str) -> GlobOptions {
-        let mut options = GlobOptions::new(self.folder.path());
-        options.patterns = vec![pattern.to_owned()];
-        options.file_events = self.file_events;
-        options.check_interval = self.options(LOG).check_interval;
-        options
+    pub(crate) fn glob(&self, pattern: &str) -> FileOptions {
+        FileOptions { files: self.several(&[pattern], &[]), ..self.options(LOG) }
+    }
+
+    pub(crate) fn several(&self, patterns: &[&str], paths: &[&str]) -> Files {
+        let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.to_string()).collect();
+        let paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
+        Files::Glob(GlobPatterns::new(self.folder.path(), &patterns, &paths).unwrap())
     }
 
     pub(crate) fn follow(&self) -> Listener {
@@ -84,7 +86,7 @@ impl Scratch {
 
     pub(crate) fn resume(&self, cursor: Cursor) -> Listener {
         let mut options = self.options(LOG);
-        options.resume = Some(cursor);
+        options.resume = Some(SourceCursor::File(cursor));
         follow(options)
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio::time::Instant;
 
 use crate::SourceCondition;
-use crate::file::options::CHECK_INTERVAL;
+use crate::changes::CHECK_INTERVAL;
 use crate::file::remarks::PATIENCE;
 
 /// How many paths that cannot be read are remembered and tried again.

@@ -9,7 +9,6 @@ use std::time::SystemTime;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::file::cursor::CursorDraft;
 use crate::file::fingerprint::Fingerprint;
 use crate::file::handle::{FileId, Time};
 use crate::{Cursor, Mark};
@@ -19,7 +18,7 @@ const SHARDS: usize = 256;
 
 type Shard = BTreeMap<u64, Arc<GlobCursorPart>>;
 
-/// Where a source of several files stopped, for [`GlobOptions::resume`](crate::GlobOptions::resume).
+/// Where a source of several files stopped, for [`FileOptions::resume`](crate::FileOptions::resume).
 ///
 /// Like a [`Cursor`], it holds none of the files' text. A clone is cheap. Store it whole, or keep
 /// its parts apart and apply each one's [changes](Self::changes_since).
@@ -64,13 +63,6 @@ pub(super) struct LeftFile {
 /// Parts by key.
 #[derive(Clone)]
 pub(super) struct CursorRecords(Vec<Arc<Shard>>);
-
-/// A [`GlobCursor`] to whose open files the caller's marks have yet to be applied.
-#[derive(Clone)]
-pub(crate) struct GlobDraft {
-    pub(super) settled: GlobCursor,
-    pub(super) open: Vec<(Arc<Path>, CursorDraft, Option<SystemTime>)>,
-}
 
 pub(super) fn key_of_path(path: &Path) -> u64 {
     xxh3_64(path.as_os_str().as_bytes())
@@ -133,8 +125,24 @@ impl GlobCursor {
         changes
     }
 
-    pub(super) fn joining(tables: [&CursorRecords; 2]) -> Self {
-        Self { shards: tables.iter().flat_map(|parts| parts.0.iter().cloned()).collect() }
+    /// The open paths get the last shard, where [`apply_marks`](Self::apply_marks) finds them.
+    pub(super) fn joining(
+        tables: [&CursorRecords; 2],
+        open: impl Iterator<Item = FollowedPath>,
+    ) -> Self {
+        let settled = tables.iter().flat_map(|parts| parts.0.iter().cloned());
+        let open = shard_of(open.map(CursorRecord::Followed).map(GlobCursorPart));
+        Self { shards: settled.chain([open]).collect() }
+    }
+
+    /// As [`Cursor::apply_marks`], for the paths that are open.
+    pub(crate) fn apply_marks(&mut self, mark: impl Fn(u64) -> Option<Mark>) {
+        let Some(open) = self.shards.get_mut(2 * SHARDS) else { return };
+        for part in Arc::make_mut(open).values_mut() {
+            if let CursorRecord::Followed(followed) = &mut Arc::make_mut(part).0 {
+                followed.cursor.apply_marks(&mark);
+            }
+        }
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &Arc<GlobCursorPart>> {
@@ -157,27 +165,6 @@ impl Serialize for GlobCursor {
 impl<'de> Deserialize<'de> for GlobCursor {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Vec::deserialize(deserializer).map(Self::from_parts)
-    }
-}
-
-impl GlobDraft {
-    /// For a cursor of which nothing has been handed out.
-    pub(crate) fn untouched(cursor: GlobCursor) -> Self {
-        Self { settled: cursor, open: Vec::new() }
-    }
-
-    pub(crate) fn with_marks(mut self, mark: impl Fn(u64) -> Option<Mark>) -> GlobCursor {
-        let parts = self.open.into_iter().map(|(path, draft, vacant_since)| {
-            GlobCursorPart(CursorRecord::Followed(FollowedPath {
-                path,
-                cursor: draft.with_marks(&mark),
-                vacant_since,
-            }))
-        });
-        if parts.len() > 0 {
-            self.settled.shards.push(shard_of(parts));
-        }
-        self.settled
     }
 }
 

@@ -216,7 +216,7 @@ impl GlobSource {
         let real = Route::of(path).real;
         if streams[index].real.parent() != real.parent() {
             let mut moved = parked.clone();
-            moved.cursor.streams[index].real = real;
+            moved.cursor.streams[index].real = real.into();
             self.followers.add_parked(moved);
         }
         has_changed

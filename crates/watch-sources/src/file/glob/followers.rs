@@ -9,9 +9,7 @@ use std::time::SystemTime;
 use tokio::time::Instant;
 
 use super::claims::{Claims, GlobPeers};
-use super::cursor::{
-    CursorRecord, CursorRecords, FollowedPath, GlobCursor, GlobDraft, key_of_path,
-};
+use super::cursor::{CursorRecord, CursorRecords, FollowedPath, GlobCursor, key_of_path};
 use super::walk::Walker;
 use crate::changes::{ChangedPaths, Hint, Monitoring, PathSubscription};
 use crate::event::ReadStep;
@@ -49,7 +47,6 @@ pub(super) struct Followers {
 
 struct OpenFollower {
     path: Arc<Path>,
-    origin: String,
     follower: PathFollower,
     /// Given by name, and so never parked or forgotten.
     is_named: bool,
@@ -110,10 +107,6 @@ impl Followers {
         self.open.get_mut(&(*self.paths.get(path)?)?)
     }
 
-    pub(super) fn origin(&self, stream: u64) -> Option<&str> {
-        self.open.get(&(stream >> STREAM_BITS)).map(|open| open.origin.as_str())
-    }
-
     pub(super) fn has_room_to_read(&self) -> bool {
         self.reading.len() < MAX_READING
     }
@@ -142,7 +135,6 @@ impl Followers {
         let serial = follower.next_id >> STREAM_BITS;
         self.paths.insert(path.clone(), Some(serial));
         let open = OpenFollower {
-            origin: self.walker.patterns.origin(&path),
             is_named: self.walker.patterns.is_named(&path),
             path,
             follower,
@@ -239,6 +231,7 @@ impl Followers {
         let serial = self.reading.pop_front()?;
         let open = self.open.get_mut(&serial)?;
         let step = open.follower.step(buffer);
+        let step = step.map(|step| step.with_origin(|| self.walker.patterns.origin(&open.path)));
         open.update_claims(&self.claims);
         if let Some(ReadStep::Bytes { .. }) = step {
             open.vacant_since = None;
@@ -310,9 +303,10 @@ impl Followers {
         );
         let mark = |id| {
             let sample = &streams.iter().find(|stream| stream.id == id)?.sample;
-            (!sample.tail.ends_with(b"\n")).then(|| Mark::new(0, sample.offset))
+            (!sample.tail.ends_with(b"\n")).then_some(Mark { line_start: 0, known: sample.offset })
         };
-        let cursor = open.follower.draft().with_marks(mark);
+        let mut cursor = open.follower.cursor();
+        cursor.apply_marks(mark);
         let vacant_since =
             open.vacant_since.or_else(|| open.follower.current().is_none().then(SystemTime::now));
         self.add_parked(FollowedPath { path: open.path, cursor, vacant_since });
@@ -394,15 +388,13 @@ impl Followers {
         self.open.values_mut().find_map(|open| open.follower.wind_up())
     }
 
-    pub(super) fn draft(&self) -> GlobDraft {
-        let open = self
-            .open
-            .values()
-            .map(|open| (open.path.clone(), open.follower.draft(), open.vacant_since));
-        GlobDraft {
-            settled: GlobCursor::joining([&self.parked, &self.claims.lock().left]),
-            open: open.collect(),
-        }
+    pub(super) fn cursor(&self) -> GlobCursor {
+        let open = self.open.values().map(|open| FollowedPath {
+            path: open.path.clone(),
+            cursor: open.follower.cursor(),
+            vacant_since: open.vacant_since,
+        });
+        GlobCursor::joining([&self.parked, &self.claims.lock().left], open)
     }
 }
 

@@ -10,8 +10,8 @@ mod complaints;
 mod cursor;
 mod discovery;
 mod followers;
-mod options;
 mod originals;
+mod overview;
 mod patterns;
 mod start;
 mod walk;
@@ -21,24 +21,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use self::check::GlobCheck;
 use self::complaints::Complaints;
 use self::cursor::CursorRecord;
-pub(crate) use self::cursor::GlobDraft;
 pub use self::cursor::{GlobCursor, GlobCursorPart};
 use self::followers::Followers;
-pub use self::options::GlobOptions;
+pub use self::patterns::GlobPatterns;
 use self::walk::{FoundPath, Walker};
+use super::following::{FollowPhase, Following};
 use super::handle::{FileId, Time};
-use super::opener::Opener;
-use super::single::FollowPhase;
 use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring};
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
-use crate::process::AwaitedProcess;
-use crate::{OpenError, SourceCondition, SourceEnd};
+use crate::{OpenError, SourceCondition};
 
 /// How many turns without an event may pass before other tasks get theirs.
 const TURNS_PER_YIELD: u32 = 32;
@@ -70,20 +67,19 @@ pub(crate) struct GlobSource {
     is_resuming: bool,
     /// When the latest of that cursor's files was last written.
     newest_resumed: Time,
-    pub(super) process: Option<AwaitedProcess>,
     phase: FollowPhase,
     health: HealthReporter,
 }
 
 impl GlobSource {
-    pub(super) fn open(
-        options: GlobOptions,
-        monitoring: Monitoring,
-        health: HealthReporter,
+    pub(crate) fn open(
+        patterns: GlobPatterns,
+        max_files: usize,
+        resume: Option<&GlobCursor>,
+        following: Following,
     ) -> Result<Self, OpenError> {
-        let process = options.until_exit_of.map(AwaitedProcess::find).transpose()?;
-        let walker =
-            Arc::new(Walker::new(options.compile()?, Opener::new(options.confine.as_deref())));
+        let Following { from_start, opener, monitoring, health, process } = following;
+        let walker = Arc::new(Walker { patterns, opener });
         if let Some((outside, _)) =
             walker.patterns.roots().find(|(root, _)| !walker.opener.may_follow(root))
         {
@@ -96,13 +92,13 @@ impl GlobSource {
         });
         // Generations and folders are compared too.
         let mut check =
-            GlobCheck::new(walker.clone(), &found, options.max_files.saturating_mul(4).max(10_000));
+            GlobCheck::new(walker.clone(), &found, max_files.saturating_mul(4).max(10_000));
         let subscription =
             monitoring.subscribe_to_folders(&changed, Box::new(move |changed| check.run(changed)));
         let mut source = Self {
             followers: Followers::new(walker.clone(), changed.clone()),
             walker,
-            max_files: options.max_files,
+            max_files,
             monitoring,
             subscription,
             changed,
@@ -115,13 +111,12 @@ impl GlobSource {
             complaints: Complaints::default(),
             is_resuming: false,
             newest_resumed: 0,
-            process,
-            phase: FollowPhase::Following,
+            phase: FollowPhase::Listening(process),
             health,
         };
-        match &options.resume {
+        match resume {
             Some(cursor) => source.resume(cursor, &found)?,
-            None => source.start(&found, options.from_start)?,
+            None => source.start(&found, from_start)?,
         }
         for (path, found) in found {
             if let FoundPath::Folder(status) = found {
@@ -132,18 +127,14 @@ impl GlobSource {
         Ok(source)
     }
 
-    pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
+    pub(crate) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
         let mut turns = 0;
         loop {
             if let Some(step) = self.followers.steps.pop_front() {
                 return step;
             }
-            if let FollowPhase::Closing(pid) = self.phase {
-                let exit = self.process.as_ref().and_then(AwaitedProcess::exit);
-                return self
-                    .followers
-                    .wind_up()
-                    .unwrap_or(ReadStep::ended(SourceEnd::ProcessEnded(pid, exit)));
+            if let FollowPhase::Closing(end) = &self.phase {
+                return self.followers.wind_up().unwrap_or(ReadStep::ended(end.clone()));
             }
             let has_looked = self.followers.has_room_to_read() && self.look_at_next();
             if !has_looked && !self.followers.is_reading() {
@@ -159,12 +150,8 @@ impl GlobSource {
         }
     }
 
-    pub(super) fn origin(&self, stream: u64) -> Option<&str> {
-        self.followers.origin(stream)
-    }
-
-    pub(super) fn draft(&self) -> GlobDraft {
-        self.followers.draft()
+    pub(crate) fn cursor(&self) -> GlobCursor {
+        self.followers.cursor()
     }
 
     /// Does the next thing that is due. False if there is none.
@@ -233,8 +220,8 @@ impl GlobSource {
 
     /// Waits for a reason to look.
     async fn rest(&mut self) {
-        if let FollowPhase::LastPass(pid) = self.phase {
-            self.phase = FollowPhase::Closing(pid);
+        if let FollowPhase::LastPass(end) = &self.phase {
+            self.phase = FollowPhase::Closing(end.clone());
             return;
         }
         let missing_at = (!self.missing.is_empty()).then_some(self.settle_missing_at);
@@ -246,15 +233,9 @@ impl GlobSource {
             .into_iter()
             .flatten()
             .min();
-        let ended = async { Some(self.process.as_mut()?.ended().await) };
-        tokio::select! {
-            biased;
-            Some(pid) = ended => {
-                self.phase = FollowPhase::LastPass(pid);
-                self.changed.add_everything();
-            }
-            () = self.changed.added() => {}
-            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
+        self.phase.wait(self.changed.added(), deadline).await;
+        if matches!(self.phase, FollowPhase::LastPass(_)) {
+            self.changed.add_everything();
         }
     }
 

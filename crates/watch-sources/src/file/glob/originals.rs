@@ -32,8 +32,6 @@ impl GlobPatterns {
             Original { path: path.with_file_name(original), is_likely, kinship }
         };
         let originals = originals_of(name).into_iter().map(describe);
-        originals
-            .filter(|original| self.matches(&original.path) || self.is_named(&original.path))
-            .collect()
+        originals.filter(|original| self.covers(&original.path)).collect()
     }
 }

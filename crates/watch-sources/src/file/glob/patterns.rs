@@ -10,13 +10,16 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::OpenError;
 use crate::file::names::{Kinship, is_compressed, originals_of};
 
-pub(super) struct GlobPatterns {
+/// The files of a watch of several: those that patterns match, and those that are named.
+#[derive(Clone, Debug)]
+pub struct GlobPatterns {
     patterns: Vec<GlobPattern>,
     named: BTreeSet<PathBuf>,
     /// The folder that holds them all, which an origin's name leaves out.
     common: PathBuf,
 }
 
+#[derive(Clone, Debug)]
 struct GlobPattern {
     /// One for each name of an absolute path.
     parts: Vec<PatternPart>,
@@ -24,6 +27,7 @@ struct GlobPattern {
     root: PathBuf,
 }
 
+#[derive(Clone, Debug)]
 enum PatternPart {
     Literal(OsString),
     Wildcard { matcher: GlobMatcher, takes_dot: bool },
@@ -38,12 +42,13 @@ pub(super) struct PatternPosition {
 }
 
 impl GlobPatterns {
-    /// Relative `patterns` and `paths` start from `folder`.
-    pub(super) fn new(
-        folder: &Path,
-        patterns: &[String],
-        paths: &[PathBuf],
-    ) -> Result<Self, OpenError> {
+    /// Refuses a malformed pattern, without looking at any file.
+    ///
+    /// `patterns` have `*`, `?`, `[a-z]` and `{a,b}` within a name, and `**` for any folders. As in a
+    /// shell, a wildcard matches no dot that starts a name, and `**` follows no symlink. `paths` are
+    /// followed under exactly these names, and need not exist yet. Relative ones of both start from
+    /// `folder`, whose own name is never taken for a pattern.
+    pub fn new(folder: &Path, patterns: &[String], paths: &[PathBuf]) -> Result<Self, OpenError> {
         let folder = std::path::absolute(Path::new(".").join(folder))
             .map_err(|cause| OpenError::Unreadable { path: folder.to_owned(), cause })?;
         let parse = |text: &String| {
@@ -73,6 +78,11 @@ impl GlobPatterns {
 
     pub(super) fn is_named(&self, path: &Path) -> bool {
         self.named.contains(path)
+    }
+
+    /// Whether a file at this absolute path would be followed.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.matches(path) || self.is_named(path)
     }
 
     /// What a file is called in a notice.
@@ -234,12 +244,10 @@ fn common_folder<'a>(a: &'a Path, b: &'a Path) -> &'a Path {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::GlobOptions;
 
     fn patterns(texts: &[&str]) -> Result<GlobPatterns, OpenError> {
-        let mut options = GlobOptions::new("/srv/[x]");
-        options.patterns = texts.iter().map(|text| text.to_string()).collect();
-        options.compile()
+        let texts: Vec<_> = texts.iter().map(|text| text.to_string()).collect();
+        GlobPatterns::new(Path::new("/srv/[x]"), &texts, &[])
     }
 
     #[test]

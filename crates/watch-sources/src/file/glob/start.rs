@@ -108,7 +108,7 @@ impl GlobSource {
         if stays_open {
             self.followers.add_open(path, follower, None);
         } else if follower.current().is_some() {
-            let cursor = follower.draft().with_marks(|_| None);
+            let cursor = follower.cursor();
             self.followers.add_parked(FollowedPath { path, cursor, vacant_since: None });
         }
         Ok(())
@@ -135,8 +135,7 @@ impl GlobSource {
         for part in cursor.parts() {
             match &part.0 {
                 CursorRecord::Followed(followed) => {
-                    let patterns = &self.walker.patterns;
-                    if !patterns.matches(&followed.path) && !patterns.is_named(&followed.path) {
+                    if !self.walker.patterns.covers(&followed.path) {
                         continue;
                     }
                     self.followers.note_parked(followed);

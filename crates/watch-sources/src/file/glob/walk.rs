@@ -32,10 +32,6 @@ pub(super) enum FoundPath {
 pub(super) type Visitor<'a, T> = dyn FnMut(&Path, FoundPath) -> ControlFlow<T> + 'a;
 
 impl Walker {
-    pub(super) fn new(patterns: GlobPatterns, opener: Opener) -> Self {
-        Self { patterns, opener }
-    }
-
     pub(super) fn walk_all<T>(&self, visit: &mut Visitor<T>) -> ControlFlow<T> {
         self.walk(Path::new("/"), &|_| true, visit)
     }

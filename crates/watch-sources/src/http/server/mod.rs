@@ -28,7 +28,7 @@ use crate::{OpenError, SourceEnd};
 const LAST_ANSWERS: Duration = Duration::from_millis(500);
 
 pub(crate) struct HttpSource {
-    address: SocketAddr,
+    pub address: SocketAddr,
     reception: Arc<Reception>,
     posts: mpsc::Receiver<Post>,
     /// The body that is being handed out.
@@ -73,10 +73,6 @@ impl HttpSource {
             keep_serving,
             server,
         })
-    }
-
-    pub(crate) fn address(&self) -> SocketAddr {
-        self.address
     }
 
     /// `position` is that of the event that this returns.

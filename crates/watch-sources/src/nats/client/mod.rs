@@ -42,7 +42,7 @@ pub(crate) struct NatsSource {
     unconfirmed: VecDeque<u64>,
     /// How many messages are confirmed. Dropping it ends the thread.
     confirmed: watch::Sender<u64>,
-    is_cut_off: bool,
+    pub is_cut_off: bool,
     last: Option<HandedOut>,
 }
 
@@ -97,9 +97,7 @@ impl NatsSource {
             }
             match self.items.pop_front() {
                 Some(Item::Message(message)) => return self.hand_out(message, buffer, position),
-                Some(Item::Remark(remark)) => {
-                    return ReadStep::remark(remark);
-                }
+                Some(Item::Remark(remark)) => return ReadStep::remark(remark),
                 Some(Item::CutOff(is_cut_off)) => self.is_cut_off = is_cut_off,
                 Some(Item::Reached(place)) => self.cursor.place = place,
                 Some(Item::Settled(through)) => self.unsettled.forget(through),
@@ -151,10 +149,6 @@ impl NatsSource {
         }
     }
 
-    pub(crate) fn origin(&self, stream: u64) -> Option<&str> {
-        self.subjects.subject_of(stream)
-    }
-
     pub(crate) fn confirm(&mut self, position: u64) {
         let count = self.unconfirmed.partition_point(|&handed_out| handed_out <= position);
         if count > 0 {
@@ -165,10 +159,6 @@ impl NatsSource {
 
     pub(crate) fn awaits_confirmation(&self) -> bool {
         !self.unconfirmed.is_empty()
-    }
-
-    pub(crate) fn is_cut_off(&self) -> bool {
-        self.is_cut_off
     }
 
     pub(crate) fn cursor(&self) -> NatsCursor {

@@ -33,7 +33,7 @@ impl OpenSubjects {
         let stream = self.next_stream;
         self.next_stream += 1;
         self.open.push(OpenSubject { subject: subject.clone(), stream, offset: 0 });
-        Some(ReadStep::opened(stream))
+        Some(ReadStep::opened(stream).with_origin(|| subject.to_string()))
     }
 
     /// Gives `length` bytes to the current subject, and returns its stream and their offset.
@@ -42,10 +42,5 @@ impl OpenSubjects {
         let offset = current.offset;
         current.offset += length as u64;
         (current.stream, offset)
-    }
-
-    pub(super) fn subject_of(&self, stream: u64) -> Option<&str> {
-        let open = self.open.iter().rfind(|open| open.stream == stream)?;
-        Some(open.subject.as_str())
     }
 }

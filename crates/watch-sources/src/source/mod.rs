@@ -1,22 +1,34 @@
 //! The one type behind which every kind of source stands.
 
+// Some parameters are only for the kinds of source that are behind a feature.
+#![cfg_attr(not(all(feature = "http", feature = "nats")), allow(unused_variables))]
+
+mod file_options;
+mod remote;
+
 use std::fmt;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use watch_core::Resistance;
 
+pub use self::file_options::{FileOptions, Files};
+use self::remote::RemoteSource;
+use crate::changes::{Monitor, Monitoring};
 use crate::command::CommandSource;
 use crate::event::ReadStep;
-use crate::file::{FileSource, Files, FilesDraft};
+use crate::file::{Following, GlobSource, Opener, RemoteMount, SingleFile};
 use crate::health::HealthReporter;
+#[cfg(feature = "http")]
 use crate::http::HttpSource;
-use crate::nats::{NatsOptions, NatsSource};
+#[cfg(feature = "nats")]
+use crate::nats::NatsSource;
 use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
-    CommandOptions, FileOptions, GlobOptions, HttpOptions, Mark, OpenError, SourceCursor,
-    SourceEnd, SourceEvent, SourceHealth,
+    CommandOptions, HttpOptions, Mark, NatsOptions, OpenError, SourceCursor, SourceEnd,
+    SourceEvent, SourceHealth,
 };
 
 /// A file, a command, stdin or a process, as a sequence of [`SourceEvent`]s.
@@ -29,45 +41,63 @@ pub struct Source {
     buffer: Vec<u8>,
     /// How many events have been handed out.
     position: u64,
-    /// How many of them the caller has made safe.
-    confirmed: u64,
     ended: bool,
     health: HealthReporter,
 }
 
 enum SourceKind {
-    File(FileSource),
+    File(Box<SingleFile>),
+    Glob(Box<GlobSource>),
+    /// One of those two, on a thread of its own.
+    Remote(Box<RemoteSource>),
+    #[cfg(feature = "http")]
     Http(Box<HttpSource>),
     Command(Box<CommandSource>),
     Stdin(StdinSource),
     Process(AwaitedProcess),
+    #[cfg(feature = "nats")]
     Nats(Box<NatsSource>),
 }
 
 impl Source {
-    /// Follows the file at a path, whichever file that is. It need not exist yet.
-    pub fn file(options: FileOptions) -> Result<Self, OpenError> {
-        Self::files(Files::Single(options))
-    }
-
-    /// Follows several files, each as [`file`](Self::file) does, with its name as its origin.
-    pub fn glob(options: GlobOptions) -> Result<Self, OpenError> {
-        Self::files(Files::Glob(options))
-    }
-
-    fn files(files: Files) -> Result<Self, OpenError> {
+    /// Follows one file, or several.
+    pub fn files(mut options: FileOptions) -> Result<Self, OpenError> {
+        options.check_interval =
+            options.check_interval.clamp(Duration::from_millis(1), Duration::from_secs(3600));
         let health = HealthReporter::default();
-        let kind = SourceKind::File(FileSource::open(files, health.clone())?);
+        let mount = match &options.files {
+            Files::Single(path) => RemoteMount::on_the_way_to(path),
+            Files::Glob(patterns) => patterns.remote_mount(),
+        };
+        let kind = match mount {
+            Some(mount) => {
+                SourceKind::Remote(Box::new(RemoteSource::open(&mount, options, health.clone())?))
+            }
+            None => SourceKind::files(
+                options,
+                Monitor::shared().map_err(OpenError::System)?,
+                health.clone(),
+            )?,
+        };
         Ok(Self { health, ..Self::new(kind) })
     }
 
     /// Hears the bodies of HTTP POSTs that show the secret, each as a stream. A request is answered
     /// with 202 once its stream's end is [confirmed](Self::confirm), and with 503 if that takes over
     /// 8 s. It needs the `http` feature.
+    #[cfg(feature = "http")]
     pub fn http(options: HttpOptions) -> Result<Self, OpenError> {
         let health = HealthReporter::default();
         let kind = SourceKind::Http(Box::new(HttpSource::open(&options, health.clone())?));
         Ok(Self { health, ..Self::new(kind) })
+    }
+
+    /// Refuses, since this build lacks the `http` feature.
+    #[cfg(not(feature = "http"))]
+    pub fn http(_: HttpOptions) -> Result<Self, OpenError> {
+        Err(OpenError::Unusable(
+            "this build has no HTTP; turn on the `http` feature of watch-sources".into(),
+        ))
     }
 
     /// Starts a command in its own process group and listens to its output.
@@ -90,19 +120,22 @@ impl Source {
     ///
     /// Unless it resumes, this blocks for up to 3 s, to refuse a bad login or a missing stream. A
     /// broker that is away is only remarked on. It needs the `nats` feature.
+    #[cfg(feature = "nats")]
     pub fn nats(options: NatsOptions) -> Result<Self, OpenError> {
         Ok(Self::new(SourceKind::Nats(Box::new(NatsSource::open(options)?))))
     }
 
+    /// Refuses, since this build lacks the `nats` feature.
+    #[cfg(not(feature = "nats"))]
+    pub fn nats(_: NatsOptions) -> Result<Self, OpenError> {
+        Err(OpenError::Unusable(
+            "this build has no NATS; turn on the `nats` feature of watch-sources".into(),
+        ))
+    }
+
     fn new(kind: SourceKind) -> Self {
-        Self {
-            kind,
-            buffer: Vec::new(),
-            position: 0,
-            confirmed: 0,
-            ended: false,
-            health: HealthReporter::default(),
-        }
+        let health = HealthReporter::default();
+        Self { kind, buffer: Vec::new(), position: 0, ended: false, health }
     }
 
     /// Waits for the next event; after [`SourceEvent::Ended`], for ever. Cancel safe.
@@ -113,33 +146,10 @@ impl Source {
         if self.ended {
             return std::future::pending().await;
         }
-        let step = match &mut self.kind {
-            SourceKind::File(file) => file.next(&mut self.buffer).await,
-            SourceKind::Command(command) => command.next(&mut self.buffer).await,
-            SourceKind::Stdin(stdin) => stdin.next(&mut self.buffer).await,
-            SourceKind::Process(process) => {
-                let pid = process.ended().await;
-                ReadStep::ended(SourceEnd::ProcessEnded(pid, process.exit()))
-            }
-            SourceKind::Http(http) => http.next(&mut self.buffer, self.position + 1).await,
-            SourceKind::Nats(nats) => nats.next(&mut self.buffer, self.position + 1).await,
-        };
+        let step = self.kind.next(&mut self.buffer, self.position + 1).await;
         self.ended = matches!(step, ReadStep::Plain(SourceEvent::Ended(_)));
         self.position += 1;
         step.into_event(&self.buffer)
-    }
-
-    /// Where an open stream comes from, such as one file of several. `None` if this source has only
-    /// one origin. Ask right after the stream's [`SourceEvent::Opened`].
-    pub fn origin(&self, stream: u64) -> Option<&str> {
-        match &self.kind {
-            SourceKind::Nats(nats) => nats.origin(stream),
-            SourceKind::File(file) => file.origin(stream),
-            SourceKind::Command(_)
-            | SourceKind::Stdin(_)
-            | SourceKind::Process(_)
-            | SourceKind::Http(_) => None,
-        }
     }
 
     /// How many events have been handed out, to [`confirm`](Self::confirm) later.
@@ -150,14 +160,12 @@ impl Source {
     /// Says that whatever the events up to `position` caused is safe, so that their sender need not
     /// keep them any longer. A position that was confirmed before changes nothing. This never waits.
     pub fn confirm(&mut self, position: u64) {
-        self.confirmed = self.confirmed.max(position.min(self.position));
         match &mut self.kind {
-            SourceKind::Http(http) => http.confirm(self.confirmed),
-            SourceKind::Nats(nats) => nats.confirm(self.confirmed),
-            SourceKind::File(_)
-            | SourceKind::Command(_)
-            | SourceKind::Stdin(_)
-            | SourceKind::Process(_) => {}
+            #[cfg(feature = "http")]
+            SourceKind::Http(http) => http.confirm(position),
+            #[cfg(feature = "nats")]
+            SourceKind::Nats(nats) => nats.confirm(position),
+            _ => {}
         }
     }
 
@@ -165,18 +173,18 @@ impl Source {
     /// was of interest. Nobody waits for a file or a command.
     pub fn awaits_confirmation(&self) -> bool {
         match &self.kind {
+            #[cfg(feature = "http")]
             SourceKind::Http(http) => http.awaits_confirmation(),
+            #[cfg(feature = "nats")]
             SourceKind::Nats(nats) => nats.awaits_confirmation(),
-            SourceKind::File(_)
-            | SourceKind::Command(_)
-            | SourceKind::Stdin(_)
-            | SourceKind::Process(_) => false,
+            _ => false,
         }
     }
 
     /// For a caller that stops: takes the last message back if none of it was consumed, so that it
     /// is neither acknowledged nor behind the cursor. `consumed` gives an open stream's offset.
     pub fn put_back(&mut self, consumed: impl Fn(u64) -> Option<u64>) {
+        #[cfg(feature = "nats")]
         if let SourceKind::Nats(nats) = &mut self.kind {
             nats.put_back(consumed);
         }
@@ -184,6 +192,7 @@ impl Source {
 
     /// Tells an HTTP source to answer 503 at once, as when its caller has paused, or to go on.
     pub fn set_accepting(&mut self, is_accepting: bool) {
+        #[cfg(feature = "http")]
         if let SourceKind::Http(http) = &mut self.kind {
             http.set_accepting(is_accepting);
         }
@@ -192,7 +201,8 @@ impl Source {
     /// Where an HTTP source listens.
     pub fn address(&self) -> Option<SocketAddr> {
         match &self.kind {
-            SourceKind::Http(http) => Some(http.address()),
+            #[cfg(feature = "http")]
+            SourceKind::Http(http) => Some(http.address),
             _ => None,
         }
     }
@@ -204,7 +214,11 @@ impl Source {
 
     /// Whether it cannot reach its broker, so that its silence says nothing about the senders.
     pub fn is_cut_off(&self) -> bool {
-        matches!(&self.kind, SourceKind::Nats(nats) if nats.is_cut_off())
+        match &self.kind {
+            #[cfg(feature = "nats")]
+            SourceKind::Nats(nats) => nats.is_cut_off,
+            _ => false,
+        }
     }
 
     /// Whether it is a command that has not exited, or whose leftovers are kept.
@@ -225,14 +239,13 @@ impl Source {
     /// `mark` says how far the caller has consumed each open file, or `None` for everything that it
     /// was handed. A closed stream counts as consumed. This does no IO.
     pub fn cursor(&self, mark: impl Fn(u64) -> Option<Mark>) -> Option<SourceCursor> {
-        match &self.kind {
-            SourceKind::File(file) => Some(match file.draft()? {
-                FilesDraft::Single(draft) => SourceCursor::File(draft.with_marks(mark)),
-                FilesDraft::Glob(draft) => SourceCursor::Glob(draft.with_marks(mark)),
-            }),
-            SourceKind::Nats(nats) => Some(SourceCursor::Nats(nats.cursor())),
-            _ => None,
+        let mut cursor = self.kind.cursor()?;
+        match &mut cursor {
+            SourceCursor::File(cursor) => cursor.apply_marks(mark),
+            SourceCursor::Glob(cursor) => cursor.apply_marks(mark),
+            SourceCursor::Nats(_) => {}
         }
+        Some(cursor)
     }
 
     /// Ends a command and its descendants as [`stop`](Self::stop) does, and tells for which of them
@@ -249,9 +262,75 @@ impl Source {
     pub async fn stop(self) {
         match self.kind {
             SourceKind::Command(mut command) => _ = command.stop().await,
+            #[cfg(feature = "http")]
             SourceKind::Http(http) => http.stop().await,
+            #[cfg(feature = "nats")]
             SourceKind::Nats(nats) => nats.stop().await,
             _ => {}
+        }
+    }
+}
+
+impl SourceKind {
+    /// Opens files to be read on this thread.
+    fn files(
+        options: FileOptions,
+        monitor: Monitor,
+        health: HealthReporter,
+    ) -> Result<Self, OpenError> {
+        let FileOptions { file_events, check_interval: interval, .. } = options;
+        let following = Following {
+            from_start: options.from_start,
+            opener: Opener::new(options.confine.as_deref()),
+            monitoring: Monitoring { monitor, file_events, interval },
+            health,
+            process: options.until_exit_of.map(AwaitedProcess::find).transpose()?,
+        };
+        let resume = options.resume.as_ref();
+        Ok(match options.files {
+            Files::Single(path) => {
+                let resume = resume.and_then(SourceCursor::file);
+                Self::File(Box::new(SingleFile::open(path, resume, following)?))
+            }
+            Files::Glob(patterns) => {
+                let resume = resume.and_then(SourceCursor::glob);
+                Self::Glob(Box::new(GlobSource::open(
+                    patterns,
+                    options.max_files,
+                    resume,
+                    following,
+                )?))
+            }
+        })
+    }
+
+    /// `position` is the one that the step will have, for a sender that waits for confirmation.
+    async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> ReadStep {
+        match self {
+            Self::File(file) => file.next(buffer).await,
+            Self::Glob(glob) => glob.next(buffer).await,
+            Self::Remote(remote) => remote.next(buffer).await,
+            Self::Command(command) => command.next(buffer).await,
+            Self::Stdin(stdin) => stdin.next(buffer).await,
+            Self::Process(process) => {
+                ReadStep::ended(SourceEnd::ProcessEnded(process.ended().await, process.exit()))
+            }
+            #[cfg(feature = "http")]
+            Self::Http(http) => http.next(buffer, position).await,
+            #[cfg(feature = "nats")]
+            Self::Nats(nats) => nats.next(buffer, position).await,
+        }
+    }
+
+    /// Past all that was handed out, before the caller's marks are applied.
+    fn cursor(&self) -> Option<SourceCursor> {
+        match self {
+            Self::File(file) => Some(SourceCursor::File(file.cursor())),
+            Self::Glob(glob) => Some(SourceCursor::Glob(glob.cursor())),
+            Self::Remote(remote) => remote.cursor.clone(),
+            #[cfg(feature = "nats")]
+            Self::Nats(nats) => Some(SourceCursor::Nats(nats.cursor())),
+            _ => None,
         }
     }
 }

@@ -13,28 +13,23 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::cursor::CursorDraft;
-use super::glob::GlobDraft;
-use super::mounts::RemoteMount;
-use super::options::CHECK_INTERVAL;
-use super::{FileSource, Files, FilesDraft};
-use crate::changes::Monitor;
+use super::{FileOptions, Files, SourceKind};
+use crate::changes::{CHECK_INTERVAL, Monitor};
 use crate::event::ReadStep;
+use crate::file::RemoteMount;
 use crate::health::HealthReporter;
-use crate::{OpenError, SourceCondition, SourceEnd, SourceEvent};
+use crate::{OpenError, SourceCondition, SourceCursor, SourceEnd, SourceEvent};
 
 /// How long arming waits to learn whether it must refuse.
 const OPEN_PATIENCE: Duration = Duration::from_secs(1);
 /// How long an answer may take before it is remarked on.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct RemoteSource {
+pub(super) struct RemoteSource {
     mount: PathBuf,
     messages: mpsc::Receiver<RemoteAnswer>,
     /// As of the last message.
-    draft: Option<FilesDraft>,
-    /// Of the stream that was opened last.
-    origin: Option<(u64, String)>,
+    pub cursor: Option<SourceCursor>,
     health: HealthReporter,
     /// The longest that a mount in good health sends nothing.
     max_gap: Duration,
@@ -54,8 +49,7 @@ struct RemoteAnswer {
     /// `None` only says that the mount still answers.
     step: Option<ReadStep>,
     buffer: Vec<u8>,
-    origin: Option<(u64, String)>,
-    draft: Option<FilesDraft>,
+    cursor: Option<SourceCursor>,
 }
 
 /// Lasts as long as the process, and sleeps while it has no source.
@@ -70,35 +64,26 @@ struct MountThread {
 impl RemoteSource {
     pub(super) fn open(
         mount: &RemoteMount,
-        files: Files,
+        options: FileOptions,
         health: HealthReporter,
     ) -> Result<Self, OpenError> {
         let thread = MountThread::of(mount).map_err(OpenError::System)?;
-        let resumed = match &files {
-            Files::Single(options) => {
-                options.resume.clone().map(CursorDraft::untouched).map(FilesDraft::Single)
-            }
-            Files::Glob(options) => {
-                options.resume.clone().map(GlobDraft::untouched).map(FilesDraft::Glob)
-            }
-        };
-        let interval = files.check_interval().min(CHECK_INTERVAL);
+        let resumed = options.resume.clone();
+        let interval = options.check_interval.min(CHECK_INTERVAL);
         let (sender, messages) = mpsc::channel(1);
         let (opened, outcome) = std::sync::mpsc::sync_channel(1);
         let is_behind = thread.opening.fetch_add(1, Ordering::AcqRel) > 0;
-        thread.runtime.spawn(thread.clone().serve(files, health.clone(), interval, opened, sender));
+        thread.runtime.spawn(thread.clone().serve(
+            options,
+            health.clone(),
+            interval,
+            opened,
+            sender,
+        ));
         let patience = if is_behind { Duration::ZERO } else { OPEN_PATIENCE };
-        let draft = outcome.recv_timeout(patience).unwrap_or(Ok(resumed))?;
+        let cursor = outcome.recv_timeout(patience).unwrap_or(Ok(resumed))?;
         let (mount, max_gap) = (mount.0.clone(), interval + PATIENCE);
-        Ok(Self {
-            mount,
-            messages,
-            draft,
-            origin: None,
-            health,
-            max_gap,
-            contact: MountContact::Answered,
-        })
+        Ok(Self { mount, messages, cursor, health, max_gap, contact: MountContact::Answered })
     }
 
     pub(super) async fn next(&mut self, buffer: &mut Vec<u8>) -> ReadStep {
@@ -130,21 +115,12 @@ impl RemoteSource {
                 ));
             };
             self.contact = MountContact::Answered;
-            self.draft = message.draft.or(self.draft.take());
-            self.origin = message.origin.or(self.origin.take());
+            self.cursor = message.cursor.or(self.cursor.take());
             *buffer = message.buffer;
             if let Some(step) = message.step {
                 return step;
             }
         }
-    }
-
-    pub(super) fn origin(&self, stream: u64) -> Option<&str> {
-        self.origin.as_ref().filter(|(id, _)| *id == stream).map(|(_, origin)| origin.as_str())
-    }
-
-    pub(super) fn draft(&self) -> Option<FilesDraft> {
-        self.draft.clone()
     }
 
     fn report_stuck(&mut self) -> ReadStep {
@@ -185,17 +161,17 @@ impl MountThread {
     /// Runs one source, one event ahead of its caller.
     async fn serve(
         self,
-        files: Files,
+        options: FileOptions,
         health: HealthReporter,
         interval: Duration,
-        opened: std::sync::mpsc::SyncSender<Result<Option<FilesDraft>, OpenError>>,
+        opened: std::sync::mpsc::SyncSender<Result<Option<SourceCursor>, OpenError>>,
         messages: mpsc::Sender<RemoteAnswer>,
     ) {
-        let probed = match &files {
-            Files::Single(options) => vec![options.path.clone()],
-            Files::Glob(options) => options.starting_points(),
+        let probed = match &options.files {
+            Files::Single(path) => vec![path.clone()],
+            Files::Glob(patterns) => patterns.starting_points(),
         };
-        let source = FileSource::open_here(files, self.monitor, health);
+        let source = SourceKind::files(options, self.monitor, health);
         self.opening.fetch_sub(1, Ordering::AcqRel);
         let mut source = match source {
             Ok(source) => source,
@@ -206,27 +182,21 @@ impl MountThread {
                 return;
             }
         };
-        let _ = opened.send(Ok(source.draft()));
+        let _ = opened.send(Ok(source.cursor()));
         while let Ok(room) = messages.reserve().await {
             let mut buffer = Vec::new();
             let step = tokio::select! {
                 biased;
                 () = messages.closed() => return,
-                step = source.next(&mut buffer) => Some(step),
+                step = source.next(&mut buffer, 0) => Some(step),
                 () = sleep(interval) => {
                     // If the slow check hangs, so does this.
                     probed.iter().for_each(|path| _ = path.metadata());
                     None
                 }
             };
-            let origin = match step {
-                Some(ReadStep::Opened { stream, .. }) => {
-                    source.origin(stream).map(|name| (stream, name.to_owned()))
-                }
-                _ => None,
-            };
             let has_ended = matches!(step, Some(ReadStep::Plain(SourceEvent::Ended(_))));
-            room.send(RemoteAnswer { step, buffer, origin, draft: source.draft() });
+            room.send(RemoteAnswer { step, buffer, cursor: source.cursor() });
             if has_ended {
                 return;
             }
@@ -237,7 +207,6 @@ impl MountThread {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::FileOptions;
 
     #[tokio::test]
     async fn a_hang_is_said_once_and_loses_nothing() {
@@ -245,11 +214,10 @@ mod tests {
         let (mount, log) = (RemoteMount(folder.path().to_owned()), folder.path().join("app.log"));
         let (release, hang) = std::sync::mpsc::channel::<()>();
         MountThread::of(&mount).unwrap().runtime.spawn(async move { hang.recv() });
-        let mut options = FileOptions::new(&log);
+        let mut options = FileOptions::new(Files::Single(log.clone()));
         options.from_start = true;
         let health = HealthReporter::default();
-        let mut source =
-            RemoteSource::open(&mount, Files::Single(options), health.clone()).unwrap();
+        let mut source = RemoteSource::open(&mount, options, health.clone()).unwrap();
         let mut buffer = Vec::new();
 
         tokio::time::pause();
@@ -267,7 +235,10 @@ mod tests {
 
         std::fs::write(&log, "meanwhile\n").unwrap();
         drop(release);
-        assert!(matches!(source.next(&mut buffer).await, ReadStep::Opened { .. }));
+        assert!(matches!(
+            source.next(&mut buffer).await,
+            ReadStep::Plain(SourceEvent::Opened { .. })
+        ));
         let ReadStep::Bytes { range, .. } = source.next(&mut buffer).await else { panic!() };
         assert_eq!(&buffer[range], b"meanwhile\n");
         assert_eq!(health.subscribe().borrow().condition, SourceCondition::Listening);
