@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use watch_inbox::Remembered;
-use watch_sources::{NatsCursor, SourceCursor};
+use watch_sources::SourceCursor;
 
 use crate::{Progress, Refusal, Request, Store};
 
@@ -82,7 +82,7 @@ impl CursorFile {
                 .cursor
                 .as_ref()
                 .and_then(SourceCursor::nats)
-                .map(NatsCursor::subject);
+                .map(|cursor| cursor.subject.as_str());
             if let Some(other) = subject.filter(|_| subject != request.spec.subject.as_deref()) {
                 return Err(refuse(format!("belongs to {other}; give each source its own")));
             }

@@ -31,11 +31,8 @@ impl RemoteMount {
         Self::find(path, false)
     }
 
-    pub(super) fn on_the_way_to_or_below(folder: &Path) -> Option<Self> {
-        Self::find(folder, true)
-    }
-
-    fn find(path: &Path, or_below: bool) -> Option<Self> {
+    /// With `or_below`, a mount anywhere within the folder at `path` counts too.
+    pub(super) fn find(path: &Path, or_below: bool) -> Option<Self> {
         let mounts = table();
         if mounts.is_empty() {
             return None;

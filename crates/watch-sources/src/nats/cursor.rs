@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NatsCursor {
-    pub(super) subject: String,
+    /// The subject that it belongs to.
+    pub subject: String,
     /// The consumer that is this watch's own, unless it names a durable one.
     pub(super) consumer: String,
     pub(super) place: StreamPosition,
@@ -15,13 +16,6 @@ pub struct NatsCursor {
     /// known to be done with. Each number is the distance from the one before, to keep them short.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) unsettled: Vec<u64>,
-}
-
-impl NatsCursor {
-    /// The subject that it belongs to.
-    pub fn subject(&self) -> &str {
-        &self.subject
-    }
 }
 
 /// A place in a stream. Times are the broker's, in nanoseconds since 1970.

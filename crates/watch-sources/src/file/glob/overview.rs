@@ -30,10 +30,8 @@ impl GlobPatterns {
     }
 
     pub(crate) fn remote_mount(&self) -> Option<RemoteMount> {
-        let under_root = self.roots().find_map(|(root, goes_deeper)| match goes_deeper {
-            true => RemoteMount::on_the_way_to_or_below(root),
-            false => RemoteMount::on_the_way_to(root),
-        });
+        let under_root =
+            self.roots().find_map(|(root, goes_deeper)| RemoteMount::find(root, goes_deeper));
         under_root.or_else(|| self.named().find_map(RemoteMount::on_the_way_to))
     }
 
