@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use sd_notify::NotifyState;
@@ -14,15 +15,18 @@ use crate::agent::Driver;
 use crate::control::Socket;
 use crate::history::HistoryFile;
 use crate::hooks::{HookTasks, Hooks};
-use crate::host::{DaemonHost, Phase, ReloadOrder};
+use crate::host::{DaemonHost, ReloadOrder};
 use crate::journal::Journal;
 use crate::messages::Messages;
+use crate::profile::OWNER;
 use crate::protocol::{Trouble, TroubleKind};
 use crate::standing::StandingWatches;
 use crate::troubles::Troubles;
 use crate::{Error, Profile, descriptors, health, store};
 
 const WAITING_RELOADS: usize = 8;
+/// How long a daemon that has stopped waits for its clients to take their last answers.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 /// Hosts `profile` until SIGTERM, SIGINT or a `stop` request, and reloads it on SIGHUP.
 ///
@@ -63,12 +67,12 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
-            () = host.stopping() => {}
+            () = host.stopping.cancelled() => {}
             () = supervising => {}
             gone = socket.removal() => outcome = Err(report_removal(&host, &gone)),
         }
         let _ = sd_notify::notify(&[NotifyState::Stopping]);
-        host.begin_to_stop();
+        host.stopping.cancel();
         host.registry.suspend(None).await;
         outcome
     };
@@ -76,8 +80,8 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     host.hooks.finish(hook_tasks).await;
     host.registry.save();
     let outcome = outcome.and_then(|()| check_saved(&host.registry));
-    host.phase.send_replace(Phase::Stopped(outcome.clone()));
-    server.finish().await;
+    let _ = host.stopped.set(outcome.clone());
+    let _ = tokio::time::timeout(LAST_ANSWERS, server.join_all()).await;
     outcome
 }
 
@@ -104,7 +108,6 @@ fn report_removal(host: &DaemonHost, gone: &std::path::Path) -> Error {
 /// Keeps the profile in force.
 struct Supervisor {
     host: DaemonHost,
-    profiles: watch::Sender<Arc<Profile>>,
     reloads: mpsc::Receiver<ReloadOrder>,
     watches: StandingWatches,
 }
@@ -119,14 +122,17 @@ impl Supervisor {
         let history = HistoryFile::new(&profile.place, journal.clone());
         let (profiles, current) = watch::channel(Arc::new(profile));
         let (orders, reloads) = mpsc::channel(WAITING_RELOADS);
-        let (hooks, hook_tasks) = Hooks::start(current.clone(), &journal);
+        let (hooks, hook_tasks) = Hooks::start(current, &journal);
         let host = DaemonHost {
             troubles: Troubles::load(&registry, hooks.clone()),
             messages: Messages::load(&registry),
             turn: watch::Sender::new(None),
-            profiles: current,
+            profiles,
+            inbox: registry.inbox(OWNER),
+            agent_stderr: Default::default(),
             reloads: orders,
-            phase: watch::Sender::new(Phase::Running),
+            stopping: Default::default(),
+            stopped: Default::default(),
             registry,
             journal,
             history,
@@ -137,7 +143,7 @@ impl Supervisor {
             host.registry.suspend(None).await;
             return Err(error);
         }
-        Ok((Self { host, profiles, reloads, watches }, hook_tasks))
+        Ok((Self { host, reloads, watches }, hook_tasks))
     }
 
     /// Never returns.
@@ -176,7 +182,7 @@ impl Supervisor {
         let limited = self.host.registry.set_limits(profile.limits);
         limited.map_err(|refusal| Error::refused(refusal.to_string()))?;
         let failures = self.watches.reload(&profile, &before).await;
-        self.profiles.send_replace(Arc::new(profile));
+        self.host.profiles.send_replace(Arc::new(profile));
         Ok(failures)
     }
 }

@@ -7,7 +7,6 @@ use watch_jobs::{GateVerdict, Health, OwnerState};
 
 use crate::host::DaemonHost;
 use crate::journal::timestamp_of;
-use crate::profile::OWNER;
 use crate::protocol::{Trouble, TroubleKind};
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
@@ -64,12 +63,11 @@ fn report_pauses(before: &Health, now: &Health, host: &DaemonHost) {
 }
 
 async fn report_daily_cap(host: &DaemonHost) {
-    let inbox = host.registry.inbox(OWNER);
     let capped_until = |state: &OwnerState| match state.verdict {
         Some(verdict @ GateVerdict::DailyCap(_)) => verdict.deadline(),
         _ => None,
     };
-    let mut state = inbox.state();
+    let mut state = host.inbox.state();
     loop {
         let until = capped_until(&state);
         if let Some(until) = until {
@@ -84,6 +82,6 @@ async fn report_daily_cap(host: &DaemonHost) {
             host.troubles.clear(TroubleKind::DailyCap);
         }
         // A turn hides the verdict, and a reload may raise the cap long before its time.
-        state = inbox.until(|state| capped_until(state) != until && !state.busy).await;
+        state = host.inbox.until(|state| capped_until(state) != until && !state.busy).await;
     }
 }

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{SetOnce, mpsc, oneshot, watch};
 use tokio::time::Instant;
-use watch_jobs::{ExecOutput, Judgement, LocalRegistry, Reader, Triage, Wake};
+use tokio_util::sync::CancellationToken;
+use watch_jobs::{ExecOutput, Inbox, Judgement, LocalRegistry, Reader, StderrTail, Triage, Wake};
 
 use crate::history::HistoryFile;
 use crate::hooks::Hooks;
 use crate::journal::Journal;
 use crate::messages::Messages;
-use crate::profile::OWNER;
 use crate::protocol::{PastOutcome, PastWake, Trouble, TroubleKind};
 use crate::troubles::Troubles;
 use crate::{Error, Profile};
@@ -28,18 +28,13 @@ pub(crate) fn tool_reader() -> Reader {
     Reader::Advice("read more with job_output".into())
 }
 
-/// How far the daemon is on its way out.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Phase {
-    Running,
-    Stopping,
-    Stopped(Result<(), Error>),
-}
-
 #[derive(Debug, Clone)]
 pub(crate) struct DaemonHost {
     pub(crate) registry: LocalRegistry,
-    pub(crate) profiles: watch::Receiver<Arc<Profile>>,
+    /// The inbox of the profile itself.
+    pub(crate) inbox: Inbox,
+    pub(crate) profiles: watch::Sender<Arc<Profile>>,
+    pub(crate) agent_stderr: StderrTail,
     pub(crate) journal: Journal,
     pub(crate) history: HistoryFile,
     pub(crate) hooks: Hooks,
@@ -48,34 +43,15 @@ pub(crate) struct DaemonHost {
     /// The agent's turn, while one runs.
     pub(crate) turn: watch::Sender<Option<AgentTurn>>,
     pub(crate) reloads: mpsc::Sender<ReloadOrder>,
-    pub(crate) phase: watch::Sender<Phase>,
+    /// Cancelled once the daemon begins to stop.
+    pub(crate) stopping: CancellationToken,
+    /// Set once every process has ended and the state is saved, or cannot be.
+    pub(crate) stopped: Arc<SetOnce<Result<(), Error>>>,
 }
 
 impl DaemonHost {
     pub(crate) fn profile(&self) -> Arc<Profile> {
         self.profiles.borrow().clone()
-    }
-
-    pub(crate) fn begin_to_stop(&self) {
-        if *self.phase.borrow() == Phase::Running {
-            self.phase.send_replace(Phase::Stopping);
-        }
-    }
-
-    /// Waits until the daemon has begun to stop.
-    pub(crate) async fn stopping(&self) {
-        let _ = self.phase.subscribe().wait_for(|phase| *phase != Phase::Running).await;
-    }
-
-    /// Waits until every process has ended and the state is saved, or cannot be.
-    pub(crate) async fn stopped(&self) -> Result<(), Error> {
-        let mut phases = self.phase.subscribe();
-        loop {
-            if let Phase::Stopped(outcome) = &*phases.borrow_and_update() {
-                return outcome.clone();
-            }
-            let _ = phases.changed().await;
-        }
     }
 
     /// Asks the profile's triage command about a wake. One that it rejects is booked as dropped.
@@ -104,8 +80,7 @@ impl DaemonHost {
 
     /// What is set aside waits for a person.
     pub(crate) fn review_set_aside(&self) {
-        let count =
-            self.registry.inbox(OWNER).state().set_aside + self.messages.queue().set_aside();
+        let count = self.inbox.state().set_aside + self.messages.queue().set_aside();
         if count == 0 {
             self.troubles.clear(TroubleKind::SetAside);
         } else {

@@ -1,12 +1,12 @@
 //! The ACP agent's session: opening, resuming and renewing it, and what it has been told.
 
 use serde::{Deserialize, Serialize};
-use watch_jobs::{LocalRegistry, StderrTail};
 
 use super::acp::{Process, Tools};
 use super::brief::{Briefed, joined};
 use super::turn::{ContextUsage, Prompt, Turn, TurnEnd, TurnError};
-use crate::journal::{Journal, safe_line};
+use crate::host::DaemonHost;
+use crate::journal::safe_line;
 use crate::profile::Agent;
 use crate::protocol::PROVENANCE;
 
@@ -52,9 +52,7 @@ impl Session {
 }
 
 pub(super) struct Conversation {
-    registry: LocalRegistry,
-    journal: Journal,
-    stderr: StderrTail,
+    host: DaemonHost,
     tools: Option<Tools>,
     process: Option<Process>,
     session: Option<Session>,
@@ -65,23 +63,9 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub(super) fn new(
-        registry: LocalRegistry,
-        journal: Journal,
-        stderr: StderrTail,
-        tools: Option<Tools>,
-    ) -> Self {
-        let session = registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok());
-        Self {
-            registry,
-            journal,
-            stderr,
-            tools,
-            process: None,
-            session,
-            is_open: false,
-            lost_session: None,
-        }
+    pub(super) fn new(host: DaemonHost, tools: Option<Tools>) -> Self {
+        let session = host.registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok());
+        Self { host, tools, process: None, session, is_open: false, lost_session: None }
     }
 
     /// Whether the agent was offered our MCP server and would not have it.
@@ -111,7 +95,7 @@ impl Conversation {
     /// Says why a new session had to be opened, if one had to.
     pub(super) fn report_lost_session(&mut self) {
         if let Some(entry) = self.lost_session.take() {
-            self.journal.write(&entry);
+            self.host.journal.write(&entry);
         }
     }
 
@@ -139,8 +123,7 @@ impl Conversation {
 
     async fn restart(&mut self, agent: &Agent) -> Result<&mut Process, TurnError> {
         self.stop().await;
-        let process =
-            Process::spawn(agent, self.tools.clone(), &self.journal, &self.stderr).await?;
+        let process = Process::spawn(agent, self.tools.clone(), &self.host).await?;
         let process = self.process.insert(process);
         process.initialize().await?;
         Ok(process)
@@ -192,7 +175,7 @@ impl Conversation {
         } else if renewal.is_some() || turn.as_ref().is_ok_and(|turn| !turn.stop.is_doubtful()) {
             process.close_session(&current.id).await;
             let why = renewal.unwrap_or("a wake kept failing in the last one".into());
-            self.journal.write(&format!("new session {}: {why}", session.id));
+            self.host.journal.write(&format!("new session {}: {why}", session.id));
             self.keep(session);
         } else {
             process.close_session(&session.id).await;
@@ -201,7 +184,7 @@ impl Conversation {
     }
 
     fn keep(&mut self, session: Session) {
-        self.registry.set_note(NOTE, &serde_json::json!(session).to_string());
+        self.host.registry.set_note(NOTE, &serde_json::json!(session).to_string());
         self.session = Some(session);
     }
 

@@ -42,9 +42,8 @@ impl<'a> Forwarder<'a> {
 
     /// Never returns.
     pub(super) async fn run(mut self) {
-        let inbox = self.host.registry.inbox(OWNER);
         loop {
-            inbox.deliver(Take::Turn, &mut self).await;
+            self.host.inbox.deliver(Take::Turn, &mut self).await;
             let id = format!("{} {:?}", self.edge.subject, SystemTime::now());
             self.publish(&id, &FleetMessage::new(self.edge.heartbeat)).await;
         }

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot, watch};
 use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::format_duration;
-use watch_jobs::{Inbox, Lease, OperatorMessage, Reader, Sink, StderrTail, Take, Wake};
+use watch_jobs::{Lease, OperatorMessage, Reader, Sink, Take, Wake};
 
 use crate::Profile;
 use crate::host::DaemonHost;
@@ -37,11 +37,9 @@ const INTRODUCED: &str = "introduced";
 
 pub(crate) struct Driver {
     host: DaemonHost,
-    inbox: Inbox,
     profiles: watch::Receiver<Arc<Profile>>,
     conversation: Conversation,
     outcomes: Outcomes,
-    stderr: StderrTail,
     /// When the brief is next tried on its own.
     introduction: Backoff,
 }
@@ -49,15 +47,11 @@ pub(crate) struct Driver {
 impl Driver {
     pub(crate) fn new(host: &DaemonHost, program: Option<PathBuf>) -> Self {
         let tools = program.and_then(|program| Tools::new(program, &host.profile().place));
-        let stderr = StderrTail::default();
-        let (registry, journal) = (host.registry.clone(), host.journal.clone());
         Self {
             host: host.clone(),
-            inbox: host.registry.inbox(OWNER),
-            profiles: host.profiles.clone(),
-            conversation: Conversation::new(registry, journal, stderr.clone(), tools),
-            outcomes: Outcomes::new(host, stderr.clone()),
-            stderr,
+            profiles: host.profiles.subscribe(),
+            conversation: Conversation::new(host.clone(), tools),
+            outcomes: Outcomes::new(host),
             introduction: Backoff::up_to(LONGEST_BACKOFF),
         }
     }
@@ -74,7 +68,7 @@ impl Driver {
         };
         tokio::select! {
             biased;
-            () = host.stopping() => {}
+            () = host.stopping.cancelled() => {}
             _ = work => {}
         }
         self.conversation.stop().await;
@@ -137,7 +131,7 @@ impl Driver {
     }
 
     fn choose_reader(&self, profile: &Profile) {
-        self.inbox.set_reader(if self.conversation.has_tools() {
+        self.host.inbox.set_reader(if self.conversation.has_tools() {
             crate::host::tool_reader()
         } else {
             Reader::Folder(profile.place.state().to_owned())
@@ -187,7 +181,7 @@ impl Sink for Prompter<'_> {
 
     async fn send(&mut self, wake: Lease) -> ControlFlow<Errand> {
         let wake = wake.keep();
-        let in_a_row = self.driver.inbox.state().failures;
+        let in_a_row = self.driver.host.inbox.state().failures;
         let try_fresh = self.driver.outcomes.is_in_doubt(wake.id)
             || is_time_for_a_fresh_session(wake.failures)
             || (in_a_row > 3 && is_time_for_a_fresh_session(in_a_row));
@@ -199,7 +193,7 @@ impl Sink for Prompter<'_> {
 
 impl Prompter<'_> {
     async fn prompt_once(mut self) {
-        let (inbox, journal) = (self.driver.inbox.clone(), self.driver.host.journal.clone());
+        let (inbox, journal) = (self.driver.host.inbox.clone(), self.driver.host.journal.clone());
         match inbox.deliver(Take::Turn, &mut self).await {
             Some(Errand::Introduce) => {
                 if let Err(cause) = self.turn("", None, false).await {
@@ -239,7 +233,7 @@ impl Prompter<'_> {
         try_fresh: bool,
     ) -> Result<(), TurnError> {
         let (profile, agent, needs_brief) = (self.profile, self.agent, self.needs_brief());
-        let Driver { host, inbox, conversation, outcomes, stderr, .. } = &mut *self.driver;
+        let Driver { host, conversation, outcomes, .. } = &mut *self.driver;
         let prompt = Prompt {
             brief: Brief::new(profile, &host.registry),
             text,
@@ -247,14 +241,14 @@ impl Prompter<'_> {
             try_fresh,
             timeout: if agent.turn_timeout.is_zero() { Duration::MAX } else { agent.turn_timeout },
         };
-        inbox.set_busy(true);
+        host.inbox.set_busy(true);
         let (reads, mut read_wakes) = mpsc::unbounded_channel();
         host.turn.send_replace(Some(reads));
         let started = Instant::now();
         let turn = if agent.is_acp {
             conversation.turn(agent, prompt).await
         } else {
-            exec::turn(profile, agent, prompt, stderr).await
+            exec::turn(profile, agent, prompt, &host.agent_stderr).await
         };
         host.turn.send_replace(None);
         read_wakes.close();
@@ -263,7 +257,7 @@ impl Prompter<'_> {
         }
         let waited: Vec<_> = std::iter::from_fn(|| read_wakes.try_recv().ok()).collect();
         outcomes.conclude(profile, &turn, wake, &waited, started.elapsed()).await;
-        inbox.set_busy(false);
+        host.inbox.set_busy(false);
         turn.map(drop)
     }
 }

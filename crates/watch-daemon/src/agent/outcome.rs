@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use watch_core::format_duration;
-use watch_jobs::{Inbox, MessageQueue, Retry, StderrTail, Wake};
+use watch_jobs::{MessageQueue, Retry, Wake};
 
 use super::turn::{Turn, TurnError};
 use super::usage;
@@ -20,17 +20,14 @@ const KEEPS_FAILING: u32 = 3;
 
 pub(super) struct Outcomes {
     host: DaemonHost,
-    inbox: Inbox,
-    stderr: StderrTail,
     failures_in_a_row: u32,
     /// For each wake, the turns after which it was in doubt.
     doubts: HashMap<u64, u32>,
 }
 
 impl Outcomes {
-    pub(super) fn new(host: &DaemonHost, stderr: StderrTail) -> Self {
-        let inbox = host.registry.inbox(OWNER);
-        Self { host: host.clone(), inbox, stderr, failures_in_a_row: 0, doubts: HashMap::new() }
+    pub(super) fn new(host: &DaemonHost) -> Self {
+        Self { host: host.clone(), failures_in_a_row: 0, doubts: HashMap::new() }
     }
 
     pub(super) fn is_in_doubt(&self, wake: u64) -> bool {
@@ -39,7 +36,7 @@ impl Outcomes {
 
     /// Ends the troubles that no longer have a cause.
     pub(super) fn review(&mut self, profile: &Profile) {
-        let state = self.inbox.state();
+        let state = self.host.inbox.state();
         if state.unacknowledged + state.set_aside == 0 {
             self.doubts.clear();
         }
@@ -79,7 +76,7 @@ impl Outcomes {
             match error {
                 Some(cause) if is_last_try => self.give_up(each, cause),
                 Some(cause) => past.outcome = self.fail(each, cause),
-                None => self.inbox.acknowledge(each.id),
+                None => self.host.inbox.acknowledge(each.id),
             }
             self.host.history.add(OWNER, past);
         }
@@ -109,7 +106,7 @@ impl Outcomes {
     }
 
     fn fail(&self, wake: &Wake, cause: &TurnError) -> PastOutcome {
-        let failure = self.inbox.fail(wake.id);
+        let failure = self.host.inbox.fail(wake.id);
         let mut next = describe_retry(failure);
         let is_set_aside = failure == Retry::WhenAsked;
         if self.is_in_doubt(wake.id) && !is_set_aside {
@@ -120,7 +117,7 @@ impl Outcomes {
     }
 
     fn give_up(&self, wake: &Wake, cause: &TurnError) {
-        self.inbox.acknowledge(wake.id);
+        self.host.inbox.acknowledge(wake.id);
         self.host.journal.failure(&format!(
             "wake {0} is not tried again: {cause}, in fresh sessions too; `watch history {0}` \
              shows it",
@@ -134,7 +131,7 @@ impl Outcomes {
             let what = if error.needs_login { "needs a login" } else { "keeps failing" };
             let mut trouble =
                 Trouble::new(TroubleKind::Agent, &format!("the agent {what}: {error}"));
-            trouble.stderr = self.stderr.last_lines().await;
+            trouble.stderr = self.host.agent_stderr.last_lines().await;
             self.host.troubles.raise(trouble);
         }
     }
@@ -142,7 +139,7 @@ impl Outcomes {
     fn note_success(&mut self, was_wake: bool) {
         self.failures_in_a_row = 0;
         if !was_wake {
-            self.inbox.other_prompt_succeeded();
+            self.host.inbox.other_prompt_succeeded();
         }
         self.host.messages.change(MessageQueue::note_success);
         if self.host.troubles.clear(TroubleKind::Agent) {

@@ -76,15 +76,15 @@ impl Service {
 
     pub(super) async fn stop(&self) -> Result<Stopped, Fault> {
         let host = self.daemon()?;
-        host.begin_to_stop();
-        host.stopped().await?;
+        host.stopping.cancel();
+        host.stopped.wait().await.clone()?;
         Ok(Stopped { pid: std::process::id() })
     }
 
     /// Waits until a daemon has begun to stop.
     pub(super) async fn closing(&self) {
         match &self.host {
-            Some(host) => host.stopping().await,
+            Some(host) => host.stopping.cancelled().await,
             None => std::future::pending().await,
         }
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::net::{UnixListener, UnixStream};
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinSet;
 
 use super::connection;
 use super::service::Service;
@@ -20,8 +20,6 @@ const NAME: &str = "control.sock";
 const LOCK_GRACE: Duration = Duration::from_millis(250);
 /// The pause after a failed accept, such as for lack of descriptors.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(200);
-/// How long a daemon that has stopped waits for its clients to take their last answers.
-const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 /// Holds the profile's lock. Only its holder removes or binds the socket.
 pub(crate) struct Socket {
@@ -30,21 +28,6 @@ pub(crate) struct Socket {
     lock_file: KnownFile,
     /// The socket and the store, once it listens.
     other_files: Vec<KnownFile>,
-}
-
-/// The work of serving the socket. It takes no new request once the daemon begins to stop.
-pub(crate) struct Server(JoinHandle<()>);
-
-impl Server {
-    pub(crate) async fn finish(mut self) {
-        let _ = tokio::time::timeout(LAST_ANSWERS, &mut self.0).await;
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
 }
 
 impl Socket {
@@ -79,7 +62,8 @@ impl Socket {
         }
     }
 
-    pub(crate) fn listen(&mut self, host: &DaemonHost) -> Result<Server, Error> {
+    /// Returns the task that serves it, which takes no new request once the daemon begins to stop.
+    pub(crate) fn listen(&mut self, host: &DaemonHost) -> Result<JoinSet<()>, Error> {
         let path = self.folder.join(NAME);
         // One that a killed daemon left behind.
         let _ = std::fs::remove_file(&path);
@@ -92,7 +76,7 @@ impl Socket {
             Error::passing(format!("cannot listen on {}: {error}", path.display()))
         })?;
         self.other_files = [path, host.profile().place.store()].map(KnownFile::at).to_vec();
-        Ok(Server(tokio::spawn(accept(listener, Service::hosted(host)))))
+        Ok(JoinSet::from_iter([accept(listener, Service::hosted(host))]))
     }
 
     /// Waits until the lock, the socket or the store has been taken away, and returns its path.

@@ -17,12 +17,11 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use watch_core::format_duration;
-use watch_jobs::StderrTail;
 use watch_sources::ProcessGroup;
 
 use super::turn::{Turn, TurnEnd, TurnError};
 use crate::Place;
-use crate::journal::Journal;
+use crate::host::DaemonHost;
 use crate::profile::Agent;
 use incoming::Received;
 
@@ -58,8 +57,7 @@ pub(super) struct Process {
     capabilities: acp::AgentCapabilities,
     auth_methods: Vec<acp::AuthMethod>,
     received: Arc<Mutex<Received>>,
-    journal: Journal,
-    stderr: StderrTail,
+    host: DaemonHost,
     /// A request timed out or its pipe closed.
     is_stuck: bool,
     _connection_task: JoinSet<()>,
@@ -70,8 +68,7 @@ impl Process {
     pub(super) async fn spawn(
         agent: &Agent,
         tools: Option<Tools>,
-        journal: &Journal,
-        stderr: &StderrTail,
+        host: &DaemonHost,
     ) -> Result<Self, TurnError> {
         let argv = agent.command.argv();
         let mut command = Command::new(&argv[0]);
@@ -83,12 +80,12 @@ impl Process {
         let (stdin, stdout) =
             child.stdin.take().zip(child.stdout.take()).ok_or("the agent has no pipes")?;
         if let Some(pipe) = child.stderr.take() {
-            stderr.follow(pipe);
+            host.agent_stderr.follow(pipe);
         }
 
         let received = Arc::<Mutex<Received>>::default();
         let (updated, asked) = (received.clone(), received.clone());
-        let (permissions, refusals) = (agent.permissions, journal.clone());
+        let (permissions, refusals) = (agent.permissions, host.journal.clone());
         let (hand_over, connected) = oneshot::channel();
         let client = Client
             .v1()
@@ -131,8 +128,7 @@ impl Process {
             capabilities: Default::default(),
             auth_methods: Vec::new(),
             received,
-            journal: journal.clone(),
-            stderr: stderr.clone(),
+            host: host.clone(),
             is_stuck: false,
             _connection_task: task,
         })
@@ -241,7 +237,7 @@ impl Process {
     /// An agent that waits for a terminal, or does not speak the protocol, only stays silent.
     async fn set_up<R: JsonRpcRequest>(&mut self, request: R) -> Result<R::Response, TurnError> {
         let method = request.method().to_owned();
-        let (journal, stderr) = (self.journal.clone(), self.stderr.clone());
+        let (journal, stderr) = (self.host.journal.clone(), self.host.agent_stderr.clone());
         let mut answered = std::pin::pin!(self.call(request, SETUP_TIMEOUT));
         if let Ok(answer) = tokio::time::timeout(SLOW_SETUP, &mut answered).await {
             return answer;
