@@ -9,12 +9,13 @@ use nix::sys::signal::Signal;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{self, SignalKind};
 use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinSet;
 use watch_jobs::LocalRegistry;
 
 use crate::agent::Driver;
 use crate::control::Socket;
 use crate::history::HistoryFile;
-use crate::hooks::{HookTasks, Hooks};
+use crate::hooks::Hooks;
 use crate::host::{DaemonHost, ReloadOrder};
 use crate::journal::Journal;
 use crate::messages::Messages;
@@ -114,7 +115,7 @@ struct Supervisor {
 
 impl Supervisor {
     /// Opens the store and arms what it and the profile hold.
-    async fn boot(profile: Profile, journal: Journal) -> Result<(Self, HookTasks), Error> {
+    async fn boot(profile: Profile, journal: Journal) -> Result<(Self, JoinSet<()>), Error> {
         let registry = LocalRegistry::new(profile.limits)
             .map_err(|refusal| Error::refused(refusal.to_string()))?;
         store::attach(&profile.place.store(), &registry)?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use watch_core::Redactor;
-use watch_jobs::{CommandLine, Exec, ExecOutput, Wake};
+use watch_jobs::{Exec, ExecOutput, Wake};
 
 use crate::Profile;
 use crate::journal::{Journal, timestamp};
@@ -20,18 +20,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a daemon that stops waits for them.
 const LAST_RUNS: Duration = Duration::from_secs(2);
 
-/// What a hook reads on stdin.
-#[derive(Serialize)]
-struct HookStdin<'a> {
-    #[serde(flatten)]
-    event: HookNews<'a>,
-    profile: String,
-    time: String,
-}
-
+/// What a hook reads on stdin, before `profile` and `time`.
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum HookNews<'a> {
+pub(crate) enum HookNews<'a> {
     Answer { text: String, wake: Option<u64>, jobs: Vec<&'a str> },
     Trouble(&'a Trouble),
     Recovered(&'a Trouble),
@@ -55,14 +47,12 @@ pub(crate) struct Hooks {
     troubles: HookQueue,
 }
 
-/// Runs the hooks for as long as it is kept.
-pub(crate) struct HookTasks(JoinSet<()>);
-
 impl Hooks {
+    /// They run for as long as the tasks are kept.
     pub(crate) fn start(
         profiles: watch::Receiver<Arc<Profile>>,
         journal: &Journal,
-    ) -> (Self, HookTasks) {
+    ) -> (Self, JoinSet<()>) {
         let mut tasks = JoinSet::new();
         let mut start = |name| {
             let (orders, waiting) = mpsc::channel(MAX_WAITING);
@@ -71,47 +61,36 @@ impl Hooks {
             HookQueue { orders, skipped }
         };
         let hooks = Self { profiles, answers: start("on_answer"), troubles: start("on_trouble") };
-        (hooks, HookTasks(tasks))
+        (hooks, tasks)
     }
 
     pub(crate) fn answer(&self, closing_text: &str, wake: Option<&Wake>) {
         let parts = wake.into_iter().flat_map(|wake| &wake.parts);
-        let event = HookNews::Answer {
+        self.send(HookNews::Answer {
             text: Redactor::default().mask_lines(closing_text.trim()),
             wake: wake.map(|wake| wake.id),
             jobs: parts.map(|part| part.job.id.as_str()).collect(),
-        };
-        self.send(&self.answers, |profile| &profile.on_answer, event);
+        });
     }
 
-    pub(crate) fn trouble_began(&self, trouble: &Trouble) {
-        self.send(&self.troubles, |profile| &profile.on_trouble, HookNews::Trouble(trouble));
-    }
-
-    pub(crate) fn trouble_ended(&self, trouble: &Trouble) {
-        self.send(&self.troubles, |profile| &profile.on_trouble, HookNews::Recovered(trouble));
-    }
-
-    fn send(&self, queue: &HookQueue, hook: fn(&Profile) -> &Option<CommandLine>, event: HookNews) {
+    pub(crate) fn send(&self, news: HookNews) {
         let profile = self.profiles.borrow().clone();
-        let Some(command) = hook(&profile) else { return };
-        let input = HookStdin {
-            event,
-            profile: profile.place.address(),
-            time: timestamp(SystemTime::now()),
+        let (queue, command) = match news {
+            HookNews::Answer { .. } => (&self.answers, &profile.on_answer),
+            HookNews::Trouble(_) | HookNews::Recovered(_) => (&self.troubles, &profile.on_trouble),
         };
-        let exec = profile.exec(command, ExecOutput::Captured);
-        if queue
-            .orders
-            .try_send(HookOrder::Run(exec, serde_json::json!(input).to_string()))
-            .is_err()
-        {
+        let Some(command) = command else { return };
+        let mut input = serde_json::json!(news);
+        input["profile"] = profile.place.address().into();
+        input["time"] = timestamp(SystemTime::now()).into();
+        let run = HookOrder::Run(profile.exec(command, ExecOutput::Captured), input.to_string());
+        if queue.orders.try_send(run).is_err() {
             queue.skipped.fetch_add(1, Ordering::Relaxed);
         }
     }
 
     /// Runs the hooks for the events that are still queued, with a timeout.
-    pub(crate) async fn finish(&self, HookTasks(tasks): HookTasks) {
+    pub(crate) async fn finish(&self, tasks: JoinSet<()>) {
         let finishing = async {
             for queue in [&self.answers, &self.troubles] {
                 let _ = queue.orders.send(HookOrder::Finish).await;

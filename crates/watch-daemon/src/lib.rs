@@ -49,4 +49,4 @@ pub use daemon::run;
 pub use error::Error;
 pub use history::read_history;
 pub use place::Place;
-pub use profile::{AgentLaunch, Profile, Review};
+pub use profile::{Agent, Permissions, Profile, Review};

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use watch_jobs::LocalRegistry;
 
-use crate::hooks::Hooks;
+use crate::hooks::{HookNews, Hooks};
 use crate::protocol::{Trouble, TroubleKind};
 
 /// They are stored, so that a restart neither tells of one again nor forgets to tell of its end.
@@ -67,10 +67,10 @@ impl Troubles {
             self.registry.set_note(NOTE, &serde_json::json!(*open).to_string());
         }
         for trouble in &changes.ended {
-            self.hooks.trouble_ended(trouble);
+            self.hooks.send(HookNews::Recovered(trouble));
         }
         for trouble in &changes.begun {
-            self.hooks.trouble_began(trouble);
+            self.hooks.send(HookNews::Trouble(trouble));
         }
         changes
     }

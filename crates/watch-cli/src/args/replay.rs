@@ -76,7 +76,7 @@ impl ReplayArgs {
             }));
         };
         let spec = overridden(watch, options).map_err(Failure::refused)?;
-        Ok((spec, self.budget.applied_to(profile.limits())))
+        Ok((spec, self.budget.applied_to(profile.limits)))
     }
 }
 

@@ -36,7 +36,7 @@ fn check(name: &str, homes: &Homes, findings: &mut Findings) -> Result<(), Failu
     for warning in &review.warnings {
         findings.add_message(FindingLevel::Note, warning);
     }
-    if let Some(launch) = profile.agent_launch() {
+    if let Some(launch) = profile.agent {
         let agent = AgentCommand::of(launch);
         check_it_can_start(&agent, findings);
         for check_agent in harness::ALL.iter().filter_map(|harness| harness.check_agent) {

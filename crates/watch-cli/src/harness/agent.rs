@@ -1,15 +1,15 @@
 //! A profile's agent, for telling which harness it is and how that is started.
 
-use watch_daemon::AgentLaunch;
+use watch_daemon::Agent;
 
 pub(crate) struct AgentCommand {
-    pub(crate) launch: AgentLaunch,
+    pub(crate) launch: Agent,
     /// Its command, split as a shell would.
     pub(crate) words: Vec<String>,
 }
 
 impl AgentCommand {
-    pub(crate) fn of(launch: AgentLaunch) -> Self {
+    pub(crate) fn of(launch: Agent) -> Self {
         let words = match &launch.command {
             watch_jobs::CommandLine::Shell(line) => shlex::split(line).unwrap_or_default(),
             command => command.argv(),

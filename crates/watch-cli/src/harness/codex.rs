@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value, value};
+use watch_daemon::Permissions;
 
 use super::change::{FileChange, read_plain, unusable};
 use super::{AgentCommand, Goal, Harness, server};
@@ -168,7 +169,7 @@ fn check_agent(
     }
     let is_read_only = agent.has_word_starting(&["INITIAL_AGENT_MODE=read-only"])
         || std::env::var("INITIAL_AGENT_MODE").is_ok_and(|mode| mode == "read-only");
-    if agent.runs("codex-acp") && !agent.launch.allows_requests && !is_read_only {
+    if agent.runs("codex-acp") && agent.launch.permissions == Permissions::Reject && !is_read_only {
         findings.fault(
             "codex-acp writes and approves by itself, so `permissions = \"reject\"` stops nothing",
             "put `env INITIAL_AGENT_MODE=read-only` before it, or say `permissions = \"allow\"`",

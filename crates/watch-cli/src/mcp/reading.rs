@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
-use watch_daemon::protocol::{GetOutput, List, Read, Wait};
+use watch_daemon::protocol::{GetOutput, List, ListedJob, Read, Wait};
 use watch_daemon::{Client, ClientError};
-
-use watch_jobs::Status;
+use watch_jobs::{JobInfo, Status};
 
 use crate::remote::texts;
 
@@ -81,16 +80,12 @@ pub(super) async fn tail(client: &Client, job: &str, count: usize) -> Result<Str
 /// A line for each running watch, or just for `job`: a pattern that misses shows in the counts.
 async fn counts(client: &Client, job: Option<&str>) -> String {
     let mut jobs = client.send(&List::default()).await.unwrap_or_default().jobs;
-    jobs.retain(|it| {
-        it.status == Status::Running && job.is_none_or(|job| job == it.job || job == it.label)
-    });
+    let is_meant = |info: &JobInfo| job.is_none_or(|job| job == info.id || job == info.label);
+    jobs.retain(|it| it.status == Status::Running && is_meant(&it.info));
     let mut text = String::new();
     let unlisted = jobs.len().saturating_sub(MAX_COUNTED_JOBS);
-    for job in &jobs[unlisted..] {
-        text += &format!(
-            "\n{} ({}): {} line(s) read, {} heard",
-            job.job, job.label, job.read, job.heard
-        );
+    for ListedJob { info, read, heard, .. } in &jobs[unlisted..] {
+        text += &format!("\n{} ({}): {read} line(s) read, {heard} heard", info.id, info.label);
     }
     if unlisted > 0 {
         text += &format!("\n[watch: {unlisted} older job(s) not shown]");
@@ -109,10 +104,7 @@ pub(super) async fn wait(
     caller: &Caller,
     superseded: &CancellationToken,
 ) -> Result<ReadResult, ClientError> {
-    let mut request = Wait::default();
-    request.job = job;
-    request.by_model = true;
-    request.timeout_ms = Some(caller.timeout_ms(timeout_ms));
+    let request = Wait { job, by_model: true, timeout_ms: Some(caller.timeout_ms(timeout_ms)) };
     let gave_up = AtomicBool::new(false);
     let give_up = async {
         superseded.run_until_cancelled(caller.cancellation.cancelled()).await;

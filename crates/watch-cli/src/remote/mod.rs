@@ -23,12 +23,10 @@ pub(crate) use connect::Daemon;
 
 /// A request to arm `spec` as if it ran here: in this folder, and with this environment.
 pub(crate) fn arming(spec: &WatchSpec) -> Result<protocol::Arm, Failure> {
-    let mut request = protocol::Arm::default();
-    request.watch = spec.clone();
+    let mut request = protocol::Arm { watch: spec.clone(), wait_ready: true, ..Default::default() };
     let cwd = std::env::current_dir()
         .map_err(|error| Failure::refused(format!("the current folder is gone: {error}")))?;
     request.cwd = Some(cwd);
-    request.wait_ready = true;
     if spec.command.is_some() {
         let as_text = |(name, value): (OsString, OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
@@ -138,9 +136,7 @@ async fn wait(
         TIMED_OUT => failure,
         _ => Failure::new(FAILED, format!("nothing can arrive: {}", failure.message)),
     })?;
-    let mut request = protocol::Wait::default();
-    request.job = job;
-    request.timeout_ms = millis(timeout);
+    let request = protocol::Wait { job, timeout_ms: millis(timeout), by_model: false };
     let woken = tokio::select! {
         woken = send(&client, &request, timeout) => woken?,
         () = reader_gone() => return Err(Failure::quiet(READER_GONE)),

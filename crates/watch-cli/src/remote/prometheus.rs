@@ -1,7 +1,7 @@
 //! An owner's status in Prometheus' text format.
 
 use watch_daemon::protocol::{ListedJob, OwnerStatus, TroubleKind};
-use watch_jobs::Status;
+use watch_jobs::{JobInfo, Status};
 
 /// A name, a help text and how to read the value. A name that ends in `_total` is a counter's.
 type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
@@ -65,7 +65,8 @@ pub(super) fn metrics(status: &OwnerStatus) -> String {
     for (name, help, read) in OF_JOB {
         // Prometheus keeps `job` for its own scrape jobs.
         let sample = |job: &ListedJob| {
-            let labels = [owner.clone(), label("id", &job.job), label("label", &job.label)];
+            let JobInfo { id, label: name, .. } = &job.info;
+            let labels = [owner.clone(), label("id", id), label("label", name)];
             Some((labels.join(","), read(job)?))
         };
         lines.extend(family(name, help, status.jobs.iter().filter_map(sample).collect()));

@@ -7,7 +7,7 @@ use watch_daemon::protocol::{
 };
 
 fn job_line(job: &ListedJob) -> String {
-    format!("{} [watch] {} — {}", job.job, job.status, job.label)
+    format!("{} [watch] {} — {}", job.info.id, job.status, job.info.label)
 }
 
 pub(crate) fn list(answer: &Jobs) -> String {
@@ -18,7 +18,7 @@ pub(crate) fn list(answer: &Jobs) -> String {
 pub(super) fn list_by_owner(answer: &Jobs) -> String {
     let mut owners = BTreeMap::<_, String>::new();
     for job in &answer.jobs {
-        owners.entry(&job.owner).or_default().push_str(&format!("\n  {}", job_line(job)));
+        owners.entry(&job.info.owner).or_default().push_str(&format!("\n  {}", job_line(job)));
     }
     let lists =
         owners.iter().map(|(owner, jobs)| format!("{}:{jobs}", watch_core::printable(owner)));

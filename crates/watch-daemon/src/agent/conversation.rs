@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::acp::{Process, Tools};
 use super::brief::{Briefed, joined};
-use super::turn::{ContextUsage, Prompt, Turn, TurnEnd, TurnError};
+use super::turn::{Prompt, Turn, TurnEnd, TurnError};
 use crate::host::DaemonHost;
 use crate::journal::safe_line;
 use crate::profile::Agent;
-use crate::protocol::PROVENANCE;
+use crate::protocol::{PROVENANCE, Usage};
 
 const NOTE: &str = "session";
 
@@ -19,7 +19,7 @@ struct Session {
     told: Briefed,
     wakes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    usage: Option<ContextUsage>,
+    usage: Option<Usage>,
 }
 
 impl Session {

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::brief::Brief;
+use crate::protocol::Usage;
 
 /// One prompt for the agent.
 pub(super) struct Prompt<'a> {
@@ -26,7 +25,7 @@ pub(super) struct Turn {
     pub(super) closing_text: String,
     pub(super) stop: TurnEnd,
     /// What it took, if the agent said so.
-    pub(super) usage: Option<ContextUsage>,
+    pub(super) usage: Option<Usage>,
 }
 
 /// Why a turn ended.
@@ -66,34 +65,6 @@ impl TurnEnd {
             Self::Other(reason) => with_reason(reason),
         })
     }
-}
-
-/// A session's size, and a cost: the session's so far as the agent reports it, or one turn's.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct ContextUsage {
-    pub(super) tokens: u64,
-    pub(super) max_tokens: u64,
-    pub(super) cost: Option<f64>,
-    pub(super) currency: Option<String>,
-}
-
-impl ContextUsage {
-    /// The last fifth is left for the next wake and the work on it.
-    pub(super) fn is_nearly_full(&self) -> bool {
-        self.max_tokens > 0 && self.tokens >= self.max_tokens - self.max_tokens / 5
-    }
-
-    /// With the cost since `earlier`. An agent that was started again may count from zero.
-    pub(super) fn since(&self, earlier: Option<&Self>) -> Self {
-        let before = earlier.and_then(|earlier| earlier.cost).unwrap_or(0.0);
-        let cost = self.cost.map(|cost| if cost >= before { cost - before } else { cost });
-        Self { cost: cost.map(without_float_noise), ..self.clone() }
-    }
-}
-
-/// So that 0.3 less 0.1 reads 0.2.
-pub(super) fn without_float_noise(cost: f64) -> f64 {
-    (cost * 1e9).round() / 1e9
 }
 
 /// Why a turn failed.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use watch_jobs::{Inbox, Lease, LocalRegistry, Outcome, Part, Take};
 
 use crate::profile::OWNER;
-use crate::protocol::{HeardEvent, SettledEvent};
+use crate::protocol::SettledEvent;
 
 pub(super) struct HostEvents {
     inbox: Inbox,
@@ -43,10 +43,17 @@ impl HostEvents {
     }
 }
 
+/// Lines for the host to keep in its own registry. `total` counts those of this job's events.
 fn heard(part: &Part, total: &mut u64) -> Option<Value> {
     let (notice, _) = part.notice.as_ref().filter(|(notice, _)| !notice.recent().is_empty())?;
-    let (text, dropped) = (&notice.recent().shown(), notice.recent().dropped());
     *total += notice.count();
-    let (job, count, lines) = (&part.job.id, notice.count(), notice.lines());
-    Some(json!(HeardEvent { job, text, count, lines, dropped, total: *total }))
+    Some(json!({
+        "event": "heard",
+        "job": part.job.id,
+        "text": notice.recent().shown(),
+        "count": notice.count(),
+        "lines": notice.lines(),
+        "dropped": notice.recent().dropped(),
+        "total": total,
+    }))
 }

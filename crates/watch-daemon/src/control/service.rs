@@ -72,7 +72,7 @@ impl Service {
         let dead: HashMap<_, _> =
             dead.filter_map(|trouble| Some((trouble.label?, trouble.text))).collect();
         for job in jobs.iter_mut().filter(|job| job.standing && job.detail.is_none()) {
-            job.detail = dead.get(&job.label).cloned();
+            job.detail = dead.get(&job.info.label).cloned();
         }
         Jobs { jobs }
     }

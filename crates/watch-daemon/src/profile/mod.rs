@@ -2,7 +2,6 @@
 
 mod cordis;
 mod edge;
-mod launch;
 mod review;
 mod toml_file;
 mod yaml;
@@ -17,7 +16,6 @@ use watch_jobs::{CommandLine, Exec, ExecOutput, Limits, Request, Restart, WatchS
 use crate::place::has_ending;
 use crate::{Error, Place};
 pub(crate) use edge::Uplink;
-pub use launch::AgentLaunch;
 pub use review::Review;
 
 /// The owner of a profile's standing watches and of all that its agent arms.
@@ -33,13 +31,15 @@ pub struct Profile {
     pub(crate) brief: String,
     pub(crate) journal: bool,
     pub(crate) flush_interval: Duration,
-    pub(crate) agent: Option<Agent>,
+    /// The agent that it starts.
+    pub agent: Option<Agent>,
     /// Instead of an agent.
     pub(crate) edge: Option<Uplink>,
     pub(crate) triage: Option<CommandLine>,
     pub(crate) on_answer: Option<CommandLine>,
     pub(crate) on_trouble: Option<CommandLine>,
-    pub(crate) limits: Limits,
+    /// Its `[limits]`.
+    pub limits: Limits,
     pub(crate) watches: Vec<StandingWatch>,
     /// Where relative paths start.
     pub(crate) base: PathBuf,
@@ -59,13 +59,17 @@ pub(crate) struct StandingWatch {
     pub(crate) key_lines: Vec<(String, usize)>,
 }
 
+/// A profile's agent.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Agent {
-    pub(crate) command: CommandLine,
+pub struct Agent {
+    /// What starts it.
+    pub command: CommandLine,
     /// False if it is run once for each wake.
     pub(crate) is_acp: bool,
-    pub(crate) workdir: PathBuf,
-    pub(crate) permissions: Permissions,
+    /// Where it runs.
+    pub workdir: PathBuf,
+    /// The answer to its permission requests.
+    pub permissions: Permissions,
     pub(crate) turn_timeout: Duration,
     pub(crate) fresh_session_after: u64,
     pub(crate) allow_files: Vec<PathBuf>,
@@ -75,7 +79,7 @@ pub(crate) struct Agent {
 /// The answer to the agent's permission requests.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Permissions {
+pub enum Permissions {
     /// Refuse, and say so in the journal.
     #[default]
     Reject,
@@ -181,11 +185,6 @@ impl Profile {
     /// The JSON Schema of a TOML profile.
     pub fn schema() -> serde_json::Value {
         toml_file::schema()
-    }
-
-    /// Its `[limits]`.
-    pub fn limits(&self) -> Limits {
-        self.limits
     }
 
     /// Its standing watches, each with the label that its notices bear.

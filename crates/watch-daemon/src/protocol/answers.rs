@@ -1,8 +1,7 @@
-//! What the server answers. A field that a later release adds has a default, so that a client can
-//! read an older daemon.
+//! What the server answers.
 
 use serde::{Deserialize, Serialize};
-use watch_jobs::{JobView, SourceHealth, Status, Wake};
+use watch_jobs::{JobInfo, JobView, SourceHealth, Status, Wake};
 
 use super::{NoticeEvent, SettledEvent, Trouble, Usage};
 use crate::journal::{safe_line, timestamp};
@@ -61,16 +60,9 @@ pub struct Jobs {
 /// A job and its [counts](watch_jobs::Tally).
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListedJob {
-    /// Its id.
-    pub job: String,
-    /// Its name in notices.
-    pub label: String,
-    /// Such as `file` or `command`.
-    pub source: String,
-    /// The path or the command, masked.
-    pub target: String,
-    /// Whose it is.
-    pub owner: String,
+    /// Its names.
+    #[serde(flatten)]
+    pub info: JobInfo,
     /// Its state.
     pub status: Status,
     /// How it ended, or why a standing watch waits to be armed again.
@@ -139,11 +131,7 @@ pub struct MutedJobs {
 impl ListedJob {
     pub(crate) fn of(job: &JobView) -> Self {
         Self {
-            job: job.info.id.clone(),
-            label: job.info.label.clone(),
-            source: job.info.source.clone(),
-            target: job.info.target.clone(),
-            owner: job.info.owner.clone(),
+            info: job.info.clone(),
             status: job.status(),
             detail: job.settlement.as_ref().map(|settled| settled.detail.clone()),
             standing: job.key.is_some(),
@@ -247,7 +235,6 @@ pub struct AllKilled {
 
 /// A wake that was waited for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Woken {
     /// Its id, to [read](super::Read) it by.
     pub wake: u64,

@@ -51,19 +51,6 @@ impl NoticeEvent {
     }
 }
 
-/// Lines for a plugin's host to keep in its own registry.
-#[derive(Debug, Serialize)]
-#[serde(tag = "event", rename = "heard")]
-pub(crate) struct HeardEvent<'a> {
-    pub(crate) job: &'a str,
-    pub(crate) text: &'a str,
-    pub(crate) count: u64,
-    pub(crate) lines: Vec<&'a str>,
-    pub(crate) dropped: u64,
-    /// The lines of this job's events so far.
-    pub(crate) total: u64,
-}
-
 /// A job's end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename = "settled")]

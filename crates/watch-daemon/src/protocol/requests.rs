@@ -9,7 +9,6 @@ use watch_jobs::{Audience, Span, WatchSpec};
 
 /// Arms a watch.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Arm {
     /// What to listen to and what to hear.
     pub watch: WatchSpec,
@@ -108,7 +107,6 @@ pub struct UnmuteJobs {
 
 /// Blocks until the next wake, which a [`Read`] then acknowledges.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Wait {
     /// Only this job's: an id or a label.
     pub job: Option<String>,
@@ -121,7 +119,6 @@ pub struct Wait {
 
 /// The owner has read a wake or a job's lines, and is not woken about them again.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Read {
     /// The wake's id.
     pub wake: Option<u64>,

@@ -25,7 +25,7 @@ pub struct PastWakes {
 }
 
 /// A wake, as of its last try. Its texts are masked.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PastWake {
     /// Its id.
     pub wake: u64,
@@ -75,25 +75,20 @@ impl PastWake {
             time: timestamp(SystemTime::now()),
             jobs: wake.parts.iter().map(|part| part.job.id.clone()).collect(),
             reason: safe_line(&describe_parts(wake), 200),
-            brief: None,
             text: wake.text.clone(),
             outcome: PastOutcome::Acknowledged,
             tries: 1,
-            error: None,
-            answer: None,
-            seconds: None,
-            tokens: None,
-            cost: None,
-            currency: None,
+            ..Self::default()
         }
     }
 }
 
 /// What became of a wake.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PastOutcome {
     /// It is done with.
+    #[default]
     Acknowledged,
     /// Its turn failed, and it waits for another.
     Failed,
@@ -146,9 +141,6 @@ pub enum TroubleKind {
     Dead,
     /// The state cannot be saved.
     Store,
-    /// A kind from a later release.
-    #[serde(other)]
-    Other,
 }
 
 /// What the agent says that it has used.
@@ -158,7 +150,7 @@ pub struct Usage {
     pub tokens: u64,
     /// How many that context holds.
     pub max_tokens: u64,
-    /// The cost of all its turns.
+    /// The cost of a turn, or of a session so far; in a status, of all its turns.
     pub cost: Option<f64>,
     /// The unit of `cost`.
     pub currency: Option<String>,

@@ -2,9 +2,9 @@
 
 use agent_client_protocol::v1::schema as acp;
 
-use crate::agent::turn::ContextUsage;
 use crate::journal::{Journal, safe_line};
 use crate::profile::Permissions;
+use crate::protocol::Usage;
 
 const MAX_CLOSING_BYTES: usize = 16 * 1024;
 
@@ -17,7 +17,7 @@ pub(super) struct Received {
     pub(super) has_output: bool,
     /// The last tool call that it was refused.
     pub(super) refused: Option<String>,
-    pub(super) usage: Option<ContextUsage>,
+    pub(super) usage: Option<Usage>,
 }
 
 impl Received {
@@ -34,7 +34,7 @@ impl Received {
             }
             AgentThoughtChunk(_) | ToolCallUpdate(_) | Plan(_) => self.has_output = true,
             UsageUpdate(usage) => {
-                self.usage = Some(ContextUsage {
+                self.usage = Some(Usage {
                     tokens: usage.used,
                     max_tokens: usage.size,
                     cost: usage.cost.as_ref().map(|cost| cost.amount),
