@@ -1,16 +1,18 @@
 //! The TOML form of a profile.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
 use watch_jobs::{CommandLine, Limits, NatsUrl, Span, WatchSpec, resolve_path};
 
 use super::{Agent, Permissions, Profile, StandingWatch, Uplink, named_key};
 use crate::Error;
+
+/// The keys of `[agent]` that are for an edge. All others are for a local agent.
+const EDGE_KEYS: [&str; 5] = ["nats", "subject", "nats_creds", "nats_ca", "heartbeat"];
 
 /// A profile for `watch daemon`.
 #[derive(Deserialize, JsonSchema)]
@@ -68,20 +70,6 @@ struct AgentTable {
     allow_commands: Option<bool>,
 }
 
-type Keys = Spanned<BTreeMap<Spanned<String>, IgnoredAny>>;
-
-/// Where the keys stand, for refusals that come after parsing.
-#[derive(Deserialize)]
-struct Layout {
-    triage: Option<Spanned<IgnoredAny>>,
-    on_answer: Option<Spanned<IgnoredAny>>,
-    on_trouble: Option<Spanned<IgnoredAny>>,
-    agent: Option<Keys>,
-    limits: Option<Keys>,
-    #[serde(default)]
-    watch: Vec<Keys>,
-}
-
 pub(super) fn schema() -> serde_json::Value {
     schemars::schema_for!(File).to_value()
 }
@@ -94,56 +82,52 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         let hint = hint(error.message(), text.lines().nth(line - 1).unwrap_or_default());
         Error::at(path, line, format!("{}{hint}", error.message()))
     };
-    let (file, layout): (File, Layout) =
-        (toml::from_str(text).map_err(syntax)?, toml::from_str(text).map_err(syntax)?);
-    let refuse = |table: &Option<Keys>, cause: String| {
-        let key = table
-            .iter()
-            .flat_map(|table| table.get_ref().keys())
-            .find(|key| Some(key.get_ref().as_str()) == named_key(&cause));
-        let span = key.map(Spanned::span).or(table.as_ref().map(Spanned::span));
-        Error::at(path, line_at(span.map_or(0, |span| span.start)), cause)
+    let file: File = toml::from_str(text).map_err(syntax)?;
+    // It knows where the keys stand, for refusals that come after parsing.
+    let layout = DeValue::Table(DeTable::parse(text).map_err(syntax)?.into_inner());
+    let within = |table: &str, key: &str| layout.get(table)?.get_ref().get(key);
+    let refuse = |name: &str, cause: String| {
+        let value = named_key(&cause).and_then(|key| within(name, key)).or(layout.get(name));
+        Error::at(path, line_at(value.map_or(0, |value| value.span().start)), cause)
     };
 
     let here = std::mem::replace(&mut profile.base, path.parent().unwrap_or(path).to_owned());
     profile.brief = file.brief.unwrap_or_default();
     profile.journal = file.journal.unwrap_or(profile.journal);
     profile.flush_interval = file.flush_interval.map_or(profile.flush_interval, |span| span.0);
-    let hook = |key, command: Option<CommandLine>, place: &Option<Spanned<IgnoredAny>>| {
-        let line = line_at(place.as_ref().map_or(0, |place| place.span().start));
+    let hook = |key, command: Option<CommandLine>| {
         let checked = command.map(|command| runnable(key, command, &profile.base));
-        checked.transpose().map_err(|cause| Error::at(path, line, cause))
+        checked.transpose().map_err(|cause| refuse(key, cause))
     };
-    profile.triage = hook("triage", file.triage, &layout.triage)?;
-    profile.on_answer = hook("on_answer", file.on_answer, &layout.on_answer)?;
-    profile.on_trouble = hook("on_trouble", file.on_trouble, &layout.on_trouble)?;
+    profile.triage = hook("triage", file.triage)?;
+    profile.on_answer = hook("on_answer", file.on_answer)?;
+    profile.on_trouble = hook("on_trouble", file.on_trouble)?;
     profile.limits = file.limits.unwrap_or_default();
-    profile.limits.validate().map_err(|refusal| refuse(&layout.limits, refusal.to_string()))?;
+    profile.limits.validate().map_err(|refusal| refuse("limits", refusal.to_string()))?;
     if let Some(table) = file.agent {
-        let refuse = |cause| refuse(&layout.agent, cause);
-        profile.edge = table.edge(&profile.base).map_err(refuse)?;
+        let refuse = |cause| refuse("agent", cause);
+        let keys = layout.get("agent").into_iter().flat_map(keys_of);
+        let keys: Vec<&str> = keys.map(|key| key.get_ref().as_ref()).collect();
+        profile.edge = table.edge(&profile.base, &keys).map_err(refuse)?;
         if profile.edge.is_none() {
             profile.agent = Some(table.into_agent(&profile.base, here).map_err(refuse)?);
-        } else if !has_key(&layout.limits, "wake_refill") {
+        } else if within("limits", "wake_refill").is_none() {
             profile.limits.wake_refill = Uplink::WAKE_REFILL;
         }
     }
-    let standing = |(spec, keys): (WatchSpec, Keys)| StandingWatch {
-        spec,
-        target: None,
-        line: line_at(keys.span().start),
-        key_lines: keys
-            .get_ref()
-            .keys()
-            .map(|key| (key.get_ref().clone(), line_at(key.span().start)))
-            .collect(),
+    let standing = |(spec, table): (WatchSpec, &Spanned<DeValue>)| {
+        let key_lines =
+            keys_of(table).map(|key| (key.to_string(), line_at(key.span().start))).collect();
+        StandingWatch { spec, target: None, line: line_at(table.span().start), key_lines }
     };
-    profile.watches = file.watch.into_iter().flatten().zip(layout.watch).map(standing).collect();
+    let tables = layout.get("watch").and_then(|list| list.get_ref().as_array());
+    let specs = file.watch.into_iter().flatten();
+    profile.watches = specs.zip(tables.into_iter().flatten()).map(standing).collect();
     Ok(())
 }
 
-fn has_key(table: &Option<Keys>, name: &str) -> bool {
-    table.iter().flat_map(|table| table.get_ref().keys()).any(|key| key.get_ref() == name)
+fn keys_of<'a>(table: &'a Spanned<DeValue>) -> impl Iterator<Item = &'a Spanned<DeString<'a>>> {
+    table.get_ref().as_table().into_iter().flat_map(DeTable::keys)
 }
 
 /// The fix for the slips that the parser's own words do not explain.
@@ -159,30 +143,13 @@ fn hint(message: &str, line: &str) -> &'static str {
 
 impl AgentTable {
     /// `None` unless it forwards. Keys of the other kind of agent are refused.
-    fn edge(&self, base: &Path) -> Result<Option<Uplink>, String> {
-        let first_given = |keys: &[(&'static str, bool)]| {
-            keys.iter().find(|(_, is_given)| *is_given).map(|(key, _)| *key)
-        };
+    fn edge(&self, base: &Path, keys: &[&str]) -> Result<Option<Uplink>, String> {
         let Some(url) = &self.nats else {
-            let key = first_given(&[
-                ("subject", self.subject.is_some()),
-                ("nats_creds", self.nats_creds.is_some()),
-                ("nats_ca", self.nats_ca.is_some()),
-                ("heartbeat", self.heartbeat.is_some()),
-            ]);
+            let key = keys.iter().find(|key| EDGE_KEYS.contains(key));
             let refusal = |key| format!("`{key}` is for an edge; add `nats`, or leave it out");
             return key.map_or(Ok(None), |key| Err(refusal(key)));
         };
-        if let Some(key) = first_given(&[
-            ("acp", self.acp.is_some()),
-            ("exec", self.exec.is_some()),
-            ("workdir", self.workdir.is_some()),
-            ("permissions", self.permissions.is_some()),
-            ("turn_timeout", self.turn_timeout.is_some()),
-            ("fresh_session_after", self.fresh_session_after.is_some()),
-            ("allow_files", self.allow_files.is_some()),
-            ("allow_commands", self.allow_commands.is_some()),
-        ]) {
+        if let Some(key) = keys.iter().find(|key| !EDGE_KEYS.contains(key)) {
             return Err(format!(
                 "`{key}` is for a local agent, and `nats` forwards; give one of them"
             ));
