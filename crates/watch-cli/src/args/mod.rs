@@ -278,12 +278,18 @@ pub(crate) struct Mcp {
     #[arg(long)]
     pub(crate) no_commands: bool,
     /// Arm files only within this folder (repeatable)
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = real_folder)]
     pub(crate) allow_files: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) address: DaemonAddress,
     #[command(flatten)]
     pub(crate) limits: ServerLimits,
+}
+
+fn real_folder(path: &str) -> Result<PathBuf, &'static str> {
+    let real = std::fs::canonicalize(path).ok();
+    real.filter(|real| real.is_dir() && real.to_str().is_some())
+        .ok_or("it is not a folder; name one that exists")
 }
 
 #[cfg(test)]

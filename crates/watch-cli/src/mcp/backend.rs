@@ -22,7 +22,7 @@ use crate::failure::Failure;
 use crate::remote::{Daemon, arming, texts};
 
 /// What the command line says about every owner.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct BackendOptions {
     pub(super) daemon: Option<Daemon>,
     pub(super) limits: Limits,
@@ -41,48 +41,37 @@ impl BackendOptions {
         if daemon.is_none() && mcp.address.owner.is_some() {
             return Err(Failure::refused("--owner is for a daemon; add --profile"));
         }
-        let real = |folder: &PathBuf| {
-            let real =
-                folder.canonicalize().ok().filter(|real| real.is_dir() && real.to_str().is_some());
-            real.ok_or_else(|| {
-                Failure::refused(format!(
-                    "--allow-files {} is not a folder; name one that exists",
-                    folder.display()
-                ))
-            })
-        };
-        let folders: Vec<_> = mcp.allow_files.iter().map(real).collect::<Result<_, _>>()?;
         Ok(Self {
             daemon,
             limits: mcp.limits.limits(),
             no_commands: mcp.no_commands,
-            allow_files: Some(folders).filter(|folders| !folders.is_empty()),
+            allow_files: Some(mcp.allow_files.clone()).filter(|folders| !folders.is_empty()),
         })
     }
 }
 
 pub(super) struct Backend {
-    options: Arc<BackendOptions>,
+    options: BackendOptions,
     client: Mutex<Option<Arc<Client>>>,
     answers: Mutex<SentAnswers>,
-    waits: Waits,
+    pub(super) waits: Waits,
     /// Whether something is known to start a turn for this owner.
     has_waker: AtomicBool,
 }
 
 impl Backend {
-    pub(super) fn new(options: Arc<BackendOptions>) -> Result<Self, Failure> {
+    pub(super) fn new(options: BackendOptions) -> Result<Arc<Self>, Failure> {
         let client = match options.daemon {
             Some(_) => None,
             None => Some(Arc::new(Client::in_process(options.limits)?)),
         };
-        Ok(Self {
+        Ok(Arc::new(Self {
             options,
             client: Mutex::new(client),
             answers: Mutex::default(),
             waits: Waits::default(),
             has_waker: AtomicBool::new(false),
-        })
+        }))
     }
 
     pub(super) fn has_waker(&self) -> bool {
@@ -101,11 +90,6 @@ impl Backend {
         Ok(client)
     }
 
-    /// The owner's turn is over, so nobody reads the answer to a `watch_wait` that still blocks.
-    pub(super) async fn end_waits(&self) {
-        self.waits.end_all().await;
-    }
-
     /// Leaves a wake that may not have reached the owner for its next `watch_wait`.
     pub(super) async fn keep_for_next_wait(&self, text: String) {
         self.answers.lock().await.handle_doubt(ConsumedAnswer { backlog: None, text });
@@ -114,11 +98,8 @@ impl Backend {
     /// Connects again if the daemon has restarted.
     pub(super) async fn client(&self) -> Result<Arc<Client>, String> {
         let mut client = self.client.lock().await;
-        if let Some(daemon) = self
-            .options
-            .daemon
-            .as_ref()
-            .filter(|_| client.as_ref().is_none_or(|client| client.is_closed()))
+        if let Some(daemon) = &self.options.daemon
+            && client.as_ref().is_none_or(|client| client.is_closed())
         {
             *client =
                 Some(Arc::new(daemon.connect(true).await.map_err(|failure| failure.message)?));
@@ -177,7 +158,7 @@ impl Backend {
             }
             JobCall::WatchWait { job_id, timeout_ms } => {
                 let open = self.waits.begin(job_id.clone()).await;
-                let read = wait(&client, job_id, timeout_ms, caller, open.superseded());
+                let read = wait(&client, job_id, timeout_ms, caller, &open.superseded);
                 self.consume(None, read, caller, || open.was_left_behind()).await
             }
         };

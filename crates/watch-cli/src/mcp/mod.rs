@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
     ContentBlock, CustomNotification, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -21,7 +22,6 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 use watch_daemon::protocol::Subscribe;
 
 use crate::args::Mcp;
@@ -42,40 +42,24 @@ struct McpServer {
     channel: bool,
     /// Whether wakes reach the client after its turn has ended.
     is_woken: bool,
-    initialized: Arc<Notify>,
 }
 
 pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
-    let options = Arc::new(BackendOptions::of(mcp)?);
-    let backend = Arc::new(Backend::new(options.clone())?);
+    let options = BackendOptions::of(mcp)?;
+    let backend = Backend::new(options.clone())?;
     let threads = Arc::new(Threads::new(options));
-    let initialized = Arc::new(Notify::new());
     let interruption = interruption()?;
     let is_woken = mcp.channel || backend.wakes_the_caller().await;
-    let server = McpServer {
-        backend: backend.clone(),
-        threads: threads.clone(),
-        channel: mcp.channel,
-        is_woken,
-        initialized: initialized.clone(),
-    };
+    let server = Arc::new(McpServer { backend, threads, channel: mcp.channel, is_woken });
     let serve = async {
         let failed =
             |error| Failure::new(FAILED, format!("the MCP client did not initialize: {error}"));
-        let running = server.serve(rmcp::transport::stdio()).await.map_err(failed)?;
-        let peer = running.peer().clone();
-        let push = async {
-            initialized.notified().await;
-            push_wakes(&backend, &peer).await;
-            std::future::pending().await
-        };
-        tokio::select! {
-            _ = running.waiting() => Ok(()),
-            never = push, if mcp.channel => never,
-        }
+        let running = server.clone().serve(rmcp::transport::stdio()).await.map_err(failed)?;
+        let _ = running.waiting().await;
+        Ok(())
     };
     let hooks = async {
-        claude::wake_through_hooks(&backend).await;
+        claude::wake_through_hooks(&server.backend).await;
         std::future::pending().await
     };
     let outcome = tokio::select! {
@@ -85,12 +69,12 @@ pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
         outcome = serve => outcome,
         status = interruption => Err(Failure::quiet(status)),
     };
-    tokio::join!(backend.shut_down(), threads.shut_down());
+    join_all(server.backends().iter().map(|backend| backend.shut_down())).await;
     outcome
 }
 
 /// Outlasts a daemon's restarts.
-async fn push_wakes(backend: &Backend, peer: &Peer<RoleServer>) {
+async fn push_wakes(backend: Arc<Backend>, peer: Peer<RoleServer>) {
     loop {
         if let Ok(client) = backend.client().await {
             if let Err(error @ watch_daemon::ClientError::Failed { .. }) =
@@ -126,6 +110,10 @@ async fn report_progress(context: &RequestContext<RoleServer>) {
 }
 
 impl McpServer {
+    fn backends(&self) -> Vec<Arc<Backend>> {
+        [self.threads.backends(), vec![self.backend.clone()]].concat()
+    }
+
     async fn answer(
         &self,
         call: CallToolRequestParams,
@@ -166,8 +154,10 @@ impl ServerHandler for McpServer {
         ProtocolVersion::known_up_to(&newest).into()
     }
 
-    async fn on_initialized(&self, _: NotificationContext<RoleServer>) {
-        self.initialized.notify_one();
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.channel {
+            tokio::spawn(push_wakes(self.backend.clone(), context.peer));
+        }
     }
 
     async fn on_cancelled(
@@ -176,7 +166,7 @@ impl ServerHandler for McpServer {
         _: NotificationContext<RoleServer>,
     ) {
         if let Some(request) = cancel.request_id {
-            for backend in self.threads.backends().iter().chain([&self.backend]) {
+            for backend in self.backends() {
                 backend.cancelled(&request.to_string()).await;
             }
         }
@@ -200,12 +190,10 @@ impl ServerHandler for McpServer {
             answer = self.answer(call, &context) => answer,
             () = report_progress(&context) => Err("waited too long".to_owned()),
         };
-        let content = |text| vec![ContentBlock::text(text)];
-        Ok(answer
-            .map_or_else(
-                |error| CallToolResult::error(content(error)),
-                |text| CallToolResult::success(content(text)),
-            )
-            .into())
+        let result = match answer {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error)]),
+        };
+        Ok(result.into())
     }
 }

@@ -48,7 +48,7 @@ struct ToolServer {
 pub(crate) async fn serve(limits: &ServerLimits) -> Result<(), Failure> {
     let interruption = interruption()?;
     let options = BackendOptions { limits: limits.limits(), ..BackendOptions::default() };
-    let backend = Arc::new(Backend::new(Arc::new(options))?);
+    let backend = Backend::new(options)?;
     let server = ToolServer {
         backend: backend.clone(),
         client: backend.subscribe().await.map_err(|cause| Failure::new(FAILED, cause))?,
@@ -84,7 +84,7 @@ impl FrameHandler for ToolServer {
             ToolOp::Read(read) => self.client.send(&read).await.map(drop),
             ToolOp::Busy => self.client.send(&Busy {}).await.map(drop),
             ToolOp::Idle => {
-                self.backend.end_waits().await;
+                self.backend.waits.end_all().await;
                 self.client.send(&Idle {}).await.map(drop)
             }
             ToolOp::OperatorSpoke => self.client.send(&OperatorSpoke {}).await.map(drop),

@@ -13,7 +13,7 @@ pub(super) struct Waits {
     other_calls: AtomicU64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct WaitHandle {
     job: Option<String>,
     superseded: CancellationToken,
@@ -23,7 +23,7 @@ struct WaitHandle {
 /// One call, until it is dropped.
 pub(super) struct OpenWait<'a> {
     waits: &'a Waits,
-    superseded: CancellationToken,
+    pub(super) superseded: CancellationToken,
     other_calls_before: u64,
     _finished: DropGuard,
 }
@@ -32,11 +32,7 @@ impl Waits {
     /// Takes over from the older calls that could take the same wake.
     pub(super) async fn begin(&self, job: Option<String>) -> OpenWait<'_> {
         let older = self.rivals(job.as_deref());
-        let entry = WaitHandle {
-            job,
-            superseded: CancellationToken::new(),
-            finished: CancellationToken::new(),
-        };
+        let entry = WaitHandle { job, ..WaitHandle::default() };
         let open = OpenWait {
             waits: self,
             superseded: entry.superseded.clone(),
@@ -48,7 +44,8 @@ impl Waits {
         open
     }
 
-    /// Ends every call, and waits until each has given back what it took.
+    /// The owner's turn is over, so nobody reads their answers. Ends every call, and waits until
+    /// each has given back what it took.
     pub(super) async fn end_all(&self) {
         end(self.rivals(None)).await;
     }
@@ -75,10 +72,6 @@ async fn end(entries: Vec<WaitHandle>) {
 }
 
 impl OpenWait<'_> {
-    pub(super) fn superseded(&self) -> &CancellationToken {
-        &self.superseded
-    }
-
     /// Whether the model has gone on to other calls, and so may never read this one's answer.
     pub(super) fn was_left_behind(&self) -> bool {
         self.superseded.is_cancelled()

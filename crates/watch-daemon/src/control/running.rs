@@ -1,8 +1,8 @@
 //! The requests by which a person runs a daemon.
 
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
-use watch_jobs::{LocalRegistry, MessageQueue};
+use watch_jobs::MessageQueue;
 
 use super::service::Service;
 use super::wire::Fault;
@@ -57,14 +57,10 @@ impl Service {
 
     /// Side by side, since each command may take its grace.
     pub(super) async fn kill_all(&self, owner: &str) -> AllKilled {
-        let mut kills = JoinSet::new();
-        for (place, job) in running_jobs(&self.registry, owner).enumerate() {
-            let (service, owner) = (self.clone(), owner.to_owned());
-            kills.spawn(async move { (place, service.kill(&owner, &job).await) });
-        }
-        let mut killed = kills.join_all().await;
-        killed.sort_by_key(|(place, _)| *place);
-        AllKilled { jobs: killed.into_iter().filter_map(|(_, job)| job.ok()).collect() }
+        let jobs = self.registry.list(Some(owner));
+        let running = jobs.iter().filter(|job| job.settlement.is_none());
+        let killed = join_all(running.map(|job| self.kill(owner, &job.info.id))).await;
+        AllKilled { jobs: killed.into_iter().flatten().collect() }
     }
 
     pub(super) async fn reload(&self) -> Result<Reloaded, Fault> {
@@ -88,9 +84,4 @@ impl Service {
             None => std::future::pending().await,
         }
     }
-}
-
-fn running_jobs(registry: &LocalRegistry, owner: &str) -> impl Iterator<Item = String> + use<> {
-    let jobs = registry.list(Some(owner)).into_iter();
-    jobs.filter(|job| job.settlement.is_none()).map(|job| job.info.id)
 }

@@ -12,23 +12,20 @@ use tokio::sync::OnceCell;
 
 use super::backend::{Backend, BackendOptions};
 use app_server::AppServer;
-use waker::{Waker, WakerEnd};
+use waker::Waker;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Threads {
-    options: Arc<BackendOptions>,
-    by_id: Mutex<HashMap<String, Arc<Thread>>>,
+    options: BackendOptions,
+    by_id: Mutex<HashMap<String, Thread>>,
 }
 
-struct Thread {
-    backend: Arc<Backend>,
-    /// Set once the app server has been asked about it.
-    looked_up: OnceCell<()>,
-}
+/// Set once the app server has been asked about it.
+type Thread = Arc<OnceCell<Arc<Backend>>>;
 
 impl Threads {
-    pub(super) fn new(options: Arc<BackendOptions>) -> Self {
+    pub(super) fn new(options: BackendOptions) -> Self {
         Self { options, by_id: Mutex::default() }
     }
 
@@ -39,32 +36,17 @@ impl Threads {
 
     /// By the time that it is returned, it knows whether it can be woken.
     pub(super) async fn backend(self: &Arc<Self>, id: &str) -> Result<Arc<Backend>, String> {
-        let thread = self.find_or_add(id)?;
-        thread.looked_up.get_or_init(|| self.start_waker(id, &thread.backend)).await;
-        Ok(thread.backend.clone())
+        let thread = self.lock().entry(id.to_owned()).or_default().clone();
+        let open = async || {
+            let backend = Backend::new(self.options.clone()).map_err(|failure| failure.message)?;
+            self.start_waker(id, &backend).await;
+            Ok(backend)
+        };
+        thread.get_or_try_init(open).await.cloned()
     }
 
     pub(super) fn backends(&self) -> Vec<Arc<Backend>> {
-        self.lock().values().map(|thread| thread.backend.clone()).collect()
-    }
-
-    pub(super) async fn shut_down(&self) {
-        let mut stopping = tokio::task::JoinSet::new();
-        for backend in self.backends() {
-            stopping.spawn(async move { backend.shut_down().await });
-        }
-        stopping.join_all().await;
-    }
-
-    fn find_or_add(&self, id: &str) -> Result<Arc<Thread>, String> {
-        let mut threads = self.lock();
-        if let Some(thread) = threads.get(id) {
-            return Ok(thread.clone());
-        }
-        let backend = Backend::new(self.options.clone()).map_err(|failure| failure.message)?;
-        let thread = Arc::new(Thread { backend: Arc::new(backend), looked_up: OnceCell::new() });
-        threads.insert(id.to_owned(), thread.clone());
-        Ok(thread)
+        self.lock().values().filter_map(|thread| thread.get().cloned()).collect()
     }
 
     /// Without a waker, the thread has `watch_wait`.
@@ -76,21 +58,20 @@ impl Threads {
         };
         let Ok(client) = backend.subscribe().await else { return };
         backend.set_has_waker(true);
-        let waker = Waker::new(server, client, backend.clone());
         let threads = self.clone();
         let backend = backend.clone();
         let id = id.to_owned();
         tokio::spawn(async move {
-            let ending = waker.run().await;
+            let has_closed = Waker::run(server, client, backend.clone()).await.is_ok();
             backend.set_has_waker(false);
-            if ending == WakerEnd::ThreadClosed {
+            if has_closed {
                 threads.lock().remove(&id);
                 backend.shut_down().await;
             }
         });
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<Thread>>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Thread>> {
         self.by_id.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

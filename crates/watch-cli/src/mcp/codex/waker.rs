@@ -22,12 +22,6 @@ const REST_AFTER: Duration = Duration::from_secs(5 * 60);
 /// Fails if either connection does.
 type WakerResult = Result<(), Box<dyn Error + Send + Sync>>;
 
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum WakerEnd {
-    ThreadClosed,
-    ServerLost,
-}
-
 #[derive(Clone, Copy)]
 enum ThreadPhase {
     Idle {
@@ -50,17 +44,20 @@ pub(super) struct Waker {
 }
 
 impl Waker {
-    pub(super) fn new(server: AppServer, client: Arc<Client>, backend: Arc<Backend>) -> Self {
-        Self { server, client, backend, state: ThreadPhase::Active, stint: Stint::default() }
-    }
-
-    pub(super) async fn run(mut self) -> WakerEnd {
-        if self.follow().await.is_ok() {
-            return WakerEnd::ThreadClosed;
+    /// Runs until the thread has closed.
+    pub(super) async fn run(
+        server: AppServer,
+        client: Arc<Client>,
+        backend: Arc<Backend>,
+    ) -> WakerResult {
+        let mut waker =
+            Self { server, client, backend, state: ThreadPhase::Active, stint: Stint::default() };
+        let followed = waker.follow().await;
+        if followed.is_err() {
+            // A busy owner gets no push, so what comes from now on is left for `watch_wait`.
+            let _ = waker.client.send(&Busy {}).await;
         }
-        // A busy owner gets no push, so what comes from now on is left for `watch_wait`.
-        let _ = self.client.send(&Busy {}).await;
-        WakerEnd::ServerLost
+        followed
     }
 
     async fn follow(&mut self) -> WakerResult {
@@ -101,7 +98,7 @@ impl Waker {
         if !matches!(self.state, ThreadPhase::Active | ThreadPhase::Starting) {
             return Ok(());
         }
-        self.backend.end_waits().await;
+        self.backend.waits.end_all().await;
         let since = Instant::now();
         if self.stint.needs_rest() {
             self.state = ThreadPhase::Resting { since };
