@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::failure::Failure;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum FindingLevel {
@@ -26,12 +28,22 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    pub(crate) fn about(subject: impl ToString) -> Self {
-        Self { subject: subject.to_string(), all: Vec::new() }
+    /// Runs `check`, whose failure is a fault.
+    pub(crate) fn about(
+        subject: impl ToString,
+        check: impl FnOnce(&mut Self) -> Result<(), Failure>,
+    ) -> Self {
+        let mut findings = Self { subject: subject.to_string(), all: Vec::new() };
+        if let Err(failure) = check(&mut findings) {
+            findings.add_message(FindingLevel::Fault, &failure.message);
+        }
+        findings
     }
 
-    pub(crate) fn ok(&mut self, text: impl ToString) {
-        self.add(FindingLevel::Ok, text.to_string(), None);
+    pub(crate) fn ok_unless_faulty(&mut self, text: &str) {
+        if !self.has_fault() {
+            self.add_message(FindingLevel::Ok, text);
+        }
     }
 
     pub(crate) fn note(&mut self, text: impl ToString, fix: impl ToString) {

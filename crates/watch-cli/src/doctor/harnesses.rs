@@ -3,24 +3,16 @@
 use std::path::Path;
 
 use crate::failure::Failure;
-use crate::findings::{FindingLevel, Findings};
-use crate::harness::{self, Goal, Harness};
+use crate::findings::Findings;
+use crate::harness::{Goal, Harness};
 use crate::homes::Homes;
 use crate::setup::this_binary;
 
-pub(super) fn check_all(homes: &Homes) -> Vec<Findings> {
-    let mut subjects = Vec::new();
-    for &harness in harness::ALL {
-        let mut findings = Findings::about(harness);
-        if let Err(failure) = check(harness, homes, &mut findings) {
-            findings.add_message(FindingLevel::Fault, &failure.message);
-        }
-        subjects.push(findings);
-    }
-    subjects
-}
-
-fn check(harness: Harness, homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+pub(super) fn check(
+    harness: Harness,
+    homes: &Homes,
+    findings: &mut Findings,
+) -> Result<(), Failure> {
     let set_up = format!("watch setup {harness}");
     let Some(binary) = (harness.wired_binary)(homes)? else {
         if which::which(harness.name).is_ok() {
@@ -36,15 +28,13 @@ fn check(harness: Harness, homes: &Homes, findings: &mut Findings) -> Result<(),
         findings.note(format!("it runs {binary}, and not this binary"), &set_up);
     }
     if let Some(change) = harness.changes(homes, Goal::Wired { binary: &binary })?.first() {
-        let (file, cost) = (change.path().display(), harness.if_incomplete);
+        let (file, cost) = (change.path.display(), harness.if_incomplete);
         let fix = format!("{set_up}; with --print it shows the difference");
         findings.fault(format!("{file} lacks part of the set-up: {cost}"), fix);
     }
     if let Some(check_setup) = harness.check_setup {
         check_setup(homes, findings)?;
     }
-    if !findings.has_fault() {
-        findings.ok(format!("set up with {binary}"));
-    }
+    findings.ok_unless_faulty(&format!("set up with {binary}"));
     Ok(())
 }

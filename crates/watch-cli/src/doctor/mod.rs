@@ -14,9 +14,16 @@ use crate::homes::Homes;
 
 pub(crate) async fn run(doctor: &Doctor) -> Result<(), Failure> {
     let homes = Homes::find()?;
-    let mut subjects = harnesses::check_all(&homes);
-    subjects.extend(profiles::check_all(&homes, doctor.profile.as_deref()));
-    subjects.push(system::check(&homes));
+    let mut subjects = Vec::new();
+    for &harness in crate::harness::ALL {
+        subjects.push(Findings::about(harness, |found| harnesses::check(harness, &homes, found)));
+    }
+    let chosen = doctor.profile.clone().map(|name| vec![name]);
+    for name in chosen.unwrap_or_else(|| profiles::named_profiles(&homes)) {
+        let subject = format!("profile {name}");
+        subjects.push(Findings::about(subject, |found| profiles::check(&name, &homes, found)));
+    }
+    subjects.push(Findings::about("system", |found| system::check(&homes, found)));
     let has_fault = subjects.iter().any(Findings::has_fault);
     let findings: Vec<_> = subjects.into_iter().flat_map(|subject| subject.all).collect();
     if doctor.json {

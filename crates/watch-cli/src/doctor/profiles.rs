@@ -7,20 +7,7 @@ use crate::findings::{FindingLevel, Findings};
 use crate::harness::{self, AgentCommand};
 use crate::homes::Homes;
 
-pub(super) fn check_all(homes: &Homes, chosen: Option<&str>) -> Vec<Findings> {
-    let names = chosen.map_or_else(|| named_profiles(homes), |name| vec![name.to_owned()]);
-    let mut subjects = Vec::new();
-    for name in names {
-        let mut findings = Findings::about(format!("profile {name}"));
-        if let Err(failure) = check(&name, homes, &mut findings) {
-            findings.add_message(FindingLevel::Fault, &failure.message);
-        }
-        subjects.push(findings);
-    }
-    subjects
-}
-
-fn named_profiles(homes: &Homes) -> Vec<String> {
+pub(super) fn named_profiles(homes: &Homes) -> Vec<String> {
     let entries = homes.profiles.read_dir().into_iter().flatten().flatten();
     let name_of = |entry: std::fs::DirEntry| {
         Some(entry.file_name().to_str()?.strip_suffix(".toml")?.to_owned())
@@ -30,7 +17,7 @@ fn named_profiles(homes: &Homes) -> Vec<String> {
     names
 }
 
-fn check(name: &str, homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+pub(super) fn check(name: &str, homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
     let profile = Profile::load(&Place::find(Some(name))?, None)?;
     let review = profile.review()?;
     for warning in &review.warnings {
@@ -43,10 +30,8 @@ fn check(name: &str, homes: &Homes, findings: &mut Findings) -> Result<(), Failu
             check_agent(&agent, homes, findings)?;
         }
     }
-    if !findings.has_fault() {
-        let agent = review.agent.as_deref().unwrap_or("no agent");
-        findings.ok(format!("{} watch(es), {agent}", review.watches.len()));
-    }
+    let agent = review.agent.as_deref().unwrap_or("no agent");
+    findings.ok_unless_faulty(&format!("{} watch(es), {agent}", review.watches.len()));
     Ok(())
 }
 

@@ -3,16 +3,16 @@
 use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::{AccessFlags, access};
 
+use crate::failure::Failure;
 use crate::findings::Findings;
 use crate::homes::Homes;
 
 /// A daemon raises its own limit to the hard one, and each watch keeps a few files open.
 const ENOUGH_OPEN_FILES: u64 = 1024;
 
-pub(super) fn check(homes: &Homes) -> Findings {
-    let mut findings = Findings::about("system");
-    check_state_folder(homes, &mut findings);
-    check_path(&mut findings);
+pub(super) fn check(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    check_state_folder(homes, findings);
+    check_path(findings);
     if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
         && hard < ENOUGH_OPEN_FILES
     {
@@ -22,11 +22,9 @@ pub(super) fn check(homes: &Homes) -> Findings {
         );
     }
     #[cfg(target_os = "linux")]
-    check_file_events(&mut findings);
-    if !findings.has_fault() {
-        findings.ok("the state folder and the limits are in order");
-    }
-    findings
+    check_file_events(findings);
+    findings.ok_unless_faulty("the state folder and the limits are in order");
+    Ok(())
 }
 
 fn check_state_folder(homes: &Homes, findings: &mut Findings) {

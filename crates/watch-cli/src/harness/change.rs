@@ -9,7 +9,7 @@ use crate::failure::{FAILED, Failure};
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 pub(crate) struct FileChange {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// `None` is no file.
     before: Option<String>,
     after: Option<String>,
@@ -46,10 +46,6 @@ impl FileChange {
 
     pub(super) fn bundled(path: PathBuf, after: Option<String>) -> Result<Self, Failure> {
         Ok(Self { is_bundled: true, ..Self::replace(path, after)? })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
     }
 
     pub(super) fn is_needed(&self) -> bool {

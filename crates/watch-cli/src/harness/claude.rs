@@ -44,20 +44,8 @@ fn settings_file(homes: &Homes) -> PathBuf {
 }
 
 fn plan(homes: &Homes, goal: Goal) -> Result<Vec<FileChange>, Failure> {
-    let servers = json::edit(servers_file(homes), |top| match goal {
-        Goal::Wired { binary } => add_server(top, binary),
-        Goal::Removed => {
-            server::remove_from_json(top);
-            Ok(())
-        }
-    })?;
-    let hooks = json::edit(settings_file(homes), |top| match goal {
-        Goal::Wired { binary } => add_hooks(top, binary),
-        Goal::Removed => {
-            remove_hooks(top);
-            Ok(())
-        }
-    })?;
+    let servers = json::edit(servers_file(homes), goal, add_server, server::remove_from_json)?;
+    let hooks = json::edit(settings_file(homes), goal, add_hooks, remove_hooks)?;
     Ok(vec![servers, hooks])
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::cst::CstObject;
 use serde_json::json;
 
-use super::change::FileChange;
-use super::{AgentCommand, Goal, Harness, json, server};
+use super::{AgentCommand, Harness, json, server};
 use crate::failure::Failure;
 use crate::findings::Findings;
 use crate::homes::Homes;
@@ -13,7 +13,9 @@ use crate::homes::Homes;
 pub(super) const HARNESS: Harness = Harness {
     name: "gemini",
     wired_binary: |homes| server::binary_in_json(&settings(homes)),
-    plan: |homes, goal| Ok(vec![edit_settings(homes, goal)?]),
+    plan: |homes, goal| {
+        Ok(vec![json::edit(settings(homes), goal, add_server, server::remove_from_json)?])
+    },
     install: None,
     caveat: Some(
         "Gemini CLI has the tools only in a folder that you trust, and sleeps in `watch_wait`.",
@@ -36,18 +38,12 @@ fn settings(homes: &Homes) -> PathBuf {
     home(homes).join("settings.json")
 }
 
-fn edit_settings(homes: &Homes, goal: Goal) -> Result<FileChange, Failure> {
-    json::edit(settings(homes), |top| {
-        let Goal::Wired { binary } = goal else {
-            server::remove_from_json(top);
-            return Ok(());
-        };
-        let entry = server::add_to_json(top, binary)?;
-        if entry.get("timeout").is_none() {
-            json::set(&entry, "timeout", &json!(server::CALL_TIMEOUT_SECONDS * 1000));
-        }
-        Ok(())
-    })
+fn add_server(top: &CstObject, binary: &str) -> Result<(), String> {
+    let entry = server::add_to_json(top, binary)?;
+    if entry.get("timeout").is_none() {
+        json::set(&entry, "timeout", &json!(server::CALL_TIMEOUT_SECONDS * 1000));
+    }
+    Ok(())
 }
 
 fn check_this_folder_is_trusted(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {

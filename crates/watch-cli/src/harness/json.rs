@@ -6,6 +6,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
+use super::Goal;
 use super::change::{FileChange, read_plain, unusable};
 use crate::failure::Failure;
 
@@ -29,15 +30,21 @@ pub(super) fn read_value(path: &Path) -> Result<Value, Failure> {
     Ok(root.to_serde_value().unwrap_or_default())
 }
 
+/// Reaches `goal` with `add`, which gets the binary, or with `remove`.
 pub(super) fn edit(
     path: PathBuf,
-    edit: impl FnOnce(&CstObject) -> Result<(), String>,
+    goal: Goal,
+    add: fn(&CstObject, &str) -> Result<(), String>,
+    remove: fn(&CstObject),
 ) -> Result<FileChange, Failure> {
     FileChange::edit(path, |text| {
         let root = parse(text)?;
         let top = root.object_value_or_create().ok_or("it does not hold an object")?;
         let before = top.to_serde_value();
-        edit(&top)?;
+        match goal {
+            Goal::Wired { binary } => add(&top, binary)?,
+            Goal::Removed => remove(&top),
+        }
         Ok(if top.to_serde_value() == before { text.to_owned() } else { root.to_string() })
     })
 }
