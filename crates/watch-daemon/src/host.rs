@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{SetOnce, mpsc, oneshot, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use watch_jobs::{ExecOutput, Inbox, Judgement, LocalRegistry, Reader, StderrTail, Triage, Wake};
+use watch_jobs::{ExecOutput, Inbox, Judgement, LocalRegistry, Reader, StderrTail, Wake};
 
 use crate::history::HistoryFile;
 use crate::hooks::Hooks;
@@ -59,7 +59,7 @@ impl DaemonHost {
         let profile = self.profile();
         let Some(command) = &profile.triage else { return false };
         let started = Instant::now();
-        match Triage::new(profile.exec(command, ExecOutput::Captured)).judge(wake).await {
+        match profile.exec(command, ExecOutput::Captured).triage(wake).await {
             Judgement::Drop => {
                 self.history
                     .add(owner, PastWake::of(wake, PastOutcome::Dropped, started.elapsed()));

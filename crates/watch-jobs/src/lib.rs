@@ -50,7 +50,7 @@ pub use spec::{
 };
 pub use stderr_tail::StderrTail;
 pub use store::Store;
-pub use triage::{Judgement, Triage};
+pub use triage::Judgement;
 pub use watch_budget::GateVerdict;
 pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{

@@ -7,11 +7,7 @@ use crate::{Exec, Part, Wake};
 const PATIENCE: Duration = Duration::from_secs(30);
 const DROP: i32 = 1;
 
-/// Runs a command with a wake on stdin, before the owner gets it. In doubt, the wake goes.
-#[derive(Debug, Clone)]
-pub struct Triage(Exec);
-
-/// What [`Triage`] made of a wake.
+/// What [triage](Exec::triage) made of a wake.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Judgement {
     /// The owner gets it.
@@ -22,19 +18,16 @@ pub enum Judgement {
     Failed(String),
 }
 
-impl Triage {
-    /// Judges with `exec`.
-    pub fn new(exec: Exec) -> Self {
-        Self(Exec { timeout: PATIENCE, ..exec })
-    }
-
-    /// Runs the command for at most 30 s. It does not see a wake that has an urgent line, a
-    /// settlement or a remark without lines, nor one that has passed before and is sent again.
-    pub async fn judge(&self, wake: &Wake) -> Judgement {
+impl Exec {
+    /// Runs it for at most 30 s with a wake on stdin, before the owner gets that. In doubt, the
+    /// wake goes. It does not see a wake that has an urgent line, a settlement or a remark without
+    /// lines, nor one that has passed before and is sent again.
+    pub async fn triage(&self, wake: &Wake) -> Judgement {
         if wake.repeated || wake.parts.iter().any(must_arrive) {
             return Judgement::Pass;
         }
-        match self.0.for_wake(wake.id).run_to_exit(&wake.text).await {
+        let exec = Self { timeout: PATIENCE, ..self.for_wake(wake.id) };
+        match exec.run_to_exit(&wake.text).await {
             Ok((status, _)) if status.success() => Judgement::Pass,
             Ok((status, _)) if status.code() == Some(DROP) => Judgement::Drop,
             Ok((status, _)) => Judgement::Failed(status.to_string()),

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use watch_jobs::{
     Audience, CursorFile, Health, JobInfo, LocalRegistry, Request, Settlement, Status,
 };
@@ -35,8 +35,8 @@ pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
             .attach(CursorFile::open(path, &mut request)?, Vec::new())
             .map_err(Failure::refused)?;
     }
-    let (interrupt, interrupted) = watch::channel(false);
-    let owner = ShellOwner::new(arm, &registry, interrupted)?;
+    let interrupted = CancellationToken::new();
+    let owner = ShellOwner::new(arm, &registry, interrupted.clone())?;
     let interruption = interruption()?;
     let job = registry.arm(&request)?;
 
@@ -48,7 +48,7 @@ pub(crate) async fn run(arm: &ArmArgs) -> Result<(), Failure> {
         };
         signalled = Some(status);
         let _ = registry.settle(OWNER, &job.id, Settlement::disarmed(), true).await;
-        interrupt.send_replace(true);
+        interrupted.cancel();
         tokio::time::sleep(LAST_WORDS).await;
     };
     let deliver = async {

@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 use watch_core::format_duration;
 use watch_daemon::protocol::{NoticeEvent, SettledEvent};
 use watch_jobs::{
     Exec, ExecOutput, GateVerdict, Inbox, Judgement, Lease, LocalRegistry, Outcome, OwnerState,
-    Reader, Retry, Sink, Span, Take, Triage, Wake,
+    Reader, Retry, Sink, Span, Take, Wake,
 };
 
 use crate::args::ArmArgs;
@@ -26,7 +26,7 @@ const LAST_MOMENT: Duration = Duration::from_secs(1);
 pub(super) struct ShellOwner {
     inbox: Inbox,
     exec: Option<Exec>,
-    triage: Option<Triage>,
+    triage: Option<Exec>,
     dropped: u64,
     /// The watch's `--timeout`, and when that passes.
     timeout: Option<(Duration, Instant)>,
@@ -34,7 +34,7 @@ pub(super) struct ShellOwner {
     mirror: Option<Inbox>,
     printer: Printer,
     is_rationed: bool,
-    interrupted: watch::Receiver<bool>,
+    interrupted: CancellationToken,
     _backlogs: Option<tempfile::TempDir>,
 }
 
@@ -53,7 +53,7 @@ impl ShellOwner {
     pub(super) fn new(
         arm: &ArmArgs,
         registry: &LocalRegistry,
-        interrupted: watch::Receiver<bool>,
+        interrupted: CancellationToken,
     ) -> Result<Self, Failure> {
         let (inbox, json) = (registry.inbox(OWNER), arm.delivery.json);
         let output = if json { ExecOutput::Stderr } else { ExecOutput::Stdout };
@@ -70,8 +70,7 @@ impl ShellOwner {
         }
         let is_rationed = exec.is_some() || arm.budget.rations();
         let triage = arm.delivery.triage.as_deref();
-        let triage =
-            triage.map(|command| Triage::new(Exec::new(command.into(), ExecOutput::Captured)));
+        let triage = triage.map(|command| Exec::new(command.into(), ExecOutput::Captured));
         let deadline = |Span(timeout)| Some((timeout, Instant::now().checked_add(timeout)?));
         Ok(Self {
             inbox,
@@ -104,10 +103,6 @@ impl ShellOwner {
             tell(&format!("--triage dropped {} wake(s)", self.dropped));
         }
         received
-    }
-
-    async fn signalled(&self) {
-        let _ = self.interrupted.clone().wait_for(|&interrupted| interrupted).await;
     }
 
     async fn after_timeout(&self, grace: Duration) {
@@ -148,7 +143,7 @@ impl ShellOwner {
         let exec = exec.for_wake(wake.id);
         let outcome = tokio::select! {
             outcome = exec.run(&wake.text) => Some(outcome),
-            () = self.signalled() => None,
+            () = self.interrupted.cancelled() => None,
             () = self.after_timeout(LAST_MOMENT + extension) => None,
         };
         match outcome {
@@ -206,7 +201,7 @@ impl Sink for ShellOwner {
 
     async fn interruption(&mut self) -> Self::End {
         tokio::select! {
-            () = self.signalled(), if self.is_rationed => Ok(()),
+            () = self.interrupted.cancelled(), if self.is_rationed => Ok(()),
             () = self.nothing_to_wait_for(), if self.is_rationed => Ok(()),
             else => std::future::pending().await,
         }
@@ -214,10 +209,10 @@ impl Sink for ShellOwner {
 
     /// A wake that `--triage` has not judged when the watch is over goes.
     async fn rejects(&mut self, wake: &Wake) -> bool {
-        let Some(triage) = &self.triage else { return false };
+        let Some(command) = &self.triage else { return false };
         let judgement = tokio::select! {
-            judgement = triage.judge(wake) => judgement,
-            () = self.signalled() => Judgement::Pass,
+            judgement = command.triage(wake) => judgement,
+            () = self.interrupted.cancelled() => Judgement::Pass,
             () = self.after_timeout(LAST_MOMENT) => Judgement::Pass,
         };
         match &judgement {

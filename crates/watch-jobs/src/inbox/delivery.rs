@@ -18,7 +18,7 @@ pub trait Sink {
         std::future::pending()
     }
 
-    /// Whether [triage](crate::Triage) finds the wake not worth a turn.
+    /// Whether [triage](crate::Exec::triage) finds the wake not worth a turn.
     fn rejects(&mut self, _wake: &Wake) -> impl Future<Output = bool> {
         async { false }
     }

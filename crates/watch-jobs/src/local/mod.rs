@@ -72,7 +72,11 @@ impl Registry for LockedState {
     ) -> Result<String, Refusal> {
         self.change(|state| {
             state.admit(request)?;
-            Ok(state.register(request, job, control).to_string())
+            let id = state.hub.register(job, request, request.remembered.as_deref().cloned());
+            // From here on, senders wait until their lines are stored or delivered.
+            control.confirm(0);
+            state.controls.insert(id.clone(), control);
+            Ok(id.to_string())
         })
     }
 

@@ -8,7 +8,7 @@ use watch_inbox::{Checkpoint, Hub, HubEvent, JobId};
 
 use crate::clock::moment;
 use crate::cursor_file::replace_file;
-use crate::{Control, JobInfo, Limits, Refusal, Report, Request, Store};
+use crate::{Control, Limits, Refusal, Report, Request, Store};
 
 pub(crate) struct RegistryState {
     pub(crate) hub: Hub<Request>,
@@ -55,19 +55,6 @@ impl RegistryState {
         }
         let terms = watch_inbox::JobRequest::terms(request);
         self.hub.admit(&request.owner, id.as_deref(), request.replaces.as_deref(), terms)
-    }
-
-    pub(super) fn register(
-        &mut self,
-        request: &Request,
-        info: &JobInfo,
-        control: Control,
-    ) -> JobId {
-        let id = self.hub.register(info, request, request.remembered.as_deref().cloned());
-        // From here on, senders wait until their lines are stored or delivered.
-        control.confirm(0);
-        self.controls.insert(id.clone(), control);
-        id
     }
 
     pub(super) fn report(&mut self, id: &str, report: Report) {
