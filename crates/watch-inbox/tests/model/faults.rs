@@ -137,8 +137,7 @@ fn one_more_line_saves_little_whatever_is_kept_already() {
 
 #[test]
 fn a_queue_of_short_lines_is_saved_in_about_what_it_counts_for() {
-    let mut rules = Rules::default();
-    rules.max_queue_bytes = 30_000;
+    let rules = Rules { max_queue_bytes: 30_000, ..Rules::default() };
     let mut driver = Driver::new(rules);
     while driver.paused.is_empty() {
         driver.hear("q", &"x\n".repeat(500));

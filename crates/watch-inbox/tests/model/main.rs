@@ -62,9 +62,8 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 fn rules() -> Rules {
-    let mut rules = Rules::default();
-    rules.max_wake_bytes = Some(WAKE_BYTES);
-    rules.max_queue_bytes = 2048;
+    let mut rules =
+        Rules { max_wake_bytes: Some(WAKE_BYTES), max_queue_bytes: 2048, ..Rules::default() };
     rules.policy.wakes = 2;
     rules.policy.urgent_reserve = 1;
     rules.policy.refill = REFILL;
