@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{Mcp, World, assert_has, notice, redelivered};
+use crate::rig::{Mcp, World, assert_has, notice, redelivered, until};
 
 #[test]
 fn geminis_own_argument_is_accepted_and_a_misspelt_one_of_ours_is_named() {
@@ -55,11 +55,14 @@ fn the_lines_of_a_replaced_run_keep_their_id_and_are_marked() {
     let world = World::new();
     let mut mcp = Mcp::start(&world, "");
     let run = |says: &str| {
-        let command = format!("echo {says}; echo $$ >{says}; exec sleep 600");
+        let command = format!("echo {says}; exec sleep 600");
         json!({"command": command, "label": "dev", "auto": false})
     };
     mcp.call("watch", run("old"));
-    world.pid_in("old");
+    let tail = json!({"job_id": "dev", "tail": 1});
+    until("the old line", || {
+        mcp.call("job_output", tail.clone()).lines().any(|line| line == "old")
+    });
     assert_has(mcp.call("watch", run("new")), "It replaces watch-1");
     let newest = mcp.call("watch_wait", json!({"job_id": "dev"}));
     assert!(newest.starts_with("[watch dev · watch-2] 1 line:\nnew\n[watch: more"), "{newest}");
