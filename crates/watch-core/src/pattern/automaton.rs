@@ -4,7 +4,7 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
 use super::charset;
-use super::syntax::{Edge, Node};
+use super::syntax::Node;
 
 const SIZE_LIMIT: usize = 8 << 20;
 
@@ -70,12 +70,7 @@ fn translate(node: &Node) -> Hir {
             set.intersect(&charset::any());
             Hir::class(Class::Unicode(set))
         }
-        Node::Edge(edge) => Hir::look(match edge {
-            Edge::LineStart => Look::StartLF,
-            Edge::LineEnd => Look::EndLF,
-            Edge::Word => Look::WordAscii,
-            Edge::NotWord => Look::WordAsciiNegate,
-        }),
+        Node::Edge(edge) => Hir::look(*edge),
         Node::Sequence(nodes) => Hir::concat(nodes.iter().map(translate).collect()),
         Node::Either(nodes) => Hir::alternation(nodes.iter().map(translate).collect()),
         Node::Repeat { body, min, max, greedy } => repeat(translate(body), *min, *max, *greedy),

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use regex_syntax::hir::Look;
+
 use super::program::{Instruction, Program, SLOTS_PER_GROUP};
-use super::syntax::Edge;
 
 const BASE_STEPS: usize = 250_000;
 const STEPS_PER_BYTE: usize = 100;
@@ -227,15 +228,15 @@ impl<'p, 'a> Matcher<'p, 'a> {
         }
     }
 
-    fn is_at(&self, edge: Edge, at: usize) -> bool {
+    fn is_at(&self, edge: Look, at: usize) -> bool {
         let is_word = |back| {
             self.step(at, back).is_some_and(|(seen, _)| seen.is_ascii_alphanumeric() || seen == '_')
         };
         match edge {
-            Edge::LineStart => at == 0,
-            Edge::LineEnd => at == self.line.len(),
-            Edge::Word => is_word(true) != is_word(false),
-            Edge::NotWord => is_word(true) == is_word(false),
+            Look::StartLF => at == 0,
+            Look::EndLF => at == self.line.len(),
+            Look::WordAscii => is_word(true) != is_word(false),
+            _ => is_word(true) == is_word(false),
         }
     }
 

@@ -4,21 +4,6 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 pub(super) type Set = ClassUnicode;
 
-const DIGIT: &[(char, char)] = &[('0', '9')];
-const WORD: &[(char, char)] = &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];
-const SPACE: &[(char, char)] = &[
-    ('\t', '\r'),
-    (' ', ' '),
-    ('\u{a0}', '\u{a0}'),
-    ('\u{1680}', '\u{1680}'),
-    ('\u{2000}', '\u{200a}'),
-    ('\u{2028}', '\u{2029}'),
-    ('\u{202f}', '\u{202f}'),
-    ('\u{205f}', '\u{205f}'),
-    ('\u{3000}', '\u{3000}'),
-    ('\u{feff}', '\u{feff}'),
-];
-
 pub(super) fn of(ranges: &[(char, char)]) -> Set {
     Set::new(ranges.iter().map(|&(first, last)| ClassUnicodeRange::new(first, last)))
 }
@@ -42,18 +27,23 @@ pub(super) fn between(first: u32, last: u32) -> Set {
 
 /// The set of `\d`, `\w`, `\s` or one of their capitals.
 pub(super) fn shorthand(letter: char) -> Option<Set> {
-    let set = of(match letter.to_ascii_lowercase() {
-        'd' => DIGIT,
-        'w' => WORD,
-        's' => SPACE,
+    let set = parse_class(match letter.to_ascii_lowercase() {
+        'd' => "[0-9]",
+        'w' => "[0-9A-Za-z_]",
+        // Unicode's white space, with the byte order mark and without NEL.
+        's' => r"[\s\u{feff}--\u{85}]",
         _ => return None,
-    });
+    })?;
     Some(if letter.is_ascii_uppercase() { negated(set) } else { set })
 }
 
 /// The set of `\p{name}`.
 pub(super) fn property(name: &str) -> Option<Set> {
-    match regex_syntax::parse(&format!("\\p{{{name}}}")).ok()?.into_kind() {
+    parse_class(&format!("\\p{{{name}}}"))
+}
+
+fn parse_class(class: &str) -> Option<Set> {
+    match regex_syntax::parse(class).ok()?.into_kind() {
         HirKind::Class(Class::Unicode(set)) => Some(set),
         _ => None,
     }

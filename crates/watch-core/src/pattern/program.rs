@@ -1,7 +1,9 @@
 //! Compiles a pattern into instructions for the backtracker.
 
+use regex_syntax::hir::Look;
+
 use super::charset::{self, Set};
-use super::syntax::{Edge, Node};
+use super::syntax::Node;
 
 const MAX_INSTRUCTIONS: usize = 50_000;
 
@@ -33,7 +35,7 @@ pub(super) enum Instruction {
     One(Chars),
     /// A greedy `*` of one set: it needs one backtracking frame, not one for each character.
     Run(Chars),
-    Edge(Edge),
+    Edge(Look),
     Fork {
         first: usize,
         second: usize,
@@ -195,7 +197,7 @@ impl Program {
 /// every start would be quadratic.
 fn has_one_start(node: &Node) -> bool {
     match node {
-        Node::Edge(Edge::LineStart) => true,
+        Node::Edge(Look::StartLF) => true,
         Node::Sequence(nodes) => {
             let floats = |node: &&Node| {
                 matches!(node, Node::Look { behind: false, negated: false, body }
@@ -203,7 +205,7 @@ fn has_one_start(node: &Node) -> bool {
                         if nodes.first().is_some_and(skips_anything) && !captures(body)))
             };
             let first = nodes.iter().find(|node| !floats(node));
-            matches!(nodes.first(), Some(Node::Edge(Edge::LineStart)))
+            matches!(nodes.first(), Some(Node::Edge(Look::StartLF)))
                 || first.is_none_or(skips_anything)
         }
         _ => false,

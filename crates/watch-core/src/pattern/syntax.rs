@@ -1,27 +1,37 @@
 //! The parser: ECMAScript's grammar without flags (Annex B), plus `\p{…}` and `\u{…}`.
 
+use regex_syntax::hir::Look;
+
 use super::charset::{self, Set};
 
 const MAX_DEPTH: usize = 48;
 
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Edge {
-    LineStart,
-    LineEnd,
-    Word,
-    NotWord,
-}
-
 #[derive(Debug, Clone)]
 pub(super) enum Node {
     Set(Set),
-    Edge(Edge),
+    /// `^`, `$`, `\b` or `\B`.
+    Edge(Look),
     Sequence(Vec<Node>),
     Either(Vec<Node>),
-    Repeat { body: Box<Node>, min: u32, max: Option<u32>, greedy: bool },
-    Capture { group: usize, body: Box<Node> },
-    Look { behind: bool, negated: bool, body: Box<Node> },
-    Backreference { group: usize, ignore_case: bool },
+    Repeat {
+        body: Box<Node>,
+        min: u32,
+        max: Option<u32>,
+        greedy: bool,
+    },
+    Capture {
+        group: usize,
+        body: Box<Node>,
+    },
+    Look {
+        behind: bool,
+        negated: bool,
+        body: Box<Node>,
+    },
+    Backreference {
+        group: usize,
+        ignore_case: bool,
+    },
 }
 
 impl Node {
@@ -179,13 +189,13 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self) -> Result<Node, String> {
         Ok(match self.next().unwrap_or_default() {
-            '^' => Node::Edge(Edge::LineStart),
-            '$' => Node::Edge(Edge::LineEnd),
+            '^' => Node::Edge(Look::StartLF),
+            '$' => Node::Edge(Look::EndLF),
             '.' => Node::Set(charset::any()),
             '(' => self.group()?,
             '[' => Node::Set(self.class()?),
-            '\\' if self.eat("b") => Node::Edge(Edge::Word),
-            '\\' if self.eat("B") => Node::Edge(Edge::NotWord),
+            '\\' if self.eat("b") => Node::Edge(Look::WordAscii),
+            '\\' if self.eat("B") => Node::Edge(Look::WordAsciiNegate),
             '\\' => match self.backreference()? {
                 Some(group) => Node::Backreference { group, ignore_case: self.ignore_case },
                 None => {

@@ -15,6 +15,8 @@ fn means_what_javascript_means() {
         (r"\B", "aßA", false),
         (r"^\d$", "٣", false),
         (r"^\w$", "é", false),
+        (r"^\s+$", "\t\u{a0}\u{2028}\u{3000}\u{feff}", true),
+        (r"\s", "\u{85}\u{180e}\u{200b}", false),
         (r"\<b\>", "<b>", true),
         (r"^[\w-.]+$", "a-b.c", true),
         (r"a[^]b", "a b", true),
