@@ -23,12 +23,8 @@ pub struct Condition {
 #[derive(Debug, Clone)]
 enum Test {
     Equals(Operand),
-    /// The field stands in this order to the value, or equals it if that will do.
-    Orders {
-        value: Operand,
-        order: Ordering,
-        or_equal: bool,
-    },
+    /// The function tells whether the field may stand in that order to the value.
+    Orders(Operand, fn(Ordering) -> bool),
     Matches(Box<Pattern>),
 }
 
@@ -72,15 +68,13 @@ impl Condition {
             return Err(refuse("it joins several; give each by itself, or use ~ for alternatives"));
         }
         let value = quoted.unwrap_or(value);
-        let orders = |order| Test::Orders {
-            value: Operand::new(value, false),
-            order,
-            or_equal: operator.ends_with('='),
-        };
+        let orders = |holds| Test::Orders(Operand::new(value, false), holds);
         let test = match operator {
             "=" | "!=" => Test::Equals(Operand::new(value, ignore_case)),
-            ">" | ">=" => orders(Ordering::Greater),
-            "<" | "<=" => orders(Ordering::Less),
+            ">" => orders(Ordering::is_gt),
+            ">=" => orders(Ordering::is_ge),
+            "<" => orders(Ordering::is_lt),
+            "<=" => orders(Ordering::is_le),
             _ => {
                 let pattern = Pattern::new(value, ignore_case);
                 Test::Matches(Box::new(pattern.map_err(|error| refuse(&error.to_string()))?))
@@ -100,9 +94,7 @@ impl Condition {
     pub(super) fn accepts(&self, found: &str) -> Result<bool, GaveUp> {
         let passes = match &self.test {
             Test::Equals(value) => value.equals(found),
-            Test::Orders { value, order, or_equal } => value
-                .order_of(found)
-                .is_some_and(|found| found == *order || (*or_equal && found.is_eq())),
+            Test::Orders(value, holds) => value.order_of(found).is_some_and(holds),
             Test::Matches(pattern) => pattern.is_match(found)?,
         };
         Ok(passes != self.is_negated)
@@ -134,14 +126,16 @@ fn joins_conditions(value: &str) -> bool {
 #[derive(Debug, Clone)]
 struct Operand {
     text: String,
-    number: Option<Number>,
+    number: Option<f64>,
+    /// Whole numbers stay exact, since ids have more digits than a float.
+    whole: Option<i128>,
     ignore_case: bool,
 }
 
 impl Operand {
     fn new(text: &str, ignore_case: bool) -> Self {
         let text = if ignore_case { text.to_lowercase() } else { text.to_owned() };
-        Self { number: Number::parse(&text), text, ignore_case }
+        Self { number: finite_number(&text), whole: text.parse().ok(), text, ignore_case }
     }
 
     fn equals(&self, found: &str) -> bool {
@@ -159,39 +153,14 @@ impl Operand {
 
     /// `None` if only the value is a number: `null` and `-` are not more than 500.
     fn order_of(&self, found: &str) -> Option<Ordering> {
-        match self.number {
-            Some(number) => Number::parse(found)?.compare(number),
-            None => Some(found.cmp(&self.text)),
+        let Some(number) = self.number else { return Some(found.cmp(&self.text)) };
+        match (found.parse::<i128>(), self.whole) {
+            (Ok(found), Some(whole)) => Some(found.cmp(&whole)),
+            _ => finite_number(found)?.partial_cmp(&number),
         }
     }
 }
 
-/// Whole numbers stay exact, since ids have more digits than a float.
-#[derive(Debug, Clone, Copy)]
-enum Number {
-    Whole(i128),
-    Float(f64),
-}
-
-impl Number {
-    fn parse(text: &str) -> Option<Self> {
-        if let Ok(whole) = text.parse() {
-            return Some(Self::Whole(whole));
-        }
-        text.parse().ok().filter(|float: &f64| float.is_finite()).map(Self::Float)
-    }
-
-    fn compare(self, other: Self) -> Option<Ordering> {
-        match (self, other) {
-            (Self::Whole(left), Self::Whole(right)) => Some(left.cmp(&right)),
-            _ => self.as_float().partial_cmp(&other.as_float()),
-        }
-    }
-
-    fn as_float(self) -> f64 {
-        match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Float(float) => float,
-        }
-    }
+fn finite_number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
 }

@@ -45,22 +45,14 @@ impl Filter {
     pub(crate) fn prefilter(&self) -> Result<Option<Prefilter>, PatternError> {
         let lists = [&self.patterns, &self.urgent, &self.until, &self.ready];
         let wanted: Vec<_> = lists.into_iter().flatten().collect();
-        if self.selects_nothing() && wanted.is_empty() {
-            return Ok(Some(Prefilter::Nothing));
+        let mut condition = None;
+        if self.patterns.is_empty() && !self.selects_nothing() {
+            let searchable = self.conditions.iter().filter(|it| it.field().is_searchable());
+            let Some(best) = searchable.min_by_key(|it| it.is_negated()) else { return Ok(None) };
+            condition = Some(Box::new(best.clone()));
         }
-        if !self.patterns.is_empty() || self.selects_nothing() {
-            return Ok(Some(Prefilter::Patterns {
-                regex: superset_of(&wanted)?,
-                openings: openings_of(&wanted).map(Box::new),
-            }));
-        }
-        let searchable =
-            self.conditions.iter().filter(|condition| condition.field().is_searchable());
-        let Some(condition) = searchable.min_by_key(|condition| condition.is_negated()) else {
-            return Ok(None);
-        };
-        let overriding = (!wanted.is_empty()).then(|| superset_of(&wanted)).transpose()?;
-        Ok(Some(Prefilter::Condition { condition: Box::new(condition.clone()), overriding }))
+        let regex = (!wanted.is_empty()).then(|| superset_of(&wanted)).transpose()?;
+        Ok(Some(Prefilter { regex, openings: openings_of(&wanted).map(Box::new), condition }))
     }
 
     pub(crate) fn judge(&self, line: &str) -> Verdict {

@@ -10,52 +10,34 @@ use crate::pattern::Openings;
 /// Two searches advance together by this much, so that neither runs far ahead again and again.
 const STRIDE_BYTES: usize = 4096;
 
+/// It finds the lines that either of its searches finds.
 #[derive(Debug)]
-pub(crate) enum Prefilter {
-    Nothing,
-    Patterns {
-        regex: Arc<Regex>,
-        openings: Option<Box<Openings>>,
-    },
-    /// `overriding` finds the lines that matter whatever their fields are.
-    Condition {
-        condition: Box<Condition>,
-        overriding: Option<Arc<Regex>>,
-    },
+pub(crate) struct Prefilter {
+    /// For the patterns. It also shows where in a long line one of them matched.
+    pub(crate) regex: Option<Arc<Regex>>,
+    pub(super) openings: Option<Box<Openings>>,
+    pub(super) condition: Option<Box<Condition>>,
 }
 
 impl Prefilter {
     /// A place within the first such line, or at its end. `at` is the start of a line.
     pub(crate) fn find(&self, text: &str, mut at: usize) -> Option<usize> {
-        let (condition, overriding) = match self {
-            Self::Nothing => return None,
-            Self::Patterns { regex, openings } => {
-                let skipped =
-                    openings.as_ref().map_or(0, |openings| openings.skip(&text.as_bytes()[at..]));
-                return regex.shortest_match_at(text, text.floor_char_boundary(at + skipped));
-            }
-            Self::Condition { condition, overriding: None } => return condition.find(text, at),
-            Self::Condition { condition, overriding: Some(regex) } => (condition, regex),
+        let Some(condition) = &self.condition else {
+            let skipped = self.openings.as_ref().map_or(0, |it| it.skip(&text.as_bytes()[at..]));
+            let from = text.floor_char_boundary(at + skipped);
+            return self.regex.as_ref()?.shortest_match_at(text, from);
         };
+        let Some(regex) = &self.regex else { return condition.find(text, at) };
         while at < text.len() {
             let from = text.len().min(at + STRIDE_BYTES);
             let rest = memchr::memchr(b'\n', &text.as_bytes()[from..]);
             let lines = &text[..rest.map_or(text.len(), |length| from + length)];
-            let hits = [condition.find(lines, at), overriding.shortest_match_at(lines, at)];
+            let hits = [condition.find(lines, at), regex.shortest_match_at(lines, at)];
             if let Some(first) = hits.into_iter().flatten().min() {
                 return Some(first);
             }
             at = lines.len() + 1;
         }
         None
-    }
-
-    /// What shows where in a long line a pattern matched.
-    pub(crate) fn regex(&self) -> Option<&Regex> {
-        match self {
-            Self::Nothing => None,
-            Self::Patterns { regex, .. } => Some(regex),
-            Self::Condition { overriding, .. } => overriding.as_deref(),
-        }
     }
 }

@@ -144,7 +144,7 @@ proptest! {
         let patterns = vec![Pattern::new(source, ignore_case).unwrap()];
         let prefilter = Filter { patterns, ..Filter::default() }.prefilter().unwrap().unwrap();
         let text = pieces.concat();
-        prop_assert_eq!(prefilter.find(&text, 0), prefilter.regex().unwrap().shortest_match(&text));
+        prop_assert_eq!(prefilter.find(&text, 0), prefilter.regex.as_ref().unwrap().shortest_match(&text));
     }
 
     #[test]

@@ -111,7 +111,7 @@ impl Shared {
 
     pub(super) fn add(&mut self, now: Instant, entry: &mut Entry, line: NewLine) {
         self.heard += u64::from(line.tag != Tag::Context);
-        let wanted = self.prefilter.as_ref().and_then(Prefilter::regex);
+        let wanted = self.prefilter.as_ref().and_then(|prefilter| prefilter.regex.as_deref());
         self.batch.add_line(entry, line, &self.settings, wanted);
         self.batch.touch(now);
     }
