@@ -59,7 +59,7 @@ pub use redactor::Redactor;
 pub use seen::Seen;
 pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
-pub use timestamp::{StatedTime, TimeReader, WrittenTime};
+pub use timestamp::TimeReader;
 pub use watch::{
     Carryover, Exit, LeftBehind, NamedProcess, ReadyTeller, Resistance, Settlement, SourceEnd,
     Status, Terms, Watch, Watched,

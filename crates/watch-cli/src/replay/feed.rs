@@ -7,10 +7,9 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
-use watch_core::Listener;
+use watch_core::{Listener, TimeReader};
 use watch_jobs::Replay;
 
-use super::line_time::LineTimes;
 use super::lines::{count_lines_with_text, piece, split_lines};
 use super::log::LogReader;
 use crate::failure::Failure;
@@ -24,7 +23,7 @@ const JITTER: SignedDuration = SignedDuration::from_secs(60);
 
 /// Where lines get their times.
 pub(super) enum Timing {
-    Own(LineTimes),
+    Own(TimeReader),
     /// So far apart, after so many lines.
     Pace(Duration, u64),
 }

@@ -1,7 +1,6 @@
 //! `watch replay`: what a watch would have cost on an old log.
 
 mod feed;
-mod line_time;
 mod lines;
 mod log;
 mod report;
@@ -11,13 +10,13 @@ use std::time::{Duration, SystemTime};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use serde::Serialize;
+use watch_core::TimeReader;
 use watch_jobs::{Overflow, Replay, Span};
 
 use crate::args::ReplayArgs;
 use crate::console::{print, tell};
 use crate::failure::Failure;
 use feed::{FedLog, Feed, Timing, system_time};
-use line_time::LineTimes;
 use log::LogReader;
 use report::{Cost, CostReport, LogExtent};
 
@@ -96,7 +95,7 @@ fn open(
         let log = LogReader::open(path, encoding, progress)?;
         let timing = match args.pace {
             Some(Span(pace)) => Timing::Pace(pace, 0),
-            None => Timing::Own(LineTimes::new(args.time_format.clone(), log.modified)),
+            None => Timing::Own(TimeReader::new(args.time_format.clone(), log.modified)),
         };
         inputs.push(FedLog::new(log, stream, timing));
     }

@@ -6,8 +6,7 @@
 mod reader;
 mod written;
 
-pub use reader::{StatedTime, TimeReader};
-pub use written::WrittenTime;
+pub use reader::TimeReader;
 pub(crate) use written::{carriers_time_length, has_time};
 
 #[cfg(test)]
@@ -27,10 +26,8 @@ mod tests {
             kept in 0..19usize,
         ) {
             let time = "2026-03-01T12:00:03.25-05:30";
-            let read = |time| TimeReader::default().read(format!("{before}{time}{after}").as_bytes());
-            let (year, clock, nanos) = (Some(2026), [12, 0, 3], 250_000_000);
-            let written = WrittenTime { year, month: 3, day: 1, clock, nanos, offset: -19_800 };
-            prop_assert_eq!(read(time), Some(StatedTime::Written(written)));
+            let read = |time| TimeReader::new(None, jiff::Timestamp::UNIX_EPOCH).read(format!("{before}{time}{after}").as_bytes());
+            prop_assert_eq!(read(time), Some("2026-03-01T17:30:03.25Z".parse().unwrap()));
             prop_assert_eq!(read(&time[..kept]), None);
         }
     }

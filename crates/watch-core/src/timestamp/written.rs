@@ -1,5 +1,8 @@
 //! A time that is written out: a time of day, with a date before it and a zone after it.
 
+use jiff::civil::Time;
+use jiff::tz::Offset;
+
 use crate::text::digits::fits;
 
 /// `0` stands for any digit.
@@ -29,20 +32,13 @@ const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// A date and a time as a line has them. Nothing has checked that the calendar does too.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct WrittenTime {
+#[derive(Default)]
+pub(super) struct WrittenTime {
     /// Syslog and glog leave it out.
-    pub year: Option<i16>,
-    /// From 1.
-    pub month: i8,
-    /// From 1.
-    pub day: i8,
-    /// The hour, the minute and the second.
-    pub clock: [i8; 3],
-    /// The fraction of the second.
-    pub nanos: i32,
-    /// Seconds east of UTC, or 0 if it has no zone.
-    pub offset: i32,
+    pub(super) year: Option<i16>,
+    pub(super) month_and_day: Option<(i8, i8)>,
+    pub(super) time: Time,
+    pub(super) offset: Option<Offset>,
 }
 
 /// Whether it begins with a date, a time or an address, or has a time of day near its start.
@@ -91,19 +87,20 @@ pub(super) fn find(text: &[u8]) -> Option<(usize, WrittenTime)> {
         if !fits(clock, CLOCK) && !fits(clock, CLOCK_WITH_DOTS) {
             return None;
         }
-        let (at, mut time) = DATES.iter().find_map(|form| date_at_end(before, form))?;
-        time.clock = [0, 3, 6].map(|at| number(&clock[at..], 2) as i8);
-        let mut rest = &clock[CLOCK.len()..];
+        let (at, mut written) = DATES.iter().find_map(|form| date_at_end(before, form))?;
+        let [hour, minute, second] = [0, 3, 6].map(|at| number(&clock[at..], 2) as i8);
+        let (mut rest, mut nanos) = (&clock[CLOCK.len()..], 0);
         if let [b'.' | b',', fraction @ ..] = rest {
-            time.nanos = number(fraction, 9);
+            nanos = number(fraction, 9);
             rest = &fraction[fraction.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
         }
-        if time.year.is_some() {
-            time.offset = offset(rest).unwrap_or(0);
+        written.time = Time::new(hour, minute, second.min(59), nanos).ok()?;
+        if written.year.is_some() {
+            written.offset = offset(rest);
         } else if fits(rest, b" 0000]") {
-            time.year = Some(number(&rest[1..], 4) as i16);
+            written.year = Some(number(&rest[1..], 4) as i16);
         }
-        Some((at, time))
+        Some((at, written))
     })
 }
 
@@ -130,13 +127,13 @@ fn date_at_end(text: &[u8], form: &str) -> Option<(usize, WrittenTime)> {
         None => value('m')? as i8,
     };
     let (year, day) = (value('Y').map(|year| year as i16), value('d')? as i8);
-    let time = WrittenTime { year, month, day, ..WrittenTime::default() };
+    let time = WrittenTime { year, month_and_day: Some((month, day)), ..WrittenTime::default() };
     year.is_none_or(|year| (1000..3000).contains(&year)).then_some((at, time))
 }
 
-/// The seconds in `+01`, `+0100` or `-05:30` at the start of `text`. Only a zone with minutes may
+/// The zone `+01`, `+0100` or `-05:30` at the start of `text`. Only a zone with minutes may
 /// follow a space, since `-12` there is more likely a part of the message.
-fn offset(text: &[u8]) -> Option<i32> {
+fn offset(text: &[u8]) -> Option<Offset> {
     let [sign @ (b'+' | b'-'), zone @ ..] = text.strip_prefix(b" ").unwrap_or(text) else {
         return None;
     };
@@ -151,7 +148,7 @@ fn offset(text: &[u8]) -> Option<i32> {
         (is(b"00") && text[0] != b' ').then_some(0)?
     };
     let seconds = number(zone, 2) * 3600 + minutes * 60;
-    Some(if *sign == b'-' { -seconds } else { seconds })
+    Offset::from_seconds(if *sign == b'-' { -seconds } else { seconds }).ok()
 }
 
 /// The first `count` digits of `text`, with zeros in place of those that it lacks.
