@@ -16,18 +16,11 @@ impl FleetMessage {
     /// Adds the notice of the watch that is called `label`, with up to `room` bytes of its lines.
     /// The most severe kinds go first, and the lines of those that do not fit are counted.
     pub fn add_notice(&mut self, label: &str, notice: &Notice, mut room: usize) {
-        let mut fits = |entry: &Entry| match room.checked_sub(entry.text.len() + 1) {
-            Some(left) => {
-                room = left;
-                true
-            }
-            None => false,
-        };
         let mut by_severity: Vec<_> = notice.kinds.iter().enumerate().collect();
         by_severity.sort_by_cached_key(|(_, kind)| Reverse(kind.first.severity()));
         let mut kept = Vec::new();
         for (index, kind) in by_severity {
-            if fits(&kind.first) {
+            if kind.first.take_room(&mut room) {
                 kept.push((index, kind));
             } else {
                 self.left_out += kind.heard;
@@ -38,7 +31,7 @@ impl FleetMessage {
             let mut others: Vec<_> = kind.others.iter().collect();
             others.sort_by_key(|entry| (!entry.odd, Reverse(entry.seq)));
             others.truncate(MORE_EXAMPLES);
-            others.retain(|entry| fits(entry));
+            others.retain(|entry| entry.take_room(&mut room));
             others.sort_by_key(|entry| entry.seq);
             self.kinds.push(wire_kind(kind, &others));
         }

@@ -94,6 +94,11 @@ impl Entry {
         }
     }
 
+    /// Takes what it needs out of `room`, if that has enough.
+    pub(crate) fn take_room(&self, room: &mut usize) -> bool {
+        room.checked_sub(self.text.len() + 1).map(|left| *room = left).is_some()
+    }
+
     /// Each line, and whether it was heard.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (&str, bool)> {
         let is_heard = |index| self.context.binary_search(&index).is_err();

@@ -1,6 +1,7 @@
 //! The bounded table of kinds.
 
 use foldhash::HashMap;
+use slab::Slab;
 
 use super::numbers::{Numbers, RARITY};
 use super::tokens::{ANY, Tokens, distance};
@@ -32,11 +33,9 @@ struct Row {
     distinct: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Table {
-    /// `None` where a row was merged or evicted.
-    rows: Vec<Option<Row>>,
-    free: Vec<usize>,
+    rows: Slab<Row>,
     shelves: HashMap<ShelfKey, Vec<usize>>,
     /// Spares most lines the search of their shelf.
     by_shape: HashMap<u64, usize>,
@@ -53,18 +52,7 @@ pub(super) struct Table {
 impl Table {
     pub(super) fn new(cap: usize) -> Self {
         let budget = MIN_BUDGET.max(cap.saturating_mul(4));
-        Self {
-            rows: Vec::new(),
-            free: Vec::new(),
-            shelves: HashMap::default(),
-            by_shape: HashMap::default(),
-            tokens: Tokens::default(),
-            first_bytes: 0,
-            budget,
-            filler_room: cap.saturating_mul(2),
-            odd_room: budget,
-            left_out: 0,
-        }
+        Self { budget, filler_room: cap.saturating_mul(2), odd_room: budget, ..Self::default() }
     }
 
     pub(super) fn add(&mut self, entry: &Entry) {
@@ -74,15 +62,15 @@ impl Table {
     /// Adds a whole kind. With `newest`, its newest entry is kept whatever that takes.
     pub(super) fn absorb(&mut self, kind: Kind, newest: bool) {
         let Some(id) = self.count(&kind.first, kind.times, kind.heard, newest) else { return };
-        self.row(id).kind.merge_origins(&kind);
+        self.rows[id].kind.merge_origins(&kind);
         let newest_seq = newest.then(|| kind.newest_seq());
         for entry in kind.entries() {
-            let row = self.row(id);
+            let row = &self.rows[id];
             if row.kind.entries().chain(&row.candidates).any(|kept| kept.seq == entry.seq) {
                 continue;
             }
-            if Some(entry.seq) == newest_seq || (entry.odd && spend(&mut self.odd_room, entry)) {
-                self.row(id).kind.others.push(entry.clone());
+            if Some(entry.seq) == newest_seq || (entry.odd && entry.take_room(&mut self.odd_room)) {
+                self.rows[id].kind.others.push(entry.clone());
             } else {
                 self.keep_as_filler(id, entry);
             }
@@ -97,7 +85,7 @@ impl Table {
             self.left_out += heard;
             return None;
         };
-        let row = self.rows[id].as_mut()?;
+        let row = &mut self.rows[id];
         let is_first = row.kind.times == 0;
         row.kind.times += times;
         row.kind.heard += heard;
@@ -106,7 +94,7 @@ impl Table {
         if is_first {
             return Some(id);
         }
-        if novel && spend(&mut self.odd_room, entry) {
+        if novel && entry.take_room(&mut self.odd_room) {
             row.candidates.push(entry.clone());
         } else {
             self.keep_as_filler(id, entry);
@@ -116,10 +104,10 @@ impl Table {
 
     fn keep_as_filler(&mut self, id: usize, entry: &Entry) {
         if self.filler_room > entry.text.len()
-            && !self.row(id).kind.entries().any(|kept| kept.text == entry.text)
-            && spend(&mut self.filler_room, entry)
+            && !self.rows[id].kind.entries().any(|kept| kept.text == entry.text)
+            && entry.take_room(&mut self.filler_room)
         {
-            self.row(id).kind.others.push(entry.clone());
+            self.rows[id].kind.others.push(entry.clone());
         }
     }
 
@@ -130,7 +118,7 @@ impl Table {
         let reach = shelf.1 - shelf.1.div_ceil(3);
         let mut similar = Vec::new();
         for &id in self.shelves.get(&shelf).into_iter().flatten() {
-            match distance(&self.rows[id].as_ref()?.template, &self.tokens.words) {
+            match distance(&self.rows[id].template, &self.tokens.words) {
                 0 => return Some(self.remember(id)),
                 apart if apart <= reach => similar.push(id),
                 _ => {}
@@ -145,10 +133,8 @@ impl Table {
         }
         let kind = Kind { times: 0, heard: 0, ..Kind::of(entry.clone()) };
         let (template, numbers) = (self.tokens.words.clone(), Numbers::default());
-        let id = self.free.pop().unwrap_or(self.rows.len());
-        self.rows.resize_with(self.rows.len().max(id + 1), || None);
-        self.rows[id] =
-            Some(Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct });
+        let row = Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct };
+        let id = self.rows.insert(row);
         self.shelves.entry(shelf).or_default().push(id);
         self.first_bytes += entry.text.len();
         Some(self.remember(id))
@@ -170,8 +156,7 @@ impl Table {
         if similar.len() < SIMILAR_KINDS || !is_due {
             return None;
         }
-        let templates =
-            || similar.iter().filter_map(|&id| Some((id, &self.rows[id].as_ref()?.template)));
+        let templates = || similar.iter().map(|&id| (id, &self.rows[id].template));
         let varies = |at: usize| {
             let mut words: Vec<_> = templates().map(|(_, template)| template[at]).collect();
             words.sort_unstable();
@@ -189,14 +174,14 @@ impl Table {
         let mut equal: Vec<_> = equal.map(|(id, _)| id).collect();
         let home = *equal.first()?;
         for id in equal.drain(1..) {
-            let merged = self.remove(id)?.kind;
-            let kind = &mut self.row(home).kind;
+            let merged = self.remove(id);
+            let kind = &mut self.rows[home].kind;
             kind.times += merged.times;
             kind.heard += merged.heard;
             kind.merge_origins(&merged);
             merged.entries().for_each(|entry| self.keep_as_filler(home, entry));
         }
-        self.row(home).template = general;
+        self.rows[home].template = general;
         Some(home)
     }
 
@@ -206,9 +191,7 @@ impl Table {
             let beside = self.shelves.get(&shelf).map_or(0, Vec::len);
             let crowded = if beside >= MAX_KINDS_PER_SHELF {
                 Some(shelf).filter(|_| distinct)
-            } else if self.rows.len() - self.free.len() >= MAX_KINDS
-                || self.first_bytes + bytes > self.budget
-            {
+            } else if self.rows.len() >= MAX_KINDS || self.first_bytes + bytes > self.budget {
                 let yields = |other: &ShelfKey, rows: usize| {
                     other.0 < shelf.0 || (other.0 == shelf.0 && (distinct || rows > 2 * beside + 1))
                 };
@@ -226,33 +209,28 @@ impl Table {
             else {
                 return false;
             };
-            self.left_out += self.remove(victim).map_or(0, |row| row.kind.heard);
+            self.left_out += self.remove(victim).heard;
         }
     }
 
     /// The latest row that resembles another, or else, if `any` will do, the latest.
     fn victim(&self, shelf: ShelfKey, any: bool) -> Option<usize> {
         let ids = self.shelves.get(&shelf)?;
-        let resembles = |id: &&usize| self.rows[**id].as_ref().is_some_and(|row| !row.distinct);
+        let resembles = |id: &&usize| !self.rows[**id].distinct;
         ids.iter().rev().find(resembles).or(ids.last().filter(|_| any)).copied()
     }
 
-    fn remove(&mut self, id: usize) -> Option<Row> {
-        let row = self.rows[id].take()?;
-        self.free.push(id);
-        self.shelves.get_mut(&row.shelf)?.retain(|&other| other != id);
+    fn remove(&mut self, id: usize) -> Kind {
+        let row = self.rows.remove(id);
+        self.shelves.entry(row.shelf).or_default().retain(|&other| other != id);
         self.by_shape.clear();
         self.first_bytes -= row.kind.first.text.len();
-        Some(row)
-    }
-
-    fn row(&mut self, id: usize) -> &mut Row {
-        self.rows[id].as_mut().expect("ids of removed rows are forgotten")
+        row.kind
     }
 
     /// The kinds in order of arrival, and the number of heard lines that none of them stands for.
     pub(super) fn finish(self) -> (Vec<Kind>, u64) {
-        let mut kinds: Vec<_> = self.rows.into_iter().flatten().map(Row::into_kind).collect();
+        let mut kinds: Vec<_> = self.rows.into_iter().map(|(_, row)| row.into_kind()).collect();
         kinds.sort_by_key(|kind| kind.first.seq);
         (kinds, self.left_out)
     }
@@ -275,8 +253,4 @@ impl Row {
         }
         self.kind
     }
-}
-
-fn spend(room: &mut usize, entry: &Entry) -> bool {
-    room.checked_sub(entry.text.len() + 1).map(|left| *room = left).is_some()
 }
