@@ -28,8 +28,8 @@ pub(crate) struct Gap {
 }
 
 impl Gap {
-    /// A stream's line that starts like a marker has been escaped.
-    fn parse(line: &str) -> Option<Self> {
+    /// `None` unless `line` is a marker. A stream's line that starts like one has been escaped.
+    pub(crate) fn parse(line: &str) -> Option<Self> {
         let mut gap = Self::default();
         for count in line.strip_prefix("[… ")?.split(", ") {
             let (number, what) = count.split_once(' ')?;
@@ -50,16 +50,6 @@ impl Gap {
             .collect();
         format!("[… {}]", counts.join(", "))
     }
-}
-
-/// The marker that stands for `count` missing lines.
-pub(crate) fn more_lines(count: usize) -> String {
-    Gap { lines: count, library_frames: 0 }.marker()
-}
-
-/// How many lines a marker stands for, at the least. `None` for any other line.
-pub(crate) fn missing_lines(line: &str) -> Option<usize> {
-    Gap::parse(line).map(|gap| gap.lines + gap.library_frames)
 }
 
 /// The lines that matter most, with markers for the others, in `room` bytes. Runs of library

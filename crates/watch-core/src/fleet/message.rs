@@ -80,20 +80,6 @@ pub(crate) enum Cut {
     Unfinished,
 }
 
-/// Why a message cannot be read. Its text follows the sender's name, and quotes nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum FleetMessageError {
-    /// It is over [`FleetMessage::MAX_BYTES`].
-    #[error("sent a wake of over 1 MiB, which was not read")]
-    TooLarge,
-    /// It has this version, which is not ours.
-    #[error("sent a wake of format {0}, which was not read; upgrade this watch")]
-    Version(u64),
-    /// It is not a message.
-    #[error("sent a wake that is not in the fleet's format, and was not read")]
-    Malformed,
-}
-
 impl FleetMessage {
     /// The most that a centre reads.
     pub const MAX_BYTES: usize = 1 << 20;
@@ -106,18 +92,22 @@ impl FleetMessage {
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote. Fields that it does not know are ignored.
-    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, FleetMessageError> {
+    /// The error is to follow the sender's name, and quotes nothing.
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Versioned {
             watch_wake: u64,
         }
         if bytes.len() > Self::MAX_BYTES {
-            return Err(FleetMessageError::TooLarge);
+            return Err("sent a wake of over 1 MiB, which was not read".into());
         }
-        let malformed = |_| FleetMessageError::Malformed;
+        let malformed =
+            |_| "sent a wake that is not in the fleet's format, and was not read".into();
         match serde_json::from_slice(bytes).map_err(malformed)? {
             Versioned { watch_wake: VERSION } => serde_json::from_slice(bytes).map_err(malformed),
-            Versioned { watch_wake } => Err(FleetMessageError::Version(watch_wake)),
+            Versioned { watch_wake } => Err(format!(
+                "sent a wake of format {watch_wake}, which was not read; upgrade this watch"
+            )),
         }
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Cut, FleetMessage, WireEvent, WireKind, WireLine};
 use crate::Notice;
-use crate::event::shorten::missing_lines;
+use crate::event::shorten::Gap;
 use crate::fold::{Entry, Kind};
 use crate::lines::{Line, Tag};
 use crate::origins::without_count_markers;
@@ -63,10 +63,10 @@ fn reminder_count(shown: &str) -> Option<u64> {
 fn wire_event(entry: &Entry) -> WireEvent {
     let mut lines: Vec<WireLine> = Vec::new();
     for (index, (shown, is_heard)) in entry.lines().enumerate() {
-        if let Some(skipped) = missing_lines(shown)
+        if let Some(gap) = Gap::parse(shown)
             && let Some(before) = lines.last_mut()
         {
-            before.skipped = before.skipped.saturating_add(skipped as u32);
+            before.skipped = before.skipped.saturating_add((gap.lines + gap.library_frames) as u32);
             continue;
         }
         let shown = without_count_markers(shown);

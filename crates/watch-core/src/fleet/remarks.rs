@@ -17,21 +17,16 @@ pub(crate) struct HostRemarks {
 impl HostRemarks {
     pub(crate) fn add(&mut self, origin: &Origin, remark: String) {
         let alike = self.groups.iter().position(|(text, _)| wording(text).eq(wording(&remark)));
-        match alike {
-            Some(index) => {
-                self.groups[index].0 = remark;
-                self.groups[index].1.insert(origin);
-            }
-            None if self.groups.len() < MAX_GROUPS => {
-                let mut origins = Origins::default();
-                origins.insert(origin);
-                self.groups.push((remark, origins));
-            }
-            None => {
-                self.further += 1;
-                self.further_from.insert(origin);
-            }
+        let index = alike.unwrap_or(self.groups.len());
+        if index == MAX_GROUPS {
+            self.further += 1;
+            return self.further_from.insert(origin);
         }
+        if alike.is_none() {
+            self.groups.push(Default::default());
+        }
+        self.groups[index].0 = remark;
+        self.groups[index].1.insert(origin);
     }
 
     pub(crate) fn finish(self) -> Vec<String> {

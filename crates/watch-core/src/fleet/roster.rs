@@ -47,12 +47,10 @@ pub(crate) struct Arrival {
 
 impl Roster {
     /// Goes on from what [`heartbeats`](Self::heartbeats) gave. Each host's time starts afresh.
-    pub(crate) fn resume(heartbeats: &BTreeMap<String, u64>, now: Instant) -> Self {
-        let mut roster = Self::default();
+    pub(crate) fn resume(&mut self, heartbeats: &BTreeMap<String, u64>, now: Instant) {
         for (name, &milliseconds) in heartbeats.iter().take(MAX_HOSTS) {
-            roster.set_pulse(&origin_named(name), awaited(milliseconds, now));
+            self.set_pulse(&origin_named(name), awaited(milliseconds, now));
         }
-        roster
     }
 
     /// The hosts that are awaited, each with its heartbeat in milliseconds, to be saved.
@@ -96,13 +94,8 @@ impl Roster {
     /// Each host's time starts afresh after a while in which none could have been heard.
     pub(crate) fn set_cut_off(&mut self, now: Instant, is_cut_off: bool) {
         let was_cut_off = std::mem::replace(&mut self.is_cut_off, is_cut_off);
-        if is_cut_off || !was_cut_off {
-            return;
-        }
-        for (_, origin) in std::mem::take(&mut self.deadlines) {
-            if let Pulse::Awaited { heartbeat, .. } = self.hosts[&origin].pulse {
-                self.set_pulse(&origin, Pulse::Awaited { heartbeat, since: now });
-            }
+        if was_cut_off && !is_cut_off {
+            self.resume(&self.heartbeats(), now);
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::Listener;
-use crate::event::shorten::more_lines;
-use crate::fleet::{Cut, FleetMessage, Roster, WireEvent, WireKind, WireLine};
+use crate::event::shorten::Gap;
+use crate::fleet::{Cut, FleetMessage, WireEvent, WireKind, WireLine};
 use crate::fold::Entry;
 use crate::lines::Tag;
 use crate::one_line;
@@ -25,7 +25,7 @@ impl Listener {
         let origin = origin_named(&self.shared.settings.redactor.mask(origin));
         let message = match FleetMessage::parse(message) {
             Ok(message) => message,
-            Err(error) => return self.remark_on(now, &origin, &error.to_string()),
+            Err(error) => return self.remark_on(now, &origin, &error),
         };
         let arrival = self.roster.handle_message(now, &origin, &message);
         if let Some(remark) = arrival.remark {
@@ -60,7 +60,7 @@ impl Listener {
 
     /// Awaits the [`heartbeats`](Self::heartbeats) of an earlier listener, from `now`.
     pub fn resume_heartbeats(&mut self, now: Instant, heartbeats: &BTreeMap<String, u64>) {
-        self.roster = Roster::resume(heartbeats, now);
+        self.roster.resume(heartbeats, now);
     }
 
     fn remark_on(&mut self, now: Instant, origin: &Origin, remark: &str) {
@@ -115,7 +115,8 @@ impl Listener {
             }
             shared.add_line(now, &mut entry, &line.text, tag_of(line));
             if line.skipped > 0 {
-                entry.push_prepared(&more_lines(line.skipped as usize), false);
+                let gap = Gap { lines: line.skipped as usize, library_frames: 0 };
+                entry.push_prepared(&gap.marker(), false);
             }
         }
         entry.has_trace |= entry.line_count() > 1;
