@@ -9,7 +9,7 @@ const CAPACITY: usize = 50_000;
 
 /// Remembers a repeated command's lines by their hashes. When it is full, it forgets those that
 /// have not been printed for the longest.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
     /// Each line's xxh3 hash, and the last run that printed it.
     lines: BTreeMap<u64, u64>,
@@ -24,13 +24,7 @@ pub struct Seen {
 impl Seen {
     /// An empty set. With `silent_first_run`, the first run's lines are learned but not heard.
     pub fn new(silent_first_run: bool) -> Self {
-        Self {
-            lines: BTreeMap::new(),
-            run: 0,
-            silent: silent_first_run,
-            last_run_only: false,
-            printed: 0,
-        }
+        Self { silent: silent_first_run, ..Self::default() }
     }
 
     /// Whether a line is new again once a run has gone by without it.

@@ -38,7 +38,7 @@ pub(crate) enum Joined {
     Whole(String),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Begun {
     sender: Option<Sender>,
     /// The text so far, as the carrier wrote it.
@@ -70,12 +70,7 @@ impl Parts {
         let mut begun = match self.begun.iter().position(|begun| begun.sender == envelope.sender) {
             Some(index) => self.begun.remove(index),
             None if !envelope.is_partial || self.begun.len() == 2 => return Joined::Untouched,
-            None => Begun {
-                sender: envelope.sender,
-                text: String::new(),
-                round: Default::default(),
-                lines_between: 0,
-            },
+            None => Begun { sender: envelope.sender, ..Begun::default() },
         };
         begun.text.push_str(text);
         begun.round = (before.to_owned(), after.to_owned());

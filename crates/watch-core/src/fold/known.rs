@@ -6,7 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -59,13 +58,13 @@ pub struct Recognized {
 pub struct KnownKinds<T> {
     kinds: BTreeMap<KindId, KnownKind<T>>,
     /// By group, the kinds that have a wildcard, which their hash does not find.
-    general: HashMap<u64, Vec<KindId>>,
+    general: BTreeSet<(u64, KindId)>,
     changed: BTreeSet<KindId>,
 }
 
 impl<T> Default for KnownKinds<T> {
     fn default() -> Self {
-        Self { kinds: BTreeMap::new(), general: HashMap::default(), changed: BTreeSet::new() }
+        Self { kinds: BTreeMap::new(), general: BTreeSet::new(), changed: BTreeSet::new() }
     }
 }
 
@@ -141,12 +140,7 @@ impl<T> KnownKinds<T> {
     /// Forgets a kind.
     pub fn remove(&mut self, id: KindId) -> Option<T> {
         let kind = self.kinds.remove(&id)?;
-        if let Some(general) = self.general.get_mut(&kind.group) {
-            general.retain(|&other| other != id);
-            if general.is_empty() {
-                self.general.remove(&kind.group);
-            }
-        }
+        self.general.remove(&(kind.group, id));
         self.changed.insert(id);
         Some(kind.state)
     }
@@ -164,10 +158,8 @@ impl<T> KnownKinds<T> {
     /// Takes back a kind that was saved.
     pub fn restore(&mut self, kind: KnownKind<T>) {
         let id = kind.id();
-        if kind.template.contains(&ANY) && !self.kinds.contains_key(&id) {
-            let general = self.general.entry(kind.group).or_default();
-            general.push(id);
-            general.sort_unstable();
+        if kind.template.contains(&ANY) {
+            self.general.insert((kind.group, id));
         }
         self.kinds.insert(id, kind);
     }
@@ -177,8 +169,8 @@ impl<T> KnownKinds<T> {
         if self.kinds.contains_key(&exact) {
             return Some(exact);
         }
-        let mut general = self.general.get(&group)?.iter().copied();
-        general.find(|id| distance(&self.kinds[id].template, words) == 0)
+        let general = self.general.range((group, KindId(0))..=(group, KindId(u64::MAX)));
+        general.map(|&(_, id)| id).find(|id| distance(&self.kinds[id].template, words) == 0)
     }
 
     /// A template for `words` with wildcards where similar kinds vary, and the kinds it covers.

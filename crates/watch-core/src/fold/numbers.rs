@@ -1,7 +1,5 @@
 //! Finds the entries of a kind whose numbers stand out.
 
-use super::tokens::MAX_NUMBERS;
-
 /// A position with more values than this is an id or a measurement, and is no longer watched.
 const MAX_VALUES: usize = 8;
 /// A value is odd when at most one entry in this many has it.
@@ -14,19 +12,19 @@ struct CountedValue {
     first_seq: u64,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct Numbers {
     /// The values seen at each position that is still watched.
     watched: Vec<(usize, Vec<CountedValue>)>,
-    started: bool,
 }
 
 impl Numbers {
+    pub(super) fn watching(positions: usize) -> Self {
+        Self { watched: (0..positions).map(|at| (at, Vec::new())).collect() }
+    }
+
     /// Counts an entry's numbers, and tells whether it brings a new value.
     pub(super) fn count(&mut self, numbers: &[u64], seq: u64, times: u64) -> bool {
-        if !std::mem::replace(&mut self.started, true) {
-            self.watched = (0..numbers.len().min(MAX_NUMBERS)).map(|at| (at, Vec::new())).collect();
-        }
         let mut novel = false;
         self.watched.retain_mut(|(at, values)| {
             let hash = numbers.get(*at).copied().unwrap_or_default();

@@ -132,7 +132,8 @@ impl Table {
             return None;
         }
         let kind = Kind { times: 0, heard: 0, ..Kind::of(entry.clone()) };
-        let (template, numbers) = (self.tokens.words.clone(), Numbers::default());
+        let template = self.tokens.words.clone();
+        let numbers = Numbers::watching(self.tokens.numbers.len());
         let row = Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct };
         let id = self.rows.insert(row);
         self.shelves.entry(shelf).or_default().push(id);

@@ -4,7 +4,7 @@ use super::Entry;
 
 /// Later words are hashed into the last one.
 const MAX_WORDS: usize = 48;
-pub(super) const MAX_NUMBERS: usize = 24;
+const MAX_NUMBERS: usize = 24;
 
 /// A word that a template no longer looks at. No real word hashes to it.
 pub(super) const ANY: u64 = 0;

@@ -162,14 +162,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
         if negated {
             self.unwind(base);
         } else {
-            let mut kept = base;
-            for index in base..self.frames.len() {
-                if matches!(self.frames[index], Backtrack::Restore { .. }) {
-                    self.frames.swap(kept, index);
-                    kept += 1;
-                }
-            }
-            self.frames.truncate(kept);
+            let is_choice = |frame: &mut Backtrack| !matches!(frame, Backtrack::Restore { .. });
+            self.frames.extract_if(base.., is_choice).for_each(drop);
         }
         Ok(matched != negated)
     }

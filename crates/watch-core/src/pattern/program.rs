@@ -72,32 +72,29 @@ impl Program {
         let slots = groups * SLOTS_PER_GROUP;
         let mut program = Self { instructions: Vec::new(), slots, one_start: has_one_start(tree) };
         program.emit(tree, false)?;
-        program.push(Instruction::Match)?;
+        program.push(Instruction::Match);
         Ok(program)
     }
 
-    fn push(&mut self, instruction: Instruction) -> Result<usize, String> {
-        if self.instructions.len() == MAX_INSTRUCTIONS {
-            return Err("it is too large to compile; lower its `{n}` counts".into());
-        }
+    fn push(&mut self, instruction: Instruction) {
         self.instructions.push(instruction);
-        Ok(self.instructions.len() - 1)
     }
 
     /// Holds the place of an instruction whose target is not known yet.
-    fn reserve(&mut self) -> Result<usize, String> {
-        self.push(Instruction::Match)
+    fn reserve(&mut self) -> usize {
+        self.push(Instruction::Match);
+        self.instructions.len() - 1
     }
 
     /// Inside a lookbehind, JavaScript matches `backward`, from right to left.
     fn emit(&mut self, node: &Node, backward: bool) -> Result<(), String> {
+        // Every round of a repeat comes through here.
+        if self.instructions.len() > MAX_INSTRUCTIONS {
+            return Err("it is too large to compile; lower its `{n}` counts".into());
+        }
         match node {
-            Node::Set(set) => {
-                self.push(Instruction::One(Chars::new(set)))?;
-            }
-            Node::Edge(edge) => {
-                self.push(Instruction::Edge(*edge))?;
-            }
+            Node::Set(set) => self.push(Instruction::One(Chars::new(set))),
+            Node::Edge(edge) => self.push(Instruction::Edge(*edge)),
             Node::Sequence(nodes) if backward => {
                 nodes.iter().rev().try_for_each(|node| self.emit(node, backward))?;
             }
@@ -107,21 +104,20 @@ impl Program {
                 self.emit_repeat(body, (*min, *max), *greedy, backward)?;
             }
             Node::Capture { group, body } => {
-                self.push(Instruction::Remember(group * SLOTS_PER_GROUP))?;
+                self.push(Instruction::Remember(group * SLOTS_PER_GROUP));
                 self.emit(body, backward)?;
-                self.push(Instruction::CloseGroup(group * SLOTS_PER_GROUP))?;
+                self.push(Instruction::CloseGroup(group * SLOTS_PER_GROUP));
             }
             &Node::Look { behind, negated, ref body } => {
-                let look = self.reserve()?;
+                let look = self.reserve();
                 self.emit(body, behind)?;
-                let after = self.push(Instruction::Match)? + 1;
+                self.push(Instruction::Match);
+                let after = self.instructions.len();
                 self.instructions[look] = Instruction::Look { behind, negated, after };
             }
             &Node::Backreference { group, ignore_case } => {
-                self.push(Instruction::Backreference {
-                    slot: group * SLOTS_PER_GROUP,
-                    ignore_case,
-                })?;
+                let slot = group * SLOTS_PER_GROUP;
+                self.push(Instruction::Backreference { slot, ignore_case });
             }
         }
         Ok(())
@@ -131,9 +127,9 @@ impl Program {
         let Some((last, others)) = branches.split_last() else { return Ok(()) };
         let mut exits = Vec::new();
         for branch in others {
-            let fork = self.reserve()?;
+            let fork = self.reserve();
             self.emit(branch, backward)?;
-            let exit = self.reserve()?;
+            let exit = self.reserve();
             self.instructions[fork] = Instruction::Fork { first: fork + 1, second: exit + 1 };
             exits.push(exit);
         }
@@ -158,17 +154,17 @@ impl Program {
             self.emit_round(body, entered, backward)?;
         }
         if let (Node::Set(set), None, true) = (body, max, greedy) {
-            self.push(Instruction::Run(Chars::new(set)))?;
+            self.push(Instruction::Run(Chars::new(set)));
             return Ok(());
         }
         let mut forks = Vec::new();
         for _ in 0..max.map_or(1, |max| max - min) {
-            forks.push(self.reserve()?);
+            forks.push(self.reserve());
             self.emit_round(body, entered, backward)?;
-            self.push(Instruction::RequireProgress(entered))?;
+            self.push(Instruction::RequireProgress(entered));
         }
         if max.is_none() {
-            self.push(Instruction::Jump(forks[0]))?;
+            self.push(Instruction::Jump(forks[0]));
         }
         let end = self.instructions.len();
         for fork in forks {
@@ -180,16 +176,16 @@ impl Program {
 
     /// Each round of a loop starts with the groups inside it unset.
     fn emit_round(&mut self, body: &Node, entered: usize, backward: bool) -> Result<(), String> {
-        self.push(Instruction::Remember(entered))?;
-        self.clear_groups(body)?;
+        self.push(Instruction::Remember(entered));
+        self.clear_groups(body);
         self.emit(body, backward)
     }
 
-    fn clear_groups(&mut self, node: &Node) -> Result<(), String> {
+    fn clear_groups(&mut self, node: &Node) {
         if let Node::Capture { group, .. } = node {
-            self.push(Instruction::ClearGroup(group * SLOTS_PER_GROUP))?;
+            self.push(Instruction::ClearGroup(group * SLOTS_PER_GROUP));
         }
-        node.children().iter().try_for_each(|child| self.clear_groups(child))
+        node.children().iter().for_each(|child| self.clear_groups(child));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use regex::Regex;
+use regex::regex;
 
 use super::secrets::MASK;
 
@@ -11,12 +11,6 @@ use super::secrets::MASK;
 const PATIENCE: u16 = 12;
 
 static KEY_WORDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
-
-/// Base64 at the end of a line, so that a timestamp or a container's name before it stays.
-static BODY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(^|[\s"'|:])(?:[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9+/]+={1,2})((?:\\[nr]|["'])\S*.*|\s*)$"#)
-        .expect("the pattern is valid")
-});
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct KeyBlock {
@@ -59,9 +53,13 @@ impl KeyBlock {
             return None;
         }
         self.lines_left = self.lines_left.checked_sub(1)?;
-        if BODY.is_match(line) {
+        // Base64 at the end of a line, so that a timestamp or a container's name before it stays.
+        let body = regex!(
+            r#"(^|[\s"'|:])(?:[A-Za-z0-9+/]{24,}={0,2}|[A-Za-z0-9+/]+={1,2})((?:\\[nr]|["'])\S*.*|\s*)$"#
+        );
+        if body.is_match(line) {
             *self = Self { lines_left: PATIENCE, in_body: true, unsure: false };
-            return Some(BODY.replace(line, format!("${{1}}{MASK}${{2}}")).into_owned());
+            return Some(body.replace(line, format!("${{1}}{MASK}${{2}}")).into_owned());
         }
 
         let is_last = !line.is_empty()
