@@ -63,11 +63,11 @@ pub(super) fn system_time(time: Timestamp) -> SystemTime {
 
 /// A log and how far it has been fed.
 pub(super) struct FedLog {
-    pub(super) log: LogReader,
-    pub(super) place: FeedPosition,
+    log: LogReader,
+    place: FeedPosition,
 }
 
-pub(super) struct FeedPosition {
+struct FeedPosition {
     stream: u64,
     timing: Timing,
     /// The latest time read, which a line without one shares.
@@ -127,7 +127,8 @@ pub(super) struct Feed {
     pub(super) replay: Replay,
     /// Empty if unheard lines matter too, as they do to `--silence`.
     scouts: Vec<Scout>,
-    clock: Timestamp,
+    /// The time of the latest line so far.
+    pub(super) clock: Timestamp,
     pub(super) ran_backwards: bool,
 }
 
@@ -171,10 +172,8 @@ impl Feed {
         level: usize,
     ) {
         while length > 0 {
-            let piece = match self.scouts.get(level) {
-                Some(_) => piece(&block[..length], PIECE_BYTES[level]),
-                None => piece(&block[..length], 0),
-            };
+            let bytes = if level < self.scouts.len() { PIECE_BYTES[level] } else { 0 };
+            let piece = piece(&block[..length], bytes);
             match self.scouts.get_mut(level).map(|scout| scout.hears(piece)) {
                 Some(false) if self.replay.is_idle() => {
                     place.latest = place.timing.pass(piece).or(place.latest);
@@ -207,10 +206,5 @@ impl Feed {
         self.clock = self.clock.max(input.place.latest.unwrap_or(self.clock));
         self.replay.advance_to(system_time(self.clock));
         self.replay.handle_close(input.place.stream);
-    }
-
-    /// The time of the latest line so far.
-    pub(super) fn clock(&self) -> Timestamp {
-        self.clock
     }
 }

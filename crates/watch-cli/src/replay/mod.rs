@@ -41,27 +41,27 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
 
     let has_cooldown = spec.cooldown.is_some() || spec.auto == Some(true);
     let other_cooldown = (!has_cooldown).then_some(TRIED_COOLDOWN);
-    let compares = !args.json && spec.overflow != Overflow::Queue;
-    if compares {
+    let mut report = CostReport::default();
+    if !args.json && spec.overflow != Overflow::Queue {
+        report.other_cost = Some(Cost::default());
         replay.compare_with_cooldown(other_cooldown);
     }
     let mut feed = Feed::new(replay, start);
-    let mut tally = CostTally::default();
     while !feed.replay.has_settled() && step(&mut feed, &mut inputs, args.pace.is_some())? {
-        tally.take_wakes(&mut feed.replay, args.json).await?;
+        take_wakes(&mut feed.replay, &mut report, args.json).await?;
     }
     feed.replay.finish();
-    tally.take_wakes(&mut feed.replay, args.json).await?;
+    take_wakes(&mut feed.replay, &mut report, args.json).await?;
     drop(inputs);
     progress.finish_and_clear();
 
     if feed.ran_backwards {
         tell("the log's time runs backwards in places; those lines count as coming at once");
     }
-    let length = feed.clock().duration_since(start).unsigned_abs();
+    let length = feed.clock.duration_since(start).unsigned_abs();
     let (lines, heard) = feed.replay.lines();
     if args.json {
-        let Cost { wakes, bytes } = tally.cost;
+        let Cost { wakes, bytes } = report.cost;
         return print_event(&ReplayEvent::Summary {
             lines,
             heard,
@@ -71,8 +71,7 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
         })
         .await;
     }
-    let other = compares.then_some((other_cooldown, tally.other_cost));
-    print(tally.report.text(LogExtent { start, length, lines, heard }, tally.cost, other)).await
+    print(report.text(LogExtent { start, length, lines, heard }, other_cooldown)).await
 }
 
 /// Shows only on a terminal, and not among JSON that goes to the same one.
@@ -130,31 +129,25 @@ fn step(feed: &mut Feed, inputs: &mut Vec<FedLog>, is_paced: bool) -> Result<boo
     Ok(candidates > 0)
 }
 
-#[derive(Default)]
-struct CostTally {
-    cost: Cost,
-    /// With another cooldown.
-    other_cost: Cost,
-    report: CostReport,
-}
-
-impl CostTally {
-    async fn take_wakes(&mut self, replay: &mut Replay, json: bool) -> Result<(), Failure> {
-        while let Some(wake) = replay.poll_wake() {
-            let time = Timestamp::try_from(wake.time).unwrap_or(Timestamp::MAX);
-            self.cost.add(&wake);
-            if json {
-                print_event(&ReplayEvent::Wake { time: format!("{time:.3}"), text: &wake.text })
-                    .await?;
-            } else {
-                self.report.add(time, &wake);
-            }
+async fn take_wakes(
+    replay: &mut Replay,
+    report: &mut CostReport,
+    json: bool,
+) -> Result<(), Failure> {
+    while let Some(wake) = replay.poll_wake() {
+        let time = Timestamp::try_from(wake.time).unwrap_or(Timestamp::MAX);
+        report.cost.add(&wake);
+        if json {
+            print_event(&ReplayEvent::Wake { time: format!("{time:.3}"), text: &wake.text })
+                .await?;
+        } else {
+            report.add(time, &wake);
         }
-        while let Some(wake) = replay.poll_compared_wake() {
-            self.other_cost.add(&wake);
-        }
-        Ok(())
     }
+    while let Some(wake) = replay.poll_compared_wake() {
+        report.other_cost.get_or_insert_default().add(&wake);
+    }
+    Ok(())
 }
 
 async fn print_event(event: &ReplayEvent<'_>) -> Result<(), Failure> {

@@ -54,6 +54,9 @@ pub(super) struct LogExtent {
 
 #[derive(Debug, Default)]
 pub(super) struct CostReport {
+    pub(super) cost: Cost,
+    /// With another cooldown, if that is worked out.
+    pub(super) other_cost: Option<Cost>,
     by_hour: [u64; 24],
     kinds: KnownKinds<KindCost>,
 }
@@ -62,16 +65,13 @@ impl CostReport {
     pub(super) fn add(&mut self, time: Timestamp, wake: &ReplayedWake) {
         self.by_hour[time.as_second().rem_euclid(86_400) as usize / 3600] += 1;
         let mut shown = BTreeSet::new();
-        if let Some((notice, rendered)) = &wake.notice {
-            for example in notice.shown(rendered) {
-                if let Some(known) = self.kinds.recognize(example) {
-                    shown.insert(known.id);
-                } else if self.kinds.len() < MAX_KINDS {
-                    let new = || KindCost { line: one_line(example.line(), 100), wakes: 0 };
-                    shown.insert(
-                        self.kinds.learn(example, new, |kind, other| kind.wakes += other.wakes),
-                    );
-                }
+        for example in wake.notice.iter().flat_map(|(notice, rendered)| notice.shown(rendered)) {
+            if let Some(known) = self.kinds.recognize(example) {
+                shown.insert(known.id);
+            } else if self.kinds.len() < MAX_KINDS {
+                let new = || KindCost { line: one_line(example.line(), 100), wakes: 0 };
+                let merge = |kind: &mut KindCost, other: KindCost| kind.wakes += other.wakes;
+                shown.insert(self.kinds.learn(example, new, merge));
             }
         }
         for id in shown {
@@ -82,13 +82,9 @@ impl CostReport {
         self.kinds.take_changed();
     }
 
-    /// `other` is the cost with that cooldown, or without the one that was asked for.
-    pub(super) fn text(
-        &self,
-        extent: LogExtent,
-        cost: Cost,
-        other: Option<(Option<Duration>, Cost)>,
-    ) -> String {
+    /// `tried` is the cooldown of the other cost. Without one, that is the cost with none.
+    pub(super) fn text(&self, extent: LogExtent, tried: Option<Duration>) -> String {
+        let cost = self.cost;
         let LogExtent { start, length, lines, heard } = extent;
         let mut text = vec![
             format!(
@@ -119,20 +115,15 @@ impl CostReport {
         for kind in kinds.into_iter().take(COSTLIEST) {
             text.push(format!("{:>7}  {}", grouped(kind.wakes), kind.line));
         }
-        match other {
-            Some((Some(cooldown), cooled)) => {
-                let saved = cost.wakes.saturating_sub(cooled.wakes) * 100 / cost.wakes;
-                let cooldown = format_duration(cooldown);
-                text.push(format!(
-                    "\n--cooldown {cooldown} would save {saved}%, leaving {}",
-                    cooled.describe()
-                ));
+        let Some(other) = self.other_cost else { return text.join("\n") };
+        let (saved, left) =
+            (cost.wakes.saturating_sub(other.wakes) * 100 / cost.wakes, other.describe());
+        text.push(match tried.map(format_duration) {
+            Some(cooldown) => {
+                format!("\n--cooldown {cooldown} would save {saved}%, leaving {left}")
             }
-            Some((None, uncooled)) => {
-                text.push(format!("\nwithout --cooldown: {}", uncooled.describe()))
-            }
-            None => {}
-        }
+            None => format!("\nwithout --cooldown: {left}"),
+        });
         text.join("\n")
     }
 
