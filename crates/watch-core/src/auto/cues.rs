@@ -1,5 +1,7 @@
 //! The wording by which a tool says where a run stands. Its failures are judged in `reason`.
 
+use std::sync::LazyLock;
+
 use crate::event::envelope;
 use crate::level::LogLevel;
 use crate::reason::{Blame, Wording, any_of, blame, is_failing_verdict, is_routine};
@@ -155,12 +157,22 @@ static PROMPT: Wording = any_of![r"\w.*: *$", r"(^|\w)>+ *$", r"^\(\w+\) $"];
 /// A question that has its choices on the lines below it.
 static MENU: Wording = any_of![r"^(\?|(?u:◆)) +\w"];
 
+/// Most lines have no cue, and one search shows that.
+static ANY_CUE: Wording = Wording(LazyLock::new(|| {
+    let passes = [&COUNTED, &CLEAN, &ONE_WORD, &BUILT, &PART, &DONE];
+    let others = [&OWN_ADDRESS, &UP_IN_WORDS, &WAITING, &CHANGE, &RESTART];
+    Wording::union(&[&passes[..], &others].concat())
+}));
+
 impl Cues {
     pub(super) fn of(line: &str, blame: Blame) -> Self {
         if line.len() > MAX_CUE_BYTES {
             return Self::default();
         }
         let bytes = line.as_bytes();
+        if blame < Blame::Failure && !ANY_CUE.is_in(bytes) {
+            return Self { is_next_step: NEXT_STEP.is_in(bytes), ..Self::default() };
+        }
         let is_waiting = WAITING.is_in(bytes);
         // A service's records count all sorts of things, and none of them ends a run.
         let may_be_verdict = || is_waiting || !is_record(line);
@@ -234,7 +246,7 @@ pub(super) fn may_be_mended(line: &str) -> bool {
 
 /// The package of which `line` is the verdict.
 pub(super) fn judged_part(line: &str) -> Option<&str> {
-    line.split_whitespace().nth(1).filter(|_| PART.is_in(line.as_bytes()))
+    PART.is_in(line.as_bytes()).then(|| line.split_whitespace().nth(1))?
 }
 
 /// Whether a line shows that its run has further to go.

@@ -3,6 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::event::envelope;
+use crate::notice::substance;
 use crate::reason::{Wording, any_of};
 
 /// What differs from run to run by itself: times, durations, addresses and ids of processes.
@@ -23,7 +24,7 @@ static EXCERPT: Wording = any_of![r"^[ >]*\d* *(\||(?u:│))"];
 static NOT_A_NUMBER: Wording = any_of![r"(?i)[=: ]-?(nan|inf)\b"];
 
 fn without_incidentals(line: &str) -> Vec<u8> {
-    INCIDENTAL.blanked_out(envelope::open(line).body.trim_ascii().as_bytes()).into_owned()
+    INCIDENTAL.blanked_out(substance(line).as_bytes()).into_owned()
 }
 
 /// The same for a line that would tell its reader nothing more, whatever its envelope.

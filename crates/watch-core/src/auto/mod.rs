@@ -28,10 +28,10 @@ use run::{QUIET, Run};
 use stall::Habit;
 use told::{RunEvidence, ToldFailures};
 
-/// A verdict stands at the end of what a tool has written, so only this much of a block is read
-/// for cues. That keeps a flood fast.
-const CUE_BYTES: usize = 8 * 1024;
-const CUE_BYTES_FOR_PASSES: usize = 1024;
+/// A larger block is part of a flood. To keep that fast only its end is read for cues, since a
+/// verdict stands at the end of what a tool has written.
+const FLOOD_BYTES: usize = 16 * 1024;
+const END_BYTES: usize = 2048;
 /// A server's failure waits this long for the lines and the exit that may follow it,
 const SETTLING: Duration = Duration::from_millis(250);
 /// and no longer than this while more keep coming.
@@ -142,9 +142,8 @@ impl Observer {
         self.conclude_if_overdue(now, quoting);
         let is_after_silence = self.habit.silence(now) >= QUIET;
         self.habit.note_output(now);
-        let is_for_passes = self.attention == Attention::Passes;
-        let reach = if is_for_passes { CUE_BYTES_FOR_PASSES } else { CUE_BYTES };
-        let newest = whole_lines_within(text, reach);
+        let newest =
+            if text.len() > FLOOD_BYTES { whole_lines_within(text, END_BYTES) } else { text };
         self.outlives_runs |= is_after_silence && cues::has_change(newest);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
         if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {

@@ -94,7 +94,7 @@ impl Run {
         }
         self.is_waiting = cues.is_waiting || (self.is_waiting && !cues.is_next_step);
         self.has_failing_verdict |= cues.is_failing_verdict;
-        self.is_under_way = cues::is_under_way(line);
+        self.is_under_way = self.failures.is_some() && cues::is_under_way(line);
         self.follow_pass(line, cues);
         if let Some(up) = cues.up
             && self.up.as_ref().is_none_or(|known| known.up == Up::InWords || known.is_in_doubt)

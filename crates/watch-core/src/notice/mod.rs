@@ -18,6 +18,7 @@ pub(crate) use frames::LatestFrames;
 pub use numbered::NoticeBuilder;
 pub(crate) use outcome::RunOutcome;
 pub use render::Heading;
+pub(crate) use repeated::substance;
 pub use repeated::unshown_lines;
 pub use select::Rendered;
 

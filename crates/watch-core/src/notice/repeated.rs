@@ -71,6 +71,11 @@ impl Substance {
     }
 }
 
+/// What a line says, without its envelopes, markers and padding.
+pub(crate) fn substance(line: &str) -> String {
+    Substance::of(line).text
+}
+
 fn is_rule(word: &str) -> bool {
     let is_ruling = |character: char| "=-_*.#─━⎯".contains(character);
     word.len() >= 3 && word.chars().all(is_ruling)

@@ -24,6 +24,11 @@ impl Wording {
         builder.unicode(false).multi_line(true).build().expect("the patterns are valid")
     }
 
+    /// One search for all that any of `wordings` finds.
+    pub(crate) fn union(wordings: &[&Self]) -> Regex {
+        Self::compile(&wordings.iter().map(|wording| wording.0.as_str()).collect::<Vec<_>>())
+    }
+
     pub(crate) fn is_in(&self, text: &[u8]) -> bool {
         self.0.is_match(text)
     }
