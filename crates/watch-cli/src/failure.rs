@@ -1,6 +1,6 @@
 //! How a command ends when it does not succeed.
 
-use watch_daemon::ClientError;
+use watch_daemon::{Error, ErrorCode};
 use watch_jobs::{Audience, spell};
 
 pub(crate) const FAILED: u8 = 1;
@@ -42,17 +42,11 @@ impl From<watch_jobs::Refusal> for Failure {
     }
 }
 
-impl From<watch_daemon::Error> for Failure {
-    fn from(error: watch_daemon::Error) -> Self {
-        Self::refused(error)
-    }
-}
-
-impl From<ClientError> for Failure {
-    fn from(error: ClientError) -> Self {
-        let status = match &error {
-            ClientError::Failed { code, .. } if code == "timeout" => TIMED_OUT,
-            ClientError::Failed { code, .. } if code == "refused" => REFUSED,
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error.code {
+            ErrorCode::Timeout => TIMED_OUT,
+            ErrorCode::Refused => REFUSED,
             _ => FAILED,
         };
         Self::new(status, error)

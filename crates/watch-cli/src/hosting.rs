@@ -5,7 +5,7 @@ use watch_daemon::{Place, Profile, Review};
 use crate::amounts;
 use crate::args::{ProfileChoice, ServerLimits};
 use crate::console::{print, tell};
-use crate::failure::{FAILED, Failure};
+use crate::failure::Failure;
 use crate::signals::interruption;
 
 fn load(choice: &ProfileChoice) -> Result<Profile, Failure> {
@@ -19,10 +19,8 @@ pub(crate) async fn daemon(choice: &ProfileChoice, new_session: bool) -> Result<
         // It serves every project, also if a watched command has started it.
         watch_sources::leave_lineage();
     }
-    let ran =
-        watch_daemon::run(load(choice)?, std::env::current_exe().ok(), std::io::stdout()).await;
     // A service manager starts it again after a failure, but not after a refusal.
-    ran.map_err(|error| if error.may_pass() { Failure::new(FAILED, error) } else { error.into() })
+    Ok(watch_daemon::run(load(choice)?, std::env::current_exe().ok(), std::io::stdout()).await?)
 }
 
 pub(crate) async fn serve(limits: &ServerLimits) -> Result<(), Failure> {

@@ -87,11 +87,11 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
 }
 
 fn catch(kind: SignalKind) -> Result<unix::Signal, Error> {
-    unix::signal(kind).map_err(|error| Error::passing(format!("cannot handle signals: {error}")))
+    unix::signal(kind).map_err(|error| Error::failed(format!("cannot handle signals: {error}")))
 }
 
 fn check_saved(registry: &LocalRegistry) -> Result<(), Error> {
-    registry.health().store_error.map_or(Ok(()), |error| Err(Error::passing(error)))
+    registry.health().store_error.map_or(Ok(()), |error| Err(Error::failed(error)))
 }
 
 /// Without its files the daemon is out of reach, saves into nothing and keeps out no second one.
@@ -103,7 +103,7 @@ fn report_removal(host: &DaemonHost, gone: &std::path::Path) -> Error {
     );
     host.journal.failure(&text);
     host.troubles.raise(Trouble::new(TroubleKind::Store, &text));
-    Error::passing(text)
+    Error::failed(text)
 }
 
 /// Keeps the profile in force.
@@ -116,8 +116,7 @@ struct Supervisor {
 impl Supervisor {
     /// Opens the store and arms what it and the profile hold.
     async fn boot(profile: Profile, journal: Journal) -> Result<(Self, JoinSet<()>), Error> {
-        let registry = LocalRegistry::new(profile.limits)
-            .map_err(|refusal| Error::refused(refusal.to_string()))?;
+        let registry = LocalRegistry::new(profile.limits)?;
         store::attach(&profile.place.store(), &registry)?;
         write_dsh_patch(&profile)?;
         let history = HistoryFile::new(&profile.place, journal.clone());
@@ -180,8 +179,7 @@ impl Supervisor {
         let profile = Profile::load(&before.place, before.acp_override.as_deref())?;
         profile.review()?;
         write_dsh_patch(&profile)?;
-        let limited = self.host.registry.set_limits(profile.limits);
-        limited.map_err(|refusal| Error::refused(refusal.to_string()))?;
+        self.host.registry.set_limits(profile.limits)?;
         let failures = self.watches.reload(&profile, &before).await;
         self.host.profiles.send_replace(Arc::new(profile));
         Ok(failures)
@@ -192,5 +190,5 @@ fn write_dsh_patch(profile: &Profile) -> Result<(), Error> {
     let Some(patch) = &profile.dsh_patch else { return Ok(()) };
     let path = profile.dsh_patch_path();
     std::fs::write(&path, patch)
-        .map_err(|error| Error::passing(format!("cannot write {}: {error}", path.display())))
+        .map_err(|error| Error::failed(format!("cannot write {}: {error}", path.display())))
 }

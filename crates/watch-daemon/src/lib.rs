@@ -44,9 +44,9 @@ mod store;
 mod suggestions;
 mod troubles;
 
-pub use control::{Client, ClientError, serve, wire};
+pub use control::{Client, serve, wire};
 pub use daemon::run;
-pub use error::Error;
+pub use error::{Error, ErrorCode};
 pub use history::read_history;
 pub use place::Place;
 pub use profile::{Agent, Permissions, Profile, Review};

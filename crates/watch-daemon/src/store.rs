@@ -65,8 +65,7 @@ pub(crate) fn attach(path: &Path, registry: &LocalRegistry) -> Result<(), Error>
         registry.attach(store, records).map_err(|error| Problem::Damaged(error.to_string()))
     };
     load().map_err(|problem| {
-        let error =
-            if let Problem::Unusable(_) = problem { Error::passing } else { Error::refused };
+        let error = if let Problem::Unusable(_) = problem { Error::failed } else { Error::refused };
         error(format!("the store {} {problem}", path.display()))
     })
 }

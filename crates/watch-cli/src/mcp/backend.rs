@@ -11,7 +11,7 @@ use watch_daemon::protocol::{
     Busy, GetStatus, Jobs, Kill, List, MuteJobs, PROVENANCE, Pushed, ReadyOutcome, Subscribe,
     UnmuteJobs,
 };
-use watch_daemon::{Client, ClientError};
+use watch_daemon::{Client, Error};
 use watch_jobs::{Audience, ConsumedAnswer, Limits, SentAnswers, Span, spell};
 
 use super::reading::{Caller, MAX_ANSWER_BYTES, ReadResult, SCRIPT_PATIENCE, output, tail, wait};
@@ -104,7 +104,7 @@ impl Backend {
             *client =
                 Some(Arc::new(daemon.connect(true).await.map_err(|failure| failure.message)?));
         }
-        client.clone().ok_or_else(|| ClientError::Closed.to_string())
+        client.clone().ok_or_else(|| Error::closed().to_string())
     }
 
     pub(super) async fn shut_down(&self) {
@@ -174,10 +174,10 @@ impl Backend {
     async fn consume(
         &self,
         backlog: Option<String>,
-        read: impl Future<Output = Result<ReadResult, ClientError>>,
+        read: impl Future<Output = Result<ReadResult, Error>>,
         caller: &Caller,
         was_left_behind: impl Fn() -> bool,
-    ) -> Result<String, ClientError> {
+    ) -> Result<String, Error> {
         let began = Instant::now();
         let owed = self.answers.lock().await.poll_redelivery(backlog.as_deref());
         let text = match owed {

@@ -22,6 +22,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
+use watch_daemon::ErrorCode;
 use watch_daemon::protocol::Subscribe;
 
 use crate::args::Mcp;
@@ -77,8 +78,8 @@ pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
 async fn push_wakes(backend: Arc<Backend>, peer: Peer<RoleServer>) {
     loop {
         if let Ok(client) = backend.client().await {
-            if let Err(error @ watch_daemon::ClientError::Failed { .. }) =
-                client.send(&Subscribe::default()).await
+            if let Err(error) = client.send(&Subscribe::default()).await
+                && error.code != ErrorCode::Closed
             {
                 return tell(&format!("--channel pushes nothing: {error}"));
             }

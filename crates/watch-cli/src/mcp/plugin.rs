@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use tokio::io::{stdin, stdout};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use watch_daemon::Client;
 use watch_daemon::protocol::{Busy, Idle, OperatorSpoke, Read};
-use watch_daemon::wire::{self, Answer, Fault, FrameHandler, Handled};
+use watch_daemon::wire::{self, Answer, FrameHandler, Handled};
+use watch_daemon::{Client, Error};
 
 use super::backend::{Backend, BackendOptions, next_wake};
 use super::reading::Caller;
@@ -89,7 +89,7 @@ impl FrameHandler for ToolServer {
             }
             ToolOp::OperatorSpoke => self.client.send(&OperatorSpoke {}).await.map(drop),
         };
-        reported.map(|()| Some(json!({}))).map_err(Fault::refused)
+        reported.map(|()| Some(json!({})))
     }
 
     async fn next_frames(&mut self) -> Vec<Value> {
@@ -117,7 +117,7 @@ impl ToolServer {
         let backend = self.backend.clone();
         self.calls.spawn(async move {
             let answer = backend.call(&tool, arguments, &caller).await;
-            (id, answer.map(|text| json!({"text": text})).map_err(Fault::refused))
+            (id, answer.map(|text| json!({"text": text})).map_err(Error::refused))
         });
     }
 }

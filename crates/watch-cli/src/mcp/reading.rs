@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use watch_daemon::protocol::{GetOutput, List, ListedJob, Read, Wait};
-use watch_daemon::{Client, ClientError};
+use watch_daemon::{Client, Error, ErrorCode};
 use watch_jobs::{JobInfo, Status};
 
 use crate::remote::texts;
@@ -51,7 +51,7 @@ pub(super) async fn output(
     wait: bool,
     timeout_ms: Option<u64>,
     caller: &Caller,
-) -> Result<ReadResult, ClientError> {
+) -> Result<ReadResult, Error> {
     let read = async |wait| {
         let request = GetOutput {
             wait,
@@ -61,7 +61,7 @@ pub(super) async fn output(
         client.send_until(&request, caller.cancellation.cancelled()).await
     };
     let answer = match read(wait).await {
-        Err(ClientError::Failed { code, .. }) if code == "timeout" => read(false).await?,
+        Err(Error { code: ErrorCode::Timeout, .. }) => read(false).await?,
         answer => answer?,
     };
     let text = texts::output(&answer);
@@ -72,7 +72,7 @@ fn bounded_output(job: &str) -> GetOutput {
     GetOutput { job: job.to_owned(), max_bytes: Some(MAX_ANSWER_BYTES), ..GetOutput::default() }
 }
 
-pub(super) async fn tail(client: &Client, job: &str, count: usize) -> Result<String, ClientError> {
+pub(super) async fn tail(client: &Client, job: &str, count: usize) -> Result<String, Error> {
     let request = GetOutput { tail: Some(count), ..bounded_output(job) };
     Ok(texts::output(&client.send(&request).await?))
 }
@@ -103,7 +103,7 @@ pub(super) async fn wait(
     timeout_ms: Option<u64>,
     caller: &Caller,
     superseded: &CancellationToken,
-) -> Result<ReadResult, ClientError> {
+) -> Result<ReadResult, Error> {
     let request = Wait { job, by_model: true, timeout_ms: Some(caller.timeout_ms(timeout_ms)) };
     let gave_up = AtomicBool::new(false);
     let give_up = async {
@@ -116,7 +116,7 @@ pub(super) async fn wait(
         return Ok(ReadResult::Nothing("(no wake: a newer call has taken over)".to_owned()));
     }
     let wake = match answer {
-        Err(ClientError::Failed { code, message }) if code == "timeout" => {
+        Err(Error { code: ErrorCode::Timeout, message }) => {
             let next = if caller.is_woken {
                 "end your turn, and you will be woken"
             } else {

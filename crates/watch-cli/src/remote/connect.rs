@@ -1,6 +1,6 @@
 //! Reaches a daemon, and starts the default one when that is wanted.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 use watch_daemon::protocol::Cancel;
-use watch_daemon::{Client, ClientError, Place};
+use watch_daemon::{Client, ErrorCode, Place};
 
 use crate::args::DaemonAddress;
 use crate::failure::{Failure, TIMED_OUT};
@@ -44,25 +44,22 @@ impl Daemon {
 
     /// With `may_start`, the default daemon is started if it does not run.
     pub(crate) async fn connect(&self, may_start: bool) -> Result<Client, Failure> {
-        match self.try_connect().await {
-            Ok(client) => Ok(client),
-            Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(frozen(PROBE_TIMEOUT)),
-            Err(error)
-                if !matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused
-                ) =>
-            {
-                Err(Failure::refused(format!("cannot reach the daemon: {error}")))
-            }
-            Err(_) if may_start && self.is_default() => self
+        let error = match self.try_connect().await {
+            Ok(client) => return Ok(client),
+            Err(error) => error,
+        };
+        let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
+        match error.kind() {
+            ErrorKind::TimedOut => Err(frozen(PROBE_TIMEOUT)),
+            _ if !is_absent => Err(Failure::refused(format!("cannot reach the daemon: {error}"))),
+            _ if may_start && self.is_default() => self
                 .start()
                 .await
                 .map_err(|error| Failure::refused(format!("cannot start the daemon: {error}"))),
-            Err(_) if self.is_default() => Err(Failure::refused(
+            _ if self.is_default() => Err(Failure::refused(
                 "the default daemon is not running; `watch arm --detach` or `watch daemon` starts it",
             )),
-            Err(_) => Err(Failure::refused(format!(
+            _ => Err(Failure::refused(format!(
                 "no daemon is running for this profile; start one with `watch daemon --profile {}`",
                 self.place.name()
             ))),
@@ -73,9 +70,11 @@ impl Daemon {
     async fn try_connect(&self) -> io::Result<Client> {
         let client = Client::connect(&self.place, self.owner.as_deref()).await?;
         match tokio::time::timeout(PROBE_TIMEOUT, client.send(&Cancel::default())).await {
-            Ok(Err(ClientError::Closed)) => Err(io::ErrorKind::ConnectionRefused.into()),
+            Ok(Err(error)) if error.code == ErrorCode::Closed => {
+                Err(ErrorKind::ConnectionRefused.into())
+            }
             Ok(_) => Ok(client),
-            Err(_) => Err(io::ErrorKind::TimedOut.into()),
+            Err(_) => Err(ErrorKind::TimedOut.into()),
         }
     }
 

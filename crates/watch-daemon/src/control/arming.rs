@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use watch_jobs::{NatsUrl, Request, Settlement, Status, spell};
 
 use super::service::Service;
-use super::wire::Fault;
+use crate::Error;
 use crate::descriptors;
 use crate::protocol::{Arm, Armed, Done};
 
 const MAX_OWNER_BYTES: usize = 4096;
 
 impl Service {
-    pub(super) fn check(&self, owner: &str, arming: Arm) -> Result<Done, Fault> {
+    pub(super) fn check(&self, owner: &str, arming: Arm) -> Result<Done, Error> {
         self.registry.check(&self.request(owner, arming)?)?;
         Ok(Done {})
     }
 
-    pub(super) async fn arm(&self, owner: &str, arming: Arm) -> Result<Armed, Fault> {
+    pub(super) async fn arm(&self, owner: &str, arming: Arm) -> Result<Armed, Error> {
         let is_by_model = arming.by_model && !arming.standing;
         let request = self.request(owner, arming)?;
         // A command may need what its forerunner holds, such as a port. A file needs no gap.
@@ -66,7 +66,7 @@ impl Service {
     }
 
     /// Ends the job that gives way. What it has heard must not pass for the new run's.
-    async fn replace(&self, request: &Request) -> Result<(), Fault> {
+    async fn replace(&self, request: &Request) -> Result<(), Error> {
         let Some(old) = &request.replaces else { return Ok(()) };
         self.registry.suspend(Some(old)).await;
         if self.registry.with_hub(|hub| hub.holds(&request.owner, old)) {
@@ -77,9 +77,9 @@ impl Service {
         Ok(())
     }
 
-    fn request(&self, owner: &str, arming: Arm) -> Result<Request, Fault> {
+    fn request(&self, owner: &str, arming: Arm) -> Result<Request, Error> {
         if owner.len() > MAX_OWNER_BYTES {
-            return Err(Fault::refused(format!(
+            return Err(Error::refused(format!(
                 "the owner's name is over {MAX_OWNER_BYTES} bytes; shorten it"
             )));
         }
@@ -97,12 +97,12 @@ impl Service {
         request.save_every = profile.as_ref().map(|profile| profile.flush_interval);
         if arming.by_model {
             if request.spec.listen.is_some() || request.spec.secret_file.is_some() {
-                return Err(Fault::refused(
+                return Err(Error::refused(
                     "a model cannot open a port; ask the operator to add it to the profile",
                 ));
             }
             if request.spec.nats.is_some() {
-                return Err(Fault::refused(
+                return Err(Error::refused(
                     "a model cannot arm a NATS subject; ask the operator to add it to the profile",
                 ));
             }
@@ -112,7 +112,7 @@ impl Service {
             profile.as_ref().and_then(|profile| profile.agent.as_ref()).filter(|_| arming.by_model)
         {
             if request.spec.command.is_some() && !agent.allow_commands {
-                return Err(Fault::refused(
+                return Err(Error::refused(
                     "this profile does not let its agent arm commands; watch a file, or ask the operator to set `allow_commands`",
                 ));
             }
@@ -128,11 +128,11 @@ impl Service {
         Ok(request)
     }
 
-    fn job_to_replace(&self, owner: &str, label: &str) -> Result<Option<String>, Fault> {
+    fn job_to_replace(&self, owner: &str, label: &str) -> Result<Option<String>, Error> {
         let mut namesakes = self.registry.list(Some(owner));
         namesakes.retain(|job| job.settlement.is_none() && job.info.label == label);
         if let Some(standing) = namesakes.iter().find(|job| job.key.is_some()) {
-            return Err(Fault::refused(format!(
+            return Err(Error::refused(format!(
                 "{label:?} is the label of the standing watch {}, which is armed already; choose \
                  another `label`",
                 standing.info.id

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -11,34 +12,12 @@ use watch_jobs::{Limits, LocalRegistry, Refusal};
 
 use super::service::Service;
 use super::{connection, socket, wire};
-use crate::Place;
 use crate::protocol::{ControlRequest, Pushed};
+use crate::{Error, ErrorCode, Place};
 
 /// Room for the largest backlog or wake, escaped.
 const MAX_ANSWER_BYTES: usize = 1 << 30;
 const WAITING_WAKES: usize = 64;
-
-/// Why a request has no answer.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum ClientError {
-    /// The server answered with an error.
-    #[error("{message}")]
-    Failed {
-        /// Such as `refused` or `timeout`.
-        code: String,
-        /// The cause and the fix.
-        message: String,
-    },
-    /// The connection ended first.
-    #[error("the daemon closed the connection; it may have stopped")]
-    Closed,
-}
-
-impl ClientError {
-    fn failed(code: &str, message: impl ToString) -> Self {
-        Self::Failed { code: code.to_owned(), message: message.to_string() }
-    }
-}
 
 type Outgoing = (Value, Option<oneshot::Sender<Value>>);
 
@@ -85,7 +64,7 @@ impl Client {
     }
 
     /// Sends a request and returns its answer. Dropping the future cancels a request that blocks.
-    pub async fn send<R: ControlRequest>(&self, request: &R) -> Result<R::Answer, ClientError> {
+    pub async fn send<R: ControlRequest>(&self, request: &R) -> Result<R::Answer, Error> {
         self.send_until(request, std::future::pending()).await
     }
 
@@ -95,14 +74,13 @@ impl Client {
         &self,
         request: &R,
         give_up: impl Future<Output = ()>,
-    ) -> Result<R::Answer, ClientError> {
-        let mut frame = serde_json::to_value(request).map_err(|error| {
-            ClientError::failed("refused", format!("{error}; a daemon needs paths in UTF-8"))
-        })?;
+    ) -> Result<R::Answer, Error> {
+        let mut frame = serde_json::to_value(request)
+            .map_err(|error| Error::refused(format!("{error}; a daemon needs paths in UTF-8")))?;
         frame["op"] = R::OP.into();
         serde_json::from_value(self.exchange(frame, give_up).await?).map_err(|error| {
             let message = format!("the answer to `{}` is unreadable ({error})", R::OP);
-            ClientError::failed("version", message + "; restart the daemon")
+            Error::new(ErrorCode::Version, message + "; restart the daemon")
         })
     }
 
@@ -110,19 +88,16 @@ impl Client {
         &self,
         mut request: Value,
         give_up: impl Future<Output = ()>,
-    ) -> Result<Value, ClientError> {
+    ) -> Result<Value, Error> {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed);
         request["v"] = wire::VERSION.into();
         request["id"] = id.into();
         request["owner"] = self.owner.clone().into();
         if request.to_string().len() > wire::MAX_REQUEST_BYTES {
-            return Err(ClientError::failed(
-                "refused",
-                "the request is longer than 1 MiB; shorten it",
-            ));
+            return Err(Error::refused("the request is longer than 1 MiB; shorten it"));
         }
         let (answer, mut answered) = oneshot::channel();
-        self.requests.send((request, Some(answer))).map_err(|_| ClientError::Closed)?;
+        self.requests.send((request, Some(answer))).map_err(|_| Error::closed())?;
         let mut cancel = CancelOnDrop(Some((&self.requests, id)));
         let frame = tokio::select! {
             biased;
@@ -135,12 +110,10 @@ impl Client {
                 answered.await
             }
         };
-        let mut frame = frame.map_err(|_| ClientError::Closed)?;
-        match frame["error"]["code"].as_str() {
-            Some(code) => {
-                Err(ClientError::failed(code, frame["error"]["message"].as_str().unwrap_or(code)))
-            }
-            None => Ok(frame["ok"].take()),
+        let mut frame = frame.map_err(|_| Error::closed())?;
+        match Error::deserialize(&frame["error"]) {
+            Ok(error) => Err(error),
+            Err(_) => Ok(frame["ok"].take()),
         }
     }
 

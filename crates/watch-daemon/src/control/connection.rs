@@ -94,12 +94,12 @@ impl FrameHandler for ClientConnection {
                 return self
                     .arm(id, &owner, arm)
                     .await
-                    .map_err(|fault| fault.spelled_for(audience));
+                    .map_err(|error| error.spelled_for(audience));
             }
             Op::Check(Check(arm)) => {
                 let audience = arm.audience();
                 encode::<Check>(
-                    service.check(&owner, arm).map_err(|fault| fault.spelled_for(audience))?,
+                    service.check(&owner, arm).map_err(|error| error.spelled_for(audience))?,
                 )
             }
             Op::List(list) => encode::<List>(service.list((!list.all).then_some(&owner))),

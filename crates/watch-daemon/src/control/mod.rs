@@ -14,6 +14,6 @@ mod waiting;
 pub mod wire;
 
 pub(crate) use arming::narrowed;
-pub use client::{Client, ClientError};
+pub use client::Client;
 pub use connection::serve;
 pub(crate) use socket::Socket;

@@ -3,7 +3,7 @@
 use watch_jobs::JobView;
 
 use super::service::Service;
-use super::wire::Fault;
+use crate::Error;
 use crate::journal::{safe_line, timestamp};
 use crate::protocol::{self, ListedJob, MutedJobs};
 
@@ -15,7 +15,7 @@ impl Service {
         &self,
         owner: &str,
         request: &protocol::MuteJobs,
-    ) -> Result<MutedJobs, Fault> {
+    ) -> Result<MutedJobs, Error> {
         let pattern = request.pattern.as_deref();
         let (job, duration) = (request.job.as_deref(), request.duration.0);
         let jobs = self.registry.with_hub(|hub| hub.mute(owner, job, pattern, duration))?;
@@ -35,7 +35,7 @@ impl Service {
         &self,
         owner: &str,
         request: &protocol::UnmuteJobs,
-    ) -> Result<MutedJobs, Fault> {
+    ) -> Result<MutedJobs, Error> {
         let jobs = self.registry.with_hub(|hub| hub.unmute(owner, request.job.as_deref()))?;
         let jobs = self.registry.views(&jobs);
         if jobs.is_empty() {

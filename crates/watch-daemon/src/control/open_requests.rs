@@ -7,7 +7,8 @@ use serde_json::Value;
 use tokio::task::{AbortHandle, JoinSet};
 use watch_jobs::{Lease, Outcome};
 
-use super::wire::{self, Answer, Fault, Handled};
+use super::wire::{self, Answer, Handled};
+use crate::{Error, ErrorCode};
 
 const MAX_BLOCKING_REQUESTS: usize = 64;
 
@@ -46,12 +47,12 @@ impl OpenRequests {
         Ok(None)
     }
 
-    pub(super) fn check_may_block(&self, id: &Value) -> Result<(), Fault> {
+    pub(super) fn check_may_block(&self, id: &Value) -> Result<(), Error> {
         if id.is_null()
             || self.cancellable.len() >= MAX_BLOCKING_REQUESTS
             || self.cancellable.contains_key(&id.to_string())
         {
-            return Err(Fault::refused(format!(
+            return Err(Error::refused(format!(
                 "a blocking request needs an `id` of its own, and at most {MAX_BLOCKING_REQUESTS} may wait"
             )));
         }
@@ -120,7 +121,7 @@ impl OpenRequests {
 }
 
 fn cancelled() -> Answer {
-    Err(Fault::new("cancelled", "the request was cancelled"))
+    Err(Error::new(ErrorCode::Cancelled, "the request was cancelled"))
 }
 
 impl Drop for OpenRequests {

@@ -6,7 +6,7 @@ use watch_core::{format_duration, quote_lines};
 use watch_jobs::{BacklogRead, Span, Startup};
 
 use super::service::Service;
-use super::wire::Fault;
+use crate::Error;
 use crate::protocol::{Armed, JobOutput, ReadyOutcome};
 
 impl Service {
@@ -17,7 +17,7 @@ impl Service {
         job: &str,
         count: usize,
         max_bytes: usize,
-    ) -> Result<JobOutput, Fault> {
+    ) -> Result<JobOutput, Error> {
         let job = self.registry.job(owner, job)?;
         let lines = self.registry.tail(owner, &job.info.id, count).await?;
         let quoted = quote_lines(lines.iter().map(String::as_str));
@@ -45,7 +45,7 @@ impl Service {
         mut armed: Armed,
         Span(timeout): Span,
         if_silent: Option<String>,
-    ) -> impl Future<Output = Result<Armed, Fault>> + use<> {
+    ) -> impl Future<Output = Result<Armed, Error>> + use<> {
         let startup = self.registry.wait_until_ready(owner, &armed.job, timeout);
         async move {
             let (outcome, text) = match startup.await? {

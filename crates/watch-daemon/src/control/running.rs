@@ -5,29 +5,29 @@ use tokio::sync::oneshot;
 use watch_jobs::MessageQueue;
 
 use super::service::Service;
-use super::wire::Fault;
+use crate::Error;
 use crate::history::read_history;
 use crate::host::DaemonHost;
 use crate::protocol::{self, AllKilled, Done, PastWakes, Reloaded, Retried, Stopped};
 
 impl Service {
-    fn daemon(&self) -> Result<&DaemonHost, Fault> {
-        self.host.as_ref().ok_or(Fault::refused("only a daemon does that; ask one on its socket"))
+    fn daemon(&self) -> Result<&DaemonHost, Error> {
+        self.host.as_ref().ok_or(Error::refused("only a daemon does that; ask one on its socket"))
     }
 
-    pub(super) fn say(&self, owner: &str, text: String) -> Result<Done, Fault> {
+    pub(super) fn say(&self, owner: &str, text: String) -> Result<Done, Error> {
         let can_listen =
             |host: &&DaemonHost| self.has_agent(owner) && host.profile().agent.is_some();
         let Some(host) = self.host.as_ref().filter(can_listen) else {
-            return Err(Fault::refused(
+            return Err(Error::refused(
                 "there is no agent to say it to; give the `--profile` of a daemon that has one",
             ));
         };
         if text.trim().is_empty() {
-            return Err(Fault::refused("the message is empty; say something"));
+            return Err(Error::refused("the message is empty; say something"));
         }
         if !host.messages.change(|queue| queue.add(text)) {
-            return Err(Fault::refused(
+            return Err(Error::refused(
                 "too many messages wait for the agent; try again when it has caught up",
             ));
         }
@@ -49,10 +49,10 @@ impl Service {
         &self,
         owner: String,
         request: protocol::GetHistory,
-    ) -> Result<PastWakes, Fault> {
+    ) -> Result<PastWakes, Error> {
         let place = self.daemon()?.profile().place.clone();
         let read = move || read_history(&place, Some(&owner), &request);
-        Ok(tokio::task::spawn_blocking(read).await.map_err(Fault::failed)??)
+        tokio::task::spawn_blocking(read).await.map_err(Error::failed)?
     }
 
     /// Side by side, since each command may take its grace.
@@ -63,14 +63,14 @@ impl Service {
         AllKilled { jobs: killed.into_iter().flatten().collect() }
     }
 
-    pub(super) async fn reload(&self) -> Result<Reloaded, Fault> {
+    pub(super) async fn reload(&self) -> Result<Reloaded, Error> {
         let (order, outcome) = oneshot::channel();
         let _ = self.daemon()?.reloads.send(order).await;
-        let failures = outcome.await.map_err(|_| Fault::failed("the daemon is stopping"))??;
+        let failures = outcome.await.map_err(|_| Error::failed("the daemon is stopping"))??;
         Ok(Reloaded { failures })
     }
 
-    pub(super) async fn stop(&self) -> Result<Stopped, Fault> {
+    pub(super) async fn stop(&self) -> Result<Stopped, Error> {
         let host = self.daemon()?;
         host.stopping.cancel();
         host.stopped.wait().await.clone()?;

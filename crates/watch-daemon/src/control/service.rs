@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use watch_jobs::{GateVerdict, LocalRegistry, OwnerState};
 
-use super::wire::Fault;
-use crate::Profile;
 use crate::agent::usage;
 use crate::host::{DaemonHost, tool_reader};
 use crate::journal::timestamp_of;
@@ -15,6 +13,7 @@ use crate::profile::OWNER;
 use crate::protocol::{
     self, JobOutput, Jobs, Killed, ListedJob, OwnerStatus, TroubleKind, Waiting,
 };
+use crate::{Error, ErrorCode, Profile};
 
 /// The fewest bytes that `output` may be limited to.
 const MIN_OUTPUT_BYTES: usize = 256;
@@ -58,9 +57,9 @@ impl Service {
     }
 
     /// Refuses to take the place of the daemon's agent.
-    pub(super) fn require_no_agent(&self, owner: &str) -> Result<(), Fault> {
+    pub(super) fn require_no_agent(&self, owner: &str) -> Result<(), Error> {
         let taken = "this profile's wakes go to its agent; read a job's lines with `watch output`, or arm under another `--owner`";
-        if self.has_agent(owner) { Err(Fault::refused(taken)) } else { Ok(()) }
+        if self.has_agent(owner) { Err(Error::refused(taken)) } else { Ok(()) }
     }
 
     /// An owner's jobs, or everyone's.
@@ -106,11 +105,11 @@ impl Service {
         &self,
         owner: &str,
         request: &protocol::GetOutput,
-    ) -> Result<JobOutput, Fault> {
+    ) -> Result<JobOutput, Error> {
         let max_bytes = request.max_bytes.unwrap_or(usize::MAX).max(MIN_OUTPUT_BYTES);
         match request.tail {
             Some(_) if request.wait => {
-                return Err(Fault::refused("`tail` answers at once; leave out `wait`"));
+                return Err(Error::refused("`tail` answers at once; leave out `wait`"));
             }
             Some(count) => return self.tail(owner, &request.job, count, max_bytes).await,
             None => {}
@@ -132,7 +131,7 @@ impl Service {
         })
     }
 
-    pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Fault> {
+    pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Error> {
         let before = self.registry.job(owner, job)?;
         let id = before.info.id;
         let killed = self.registry.kill(owner, &id).await?;
@@ -176,12 +175,12 @@ fn waiting(state: &OwnerState) -> Option<Waiting> {
 
 pub(super) async fn within<T>(
     timeout_ms: Option<u64>,
-    work: impl Future<Output = Result<T, Fault>>,
-) -> Result<T, Fault> {
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     let Some(timeout) = timeout_ms.map(Duration::from_millis) else { return work.await };
     let late = |_| {
-        Err(Fault::new(
-            "timeout",
+        Err(Error::new(
+            ErrorCode::Timeout,
             format!("timed out after {}", watch_core::format_duration(timeout)),
         ))
     };

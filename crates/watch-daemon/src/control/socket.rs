@@ -34,7 +34,7 @@ impl Socket {
     pub(crate) fn lock(place: &Place) -> Result<Self, Error> {
         let folder = place.state().to_owned();
         let unusable = |error: io::Error| {
-            Error::passing(format!(
+            Error::failed(format!(
                 "cannot use the state folder {}: {error}; set XDG_STATE_HOME to a folder that you can write",
                 folder.display()
             ))
@@ -73,7 +73,7 @@ impl Socket {
             std::fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
         });
         let listener = private.map_err(|error| {
-            Error::passing(format!("cannot listen on {}: {error}", path.display()))
+            Error::failed(format!("cannot listen on {}: {error}", path.display()))
         })?;
         self.other_files = [path, host.profile().place.store()].map(KnownFile::at).to_vec();
         Ok(JoinSet::from_iter([accept(listener, Service::hosted(host))]))

@@ -5,11 +5,10 @@ use std::ops::ControlFlow;
 use watch_jobs::{Lease, Outcome, Reader, Sink, Take, Wake};
 
 use super::service::Service;
-use super::wire::Fault;
-use crate::Profile;
 use crate::host::{AgentTurn, DaemonHost, tool_reader};
 use crate::profile::OWNER;
 use crate::protocol::{self, PastWake};
+use crate::{Error, ErrorCode, Profile};
 
 /// A client as a sink. Its connection gets the lease, since the client says later how it went.
 pub(super) struct Handover {
@@ -31,7 +30,7 @@ impl Sink for Handover {
 }
 
 impl Service {
-    pub(super) async fn wait(&self, owner: &str, request: &protocol::Wait) -> Result<Lease, Fault> {
+    pub(super) async fn wait(&self, owner: &str, request: &protocol::Wait) -> Result<Lease, Error> {
         if !request.by_model {
             self.require_no_agent(owner)?;
         }
@@ -48,15 +47,15 @@ impl Service {
         let how = if self.has_agent(owner) { Take::WithinTurn } else { Take::Free };
         let mut sink = Handover { judge: self.host.clone().map(|host| (host, owner.to_owned())) };
         self.registry.inbox(owner).deliver(how(job.as_deref()), &mut sink).await.ok_or_else(|| {
-            Fault::new(
-                "nothing",
+            Error::new(
+                ErrorCode::Nothing,
                 "nothing can arrive: no such watch is running, and no notice is held",
             )
         })
     }
 
     /// Whoever waits for a label means the run that was started last.
-    fn newest_job(&self, owner: &str, name: &str) -> Result<String, Fault> {
+    fn newest_job(&self, owner: &str, name: &str) -> Result<String, Error> {
         let jobs = self.registry.list(Some(owner));
         let by_id = jobs.iter().find(|job| job.info.id == name);
         match by_id.or_else(|| jobs.iter().rfind(|job| job.info.label == name)) {

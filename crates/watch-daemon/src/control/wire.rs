@@ -7,55 +7,17 @@ use serde_json::{Value, json};
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
 };
-use watch_jobs::{Audience, Refusal, spell};
 
 use crate::protocol::ControlRequest;
+use crate::{Error, ErrorCode};
 
 pub(super) const VERSION: u64 = 1;
 pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
 
-/// A request's failure.
-#[derive(Debug)]
-pub struct Fault {
-    code: &'static str,
-    message: String,
-}
-
 /// A request's `ok`, or its `error`.
-pub type Answer = Result<Value, Fault>;
+pub type Answer = Result<Value, Error>;
 /// As [`Answer`], with `None` if the answer comes later.
-pub type Handled = Result<Option<Value>, Fault>;
-
-impl Fault {
-    pub(super) fn new(code: &'static str, message: impl ToString) -> Self {
-        Self { code, message: message.to_string() }
-    }
-
-    /// The request is wrong, and `message` names the cause and the fix.
-    pub fn refused(message: impl ToString) -> Self {
-        Self::new("refused", message)
-    }
-
-    pub(super) fn spelled_for(self, audience: Audience) -> Self {
-        Self { message: spell(audience, &self.message), ..self }
-    }
-
-    pub(super) fn failed(message: impl ToString) -> Self {
-        Self::new("failed", message)
-    }
-}
-
-impl From<crate::Error> for Fault {
-    fn from(error: crate::Error) -> Self {
-        if error.may_pass() { Self::failed(error) } else { Self::refused(error) }
-    }
-}
-
-impl From<Refusal> for Fault {
-    fn from(refusal: Refusal) -> Self {
-        Self::refused(refusal)
-    }
-}
+pub type Handled = Result<Option<Value>, Error>;
 
 /// Naming the request has the compiler check that this is its answer.
 pub(super) fn encode<R: ControlRequest>(answer: R::Answer) -> Value {
@@ -124,7 +86,7 @@ pub async fn serve_frames(
             Ok(Some(request)) if request.trim_ascii().is_empty() => Vec::new(),
             Ok(Some(request)) => handle_request(&mut handler, &request).await,
             Ok(None) => handler.last_frames().await,
-            Err(error) => Vec::from_iter(reply(&Value::Null, Err(Fault::refused(error)))),
+            Err(error) => Vec::from_iter(reply(&Value::Null, Err(Error::refused(error)))),
         };
     }
 }
@@ -137,8 +99,8 @@ async fn handle_request(handler: &mut impl FrameHandler, line: &[u8]) -> Vec<Val
     let mut frames = Vec::new();
     let handled = match &frame["v"] {
         version if *version == VERSION => handler.request(&frame, &mut frames).await,
-        other => Err(Fault::new(
-            "version",
+        other => Err(Error::new(
+            ErrorCode::Version,
             format!(
                 "`v` is {other}, but this watch speaks protocol {VERSION}; send that, or upgrade and restart it"
             ),
@@ -149,12 +111,12 @@ async fn handle_request(handler: &mut impl FrameHandler, line: &[u8]) -> Vec<Val
 }
 
 /// Reads a request, or one of its fields, as a `T`.
-pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
+pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
     T::deserialize(value).map_err(malformed)
 }
 
-fn malformed(error: serde_json::Error) -> Fault {
-    Fault::refused(format!("bad request: {error}"))
+fn malformed(error: serde_json::Error) -> Error {
+    Error::refused(format!("bad request: {error}"))
 }
 
 /// The frame that answers a request. `None` for a request without an id that went well.
@@ -162,9 +124,7 @@ pub fn reply(id: &Value, answer: Answer) -> Option<Value> {
     match answer {
         Ok(_) if id.is_null() => None,
         Ok(ok) => Some(json!({"id": id, "ok": ok})),
-        Err(Fault { code, message }) => {
-            Some(json!({"id": id, "error": {"code": code, "message": message}}))
-        }
+        Err(error) => Some(json!({"id": id, "error": error})),
     }
 }
 

@@ -112,7 +112,7 @@ impl Profile {
     /// place of the profile's own. An error names the file, the line and the cause.
     pub fn load(place: &Place, acp: Option<&str>) -> Result<Self, Error> {
         if acp.is_some_and(|command| command.trim().is_empty()) {
-            return Err(Error::refused("--acp is empty; say what to run".into()));
+            return Err(Error::refused("--acp is empty; say what to run"));
         }
         let here = std::env::current_dir()
             .map_err(|error| Error::refused(format!("the current folder is gone: {error}")))?;
@@ -133,10 +133,10 @@ impl Profile {
             acp_override: acp.map(str::to_owned),
         };
         let Some(path) = place.file() else {
-            let needs_profile = || {
-                Err(Error::refused("an agent needs a brief; give a profile that has one".into()))
-            };
-            return if acp.is_some() { needs_profile() } else { Ok(profile) };
+            if acp.is_some() {
+                return Err(Error::refused("an agent needs a brief; give a profile that has one"));
+            }
+            return Ok(profile);
         };
         let text = read(path)?;
         if has_ending(path, &["yml", "yaml"]) {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use watch_daemon::protocol::{Busy, GetStatus, Idle, OperatorSpoke, Pushed, Read};
-use watch_daemon::{Client, ClientError};
+use watch_daemon::{Client, Error};
 
 use super::{HookEvent, socket_path};
 use crate::console::tell;
@@ -44,7 +44,7 @@ async fn serve(backend: &Backend) -> Result<(), Box<dyn std::error::Error>> {
                     session.handle(hook).await?;
                 }
             }
-            wake = next_wake(&client) => session.deliver(&wake.ok_or(ClientError::Closed)?).await?,
+            wake = next_wake(&client) => session.deliver(&wake.ok_or_else(Error::closed)?).await?,
         }
     }
 }
@@ -80,7 +80,7 @@ struct ClaudeSession {
 }
 
 impl ClaudeSession {
-    async fn handle(&mut self, hook: Hook) -> Result<(), ClientError> {
+    async fn handle(&mut self, hook: Hook) -> Result<(), Error> {
         let unconfirmed = self.unconfirmed.take();
         if hook.event == HookEvent::PersonSpoke {
             // The last turn's hook goes on waiting, since a turn that is interrupted starts none.
@@ -104,7 +104,7 @@ impl ClaudeSession {
     }
 
     /// A wake that is left unread is held again when the next hook waits.
-    async fn deliver(&mut self, wake: &Pushed) -> Result<(), ClientError> {
+    async fn deliver(&mut self, wake: &Pushed) -> Result<(), Error> {
         let Some(mut hook) = self.waiting.take() else { return Ok(()) };
         if hook.stream.write_all(wake.text.as_bytes()).await.is_err() {
             return Ok(());
