@@ -83,23 +83,20 @@ impl CursorFile {
                 .as_ref()
                 .and_then(SourceCursor::nats)
                 .map(|cursor| cursor.subject.as_str());
-            if let Some(other) = subject.filter(|_| subject != request.spec.subject.as_deref()) {
-                return Err(refuse(format!("belongs to {other}; give each source its own")));
-            }
-            if content.files != files && !content.files.is_empty() {
-                let others = content.files.join(", ");
-                return Err(refuse(format!("belongs to {others}; give each source its own")));
-            }
             let real = |file: &Option<PathBuf>| {
                 file.as_ref().map(|file| {
                     (folder_of(file).canonicalize().ok(), file.file_name().map(ToOwned::to_owned))
                 })
             };
-            if content.files != files
-                || (content.file != file && real(&content.file) != real(&file))
-            {
-                let other =
-                    content.file.map_or("a command".into(), |file| file.display().to_string());
+            let is_same_file = content.file == file || real(&content.file) == real(&file);
+            let other = match (subject, &content.file) {
+                (Some(subject), _) => subject.to_owned(),
+                (None, Some(file)) => file.display().to_string(),
+                (None, None) if content.files.is_empty() => "a command".to_owned(),
+                (None, None) => content.files.join(", "),
+            };
+            let is_same_subject = subject.is_none() || subject == request.spec.subject.as_deref();
+            if !(is_same_file && is_same_subject && content.files == files) {
                 return Err(refuse(format!("belongs to {other}; give each source its own")));
             }
             request.resume = Some(content.progress.for_new_watch());

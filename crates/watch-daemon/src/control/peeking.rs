@@ -26,15 +26,8 @@ impl Service {
             Some(start) => quoted[start..].to_owned(),
             None => watch_core::one_line(quoted.rsplit('\n').next().unwrap_or_default(), max_bytes),
         };
-        Ok(JobOutput {
-            status: job.status(),
-            job: job.info.id,
-            text,
-            more: false,
-            detail: job.settlement.map(|settled| settled.detail),
-            last_lines: Vec::new(),
-            remarks: Vec::new(),
-        })
+        let output = JobOutput::of(BacklogRead { text, more: false, job });
+        Ok(JobOutput { last_lines: Vec::new(), remarks: Vec::new(), ..output })
     }
 
     /// Completes the answer for a watch that has just been armed. `if_silent` is the hint for one

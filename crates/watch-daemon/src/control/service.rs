@@ -119,16 +119,7 @@ impl Service {
         } else {
             self.registry.output(owner, &request.job, max_bytes)?
         };
-        let settlement = output.job.settlement.as_ref();
-        Ok(JobOutput {
-            job: output.job.info.id.clone(),
-            text: output.text,
-            more: output.more,
-            status: output.job.status(),
-            detail: settlement.map(|settled| settled.detail.clone()),
-            last_lines: settlement.map(|settled| settled.last_lines.clone()).unwrap_or_default(),
-            remarks: settlement.map(|settled| settled.remarks.clone()).unwrap_or_default(),
-        })
+        Ok(JobOutput::of(output))
     }
 
     pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Error> {

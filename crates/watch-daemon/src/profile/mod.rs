@@ -182,11 +182,6 @@ impl Profile {
         exec
     }
 
-    /// The JSON Schema of a TOML profile.
-    pub fn schema() -> serde_json::Value {
-        toml_file::schema()
-    }
-
     /// Its standing watches, each with the label that its notices bear.
     pub fn standing_watches(&self) -> Result<Vec<WatchSpec>, Error> {
         let mut specs = Vec::new();

@@ -54,19 +54,17 @@ impl Profile {
         let specs = || self.watches.iter().map(|standing| &standing.spec);
         let may_be_urgent = specs().any(|spec| !spec.urgent.0.is_empty() || spec.nats.is_some())
             || self.agent.as_ref().is_some_and(|agent| agent.is_acp);
-        let wakes = limits.policy().worst_case_per_day(may_be_urgent);
+        let wakes = limits.rules().policy.worst_case_per_day(may_be_urgent);
         let folded = specs().filter(|spec| spec.overflow == Overflow::Fold);
         let largest_notice = folded
             .filter_map(|spec| spec.max_notice_bytes)
             .fold(limits.max_notice_bytes, usize::max);
         let repeats_brief = self.agent.as_ref().is_some_and(|agent| !agent.is_acp);
-        let wake_bytes =
-            limits.wake_bytes(largest_notice) + if repeats_brief { self.brief.len() } else { 0 };
+        let wake_bytes = limits.rules().wake_bytes(largest_notice)
+            + if repeats_brief { self.brief.len() } else { 0 };
         let agent = self.agent.as_ref().map(|agent| {
-            let (kind, command) = (
-                if agent.is_acp { "acp" } else { "exec" },
-                crate::journal::safe_line(&agent.command.to_string(), 1000),
-            );
+            let kind = if agent.is_acp { "acp" } else { "exec" };
+            let command = crate::journal::safe_line(&agent.command.to_string(), 1000);
             format!("{kind}: {command} (in {})", agent.workdir.display())
         });
         let agent = agent.or(self.edge.as_ref().map(|edge| format!("nats: {}", edge.describe())));

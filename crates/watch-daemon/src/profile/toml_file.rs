@@ -70,8 +70,11 @@ struct AgentTable {
     allow_commands: Option<bool>,
 }
 
-pub(super) fn schema() -> serde_json::Value {
-    schemars::schema_for!(File).to_value()
+impl Profile {
+    /// The JSON Schema of a TOML profile.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(File).to_value()
+    }
 }
 
 pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! What the server answers.
 
 use serde::{Deserialize, Serialize};
-use watch_jobs::{JobInfo, JobView, SourceHealth, Status, Wake};
+use watch_jobs::{BacklogRead, JobInfo, JobView, SourceHealth, Status, Wake};
 
 use super::{NoticeEvent, SettledEvent, Trouble, Usage};
 use crate::journal::{safe_line, timestamp};
@@ -213,6 +213,17 @@ pub struct JobOutput {
     /// What else there is to know about its end, such as that the command was stopped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+}
+
+impl JobOutput {
+    pub(crate) fn of(BacklogRead { text, more, job }: BacklogRead) -> Self {
+        let status = job.status();
+        let (detail, last_lines, remarks) = match job.settlement {
+            Some(end) => (Some(end.detail), end.last_lines, end.remarks),
+            None => Default::default(),
+        };
+        Self { job: job.info.id, text, more, status, detail, last_lines, remarks }
+    }
 }
 
 /// A job whose source has stopped.

@@ -80,25 +80,15 @@ impl Limits {
         within("max_wakes_per_day", self.max_wakes_per_day, 0..=100_000)
     }
 
-    /// The cap on a wake whose largest notice is capped at `max_notice_bytes`.
-    pub fn wake_bytes(&self, max_notice_bytes: usize) -> usize {
-        self.rules().wake_bytes(max_notice_bytes)
-    }
-
     /// What these limits tell an inbox.
     pub fn rules(&self) -> Rules {
         let Self { max_wake_bytes, max_queue_bytes, max_watches, .. } = *self;
-        Rules { policy: self.policy(), max_wake_bytes, max_queue_bytes, max_watches }
-    }
-
-    /// The wake budget that these limits describe.
-    pub fn policy(&self) -> Policy {
         let mut policy = Policy::default();
         policy.wakes = self.wakes;
         policy.refill = self.wake_refill.0;
         policy.urgent_reserve = self.urgent_wakes;
         policy.max_per_day = self.max_wakes_per_day;
-        policy
+        Rules { policy, max_wake_bytes, max_queue_bytes, max_watches }
     }
 }
 

@@ -1,6 +1,5 @@
 //! The options that say what is worth a wake.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -25,12 +24,6 @@ impl FromStr for LineRate {
 
     fn from_str(text: &str) -> Result<Self, RateError> {
         text.parse().map(Self)
-    }
-}
-
-impl fmt::Display for LineRate {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
     }
 }
 
@@ -84,24 +77,20 @@ impl WatchSpec {
         }
         Ok(())
     }
-
-    /// A queue's lines are items, so the inbox keeps no memory of them.
-    pub(crate) fn news_rules(&self) -> NewsRules {
-        let mut rules = NewsRules::default();
-        if self.overflow != Overflow::Queue {
-            let implied = self.is_auto().then_some(AUTO_PATIENCE);
-            rules.cooldown = self.cooldown.map(|span| span.0).or(implied);
-            rules.threshold = self.threshold.map(|rate| rate.0);
-            rules.resolved = self.resolved.map(|span| span.0).or(implied);
-        }
-        rules
-    }
 }
 
 impl Request {
+    /// A queue's lines are items, so the inbox keeps no memory of them.
     pub(crate) fn news_rules(&self) -> NewsRules {
-        let mut rules = self.spec.news_rules();
-        rules.cools_down = self.cools_down && self.spec.overflow != Overflow::Queue;
+        let spec = &self.spec;
+        let mut rules = NewsRules::default();
+        if spec.overflow != Overflow::Queue {
+            let implied = spec.is_auto().then_some(AUTO_PATIENCE);
+            rules.cooldown = spec.cooldown.map(|span| span.0).or(implied);
+            rules.threshold = spec.threshold.map(|rate| rate.0);
+            rules.resolved = spec.resolved.map(|span| span.0).or(implied);
+            rules.cools_down = self.cools_down;
+        }
         rules
     }
 }

@@ -179,7 +179,7 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     (settings.max_notice_bytes, settings.backlog_bytes) =
         (limits.max_notice_bytes, limits.backlog_bytes);
     settings.silence = spec.silence.map(|span| span.0);
-    settings.says_when_over = spec.news_rules().resolved.is_some();
+    settings.says_when_over = request.news_rules().resolved.is_some();
     (settings.before, settings.after) = (spec.before_context, spec.after_context);
     (settings.traces, settings.queue) = (!spec.no_traces, spec.overflow == Overflow::Queue);
     settings.seen = spec.every.map(|_| {
