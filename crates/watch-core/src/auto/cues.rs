@@ -119,7 +119,8 @@ static WAITING: Wording = any_of![
 static CHANGE: Wording = any_of![
     r"(?i)\bchanges? detected",
     r"(?i)\bdetected (\w+ ){0,2}(changes?|modifi)",
-    r"(?i)\bfile (has )?changed"
+    r"(?i)\bfile (has )?changed",
+    r"\w\.[a-z]+ (changed|modified)\b"
 ];
 
 static RESTART: Wording = any_of![
@@ -174,7 +175,7 @@ impl Cues {
             return Self { is_next_step: NEXT_STEP.is_in(bytes), ..Self::default() };
         }
         let is_waiting = WAITING.is_in(bytes);
-        // A service's records count all sorts of things, and none of them ends a run.
+        // A service's records count and reload all sorts of things, and none of that is a run.
         let may_be_verdict = || is_waiting || !is_record(line);
         if blame == Blame::Failure {
             let is_failing_verdict = is_failing_verdict(line) && may_be_verdict();
@@ -186,7 +187,8 @@ impl Cues {
             is_failing_verdict: false,
             up: up(bytes).filter(|_| is_well),
             is_waiting,
-            is_rerun: !is_waiting && (CHANGE.is_in(bytes) || RESTART.is_in(bytes)),
+            is_rerun: !is_waiting
+                && (CHANGE.is_in(bytes) || (RESTART.is_in(bytes) && !is_record(line))),
             is_next_step: !is_waiting && NEXT_STEP.is_in(bytes),
         }
     }

@@ -69,3 +69,12 @@ fn a_log_wakes_for_its_failures_with_their_traces() {
     [… 4 library frames]
     ");
 }
+
+#[test]
+fn what_a_service_logs_of_its_own_reloads_makes_no_failure_news_again() {
+    let mut rig = Rig::auto();
+    rig.step(UP).step("ERROR pool exhausted\n");
+    rig.write("2026-03-01 10:00:00 INFO reloading the price list\n").wait(60_000);
+    let (_, last) = rig.step("ERROR pool exhausted\n").notices.last().unwrap();
+    assert!(!last.clears_told());
+}
