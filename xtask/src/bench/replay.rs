@@ -46,6 +46,7 @@ pub(super) fn speed(binary: &Path, corpus: &Corpus, runs: u16, report: &mut Repo
         log: whole.path(),
         pattern: Some(RARE),
         condition: None,
+        is_auto: false,
         through_cat: false,
     };
     let (mut replays, mut arms) = (Vec::new(), Vec::new());

@@ -21,6 +21,7 @@ pub(super) struct Scan<'a> {
     pub(super) log: &'a Path,
     pub(super) pattern: Option<&'a str>,
     pub(super) condition: Option<&'a str>,
+    pub(super) is_auto: bool,
     /// Whether the source is `cat LOG` rather than the file.
     pub(super) through_cat: bool,
 }
@@ -55,6 +56,7 @@ impl Scan<'_> {
         io::read_to_string(ended.stdout.take().context("no pipe")?)?;
         command.arg("arm").args(options).args(self.pattern.map(|it| format!("--pattern={it}")));
         command.args(self.condition.map(|it| format!("--where={it}")));
+        command.args(self.is_auto.then_some("--auto"));
         if self.through_cat {
             command.args(["--", "cat"]);
         } else {

@@ -84,8 +84,14 @@ impl Throughput<'_> {
     pub(super) fn scaling(&self, report: &mut Report) -> Result<()> {
         let tenth = self.corpus.log(Style::Plain, self.corpus.size / 10)?;
         let whole = self.corpus.log(Style::Plain, self.corpus.size)?;
-        for (work, pattern) in [("rare matches", Some(RARE)), ("flood", None)] {
-            let (small, large) = (self.scan(&tenth, pattern), self.scan(&whole, pattern));
+        let auto = Scan { is_auto: true, ..self.scan(&whole, None) };
+        for (work, large) in [
+            ("rare matches", self.scan(&whole, Some(RARE))),
+            ("flood", self.scan(&whole, None)),
+            ("auto on a file", auto),
+            ("auto on a command", Scan { through_cat: true, ..auto }),
+        ] {
+            let small = Scan { log: &tenth, ..large };
             let (small_kib, large_kib) = (small.peak_kib()?, large.peak_kib()?);
             let (small_time, large_time) = self.in_turn(|| small.time(), || large.time())?;
             for (what, figure) in [
@@ -109,7 +115,14 @@ impl Throughput<'_> {
     }
 
     fn scan<'a>(&'a self, log: &'a Path, pattern: Option<&'a str>) -> Scan<'a> {
-        Scan { binary: self.binary, log, pattern, condition: None, through_cat: false }
+        Scan {
+            binary: self.binary,
+            log,
+            pattern,
+            condition: None,
+            is_auto: false,
+            through_cat: false,
+        }
     }
 
     fn race(&self, scan: &Scan, mut peer: Peer, target: Target, report: &mut Report) -> Result<()> {
