@@ -91,7 +91,8 @@ pub struct Gate {
     pub(crate) reserve: Bucket,
     /// When each wake of the last 24 hours stops counting; kept only under a daily cap.
     pub(crate) today: VecDeque<Instant>,
-    pub(crate) backoff: Backoff,
+    /// The wait after failed turns, during which the gate is shut.
+    pub backoff: Backoff,
     busy: bool,
 }
 
@@ -198,16 +199,6 @@ impl Gate {
     /// Whether the owner is in a turn.
     pub fn is_busy(&self) -> bool {
         self.busy
-    }
-
-    /// The wait after failed turns, during which the gate is shut.
-    pub fn backoff(&self) -> &Backoff {
-        &self.backoff
-    }
-
-    /// The same, to record how a turn went.
-    pub fn backoff_mut(&mut self) -> &mut Backoff {
-        &mut self.backoff
     }
 
     /// A person is there: refills every credit. The daily cap stays.

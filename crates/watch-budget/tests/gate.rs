@@ -92,7 +92,7 @@ fn retries_back_off_and_cost_no_credit_but_count_toward_the_day() {
     let (mut gate, start) = (Gate::new(policy(3, 0, 11)), Instant::now());
     let (mut now, mut waits) = (start, Vec::new());
     while wake(&mut gate, now, Need::Retry) == GateVerdict::Open {
-        let wait = gate.backoff_mut().fail(now);
+        let wait = gate.backoff.fail(now);
         assert_ne!(gate.check(now, Need::Retry), GateVerdict::Open);
         waits.push(wait.as_secs());
         now += wait;

@@ -67,7 +67,7 @@ pub use hub::{
     Resumable, Tally,
 };
 pub use ids::{JobId, JobInfo, WakeId};
-pub use inbox::{InboxEvent, Outcome, OwnerEvent, OwnerInbox, OwnerState, Take};
+pub use inbox::{InboxEvent, Outcome, OwnerInbox, OwnerState, Take};
 pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
 pub use messages::{MessageQueue, OperatorMessage};
 pub use reader::Reader;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Listener, Notice, Rendered, Settings, Settlement, Watch};
-use watch_inbox::{Address, Checkpoint, Hub, JobId, Moment, NewsRules, Outcome, OwnerEvent, Take};
+use watch_inbox::{Address, Checkpoint, Hub, JobId, Moment, NewsRules, Outcome, Take};
 
 use crate::spec::Plan;
 use crate::{JobInfo, Limits, Refusal, Request, Span, WatchSpec};
@@ -217,7 +217,7 @@ impl ReplayOwner {
         while let Some(wake) = self.hub.poll_wake(&self.address, Take::Turn) {
             self.hub.with_inbox(&self.address, |inbox| {
                 inbox.handle_outcome(wake.id, Outcome::Acknowledged, now.instant);
-                inbox.handle_owner(OwnerEvent::Idle);
+                inbox.set_busy(false);
             });
             let notice = wake.parts.into_iter().find_map(|part| part.notice);
             self.wakes.push_back(ReplayedWake { time: now.wall, text: wake.text, notice });

@@ -54,9 +54,9 @@ impl<P> Checkpoints<P> {
         next_line: u64,
         checkpoint: Checkpoint<P>,
         is_queued: bool,
-    ) -> Option<Checkpoint<P>> {
+    ) -> Checkpoint<P> {
         if checkpoint.is_empty() {
-            return None;
+            return checkpoint;
         }
         let keeps_newest = is_queued || self.is_newest_in_wake;
         match self.waiting.last_mut() {
@@ -78,13 +78,13 @@ impl<P> Checkpoints<P> {
         self.is_newest_in_wake = true;
     }
 
-    /// The newest checkpoint that the lines before `up_to` have freed.
-    pub(super) fn deliver(&mut self, up_to: u64) -> Option<Checkpoint<P>> {
+    /// The newest checkpoint that the lines before `up_to` have freed, or an empty one.
+    pub(super) fn deliver(&mut self, up_to: u64) -> Checkpoint<P> {
         self.delivered = up_to;
         let freed = self.waiting.partition_point(|(line, _)| *line <= up_to);
-        let mut newest: Option<Checkpoint<P>> = None;
+        let mut newest = Checkpoint::default();
         for (_, checkpoint) in self.waiting.drain(..freed) {
-            newest.get_or_insert_default().advance(checkpoint);
+            newest.advance(checkpoint);
         }
         newest
     }

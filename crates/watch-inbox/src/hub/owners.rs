@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use watch_budget::Snapshot;
+
 use super::{Hub, HubEvent, JobRequest, StoreKey};
 use crate::ids::OwnerId;
 use crate::{InboxEvent, JobId, OwnerInbox, Reader, RecordKey};
@@ -65,10 +67,13 @@ impl Owner {
         self.jobs.is_empty() && self.mirror.is_none() && !self.inbox.gate.is_busy()
     }
 
+    /// Whether it has no jobs, and a new owner would do just the same.
     fn is_like_new(&self, now: Instant) -> bool {
         self.can_be_forgotten()
+            && self.inbox.jobs.is_empty()
             && self.inbox.reader == Reader::Nowhere
-            && self.inbox.is_like_new(now)
+            && self.inbox.last_wake == 0
+            && self.inbox.gate.snapshot(now) == Snapshot::default()
     }
 }
 
@@ -128,9 +133,7 @@ impl<R: JobRequest> Hub<R> {
             InboxEvent::Finished(id) => self.note_told(&id),
             InboxEvent::Delivered { job: id, up_to } => {
                 let Some(job) = self.jobs.get_mut(&id) else { return };
-                if let Some(checkpoint) = job.checkpoints.deliver(up_to) {
-                    self.saving.note_safe(&id, checkpoint);
-                }
+                self.saving.note_safe(&id, job.checkpoints.deliver(up_to));
             }
             InboxEvent::Abridged { job: id, folded, left_out } => {
                 let Some(job) = self.jobs.get_mut(&id) else { return };

@@ -143,13 +143,11 @@ impl<R: JobRequest> Hub<R> {
     fn keep_checkpoint(&mut self, id: &JobId, next_line: u64, checkpoint: Checkpoint<R::Progress>) {
         let Some(job) = self.jobs.get_mut(id) else { return };
         let safe = if self.saving.keeps_lines {
-            Some(Checkpoint { progress: None, ..checkpoint })
+            Checkpoint { progress: None, ..checkpoint }
         } else {
             job.checkpoints.add(next_line, checkpoint, job.request.terms().is_queue)
         };
-        if let Some(checkpoint) = safe {
-            self.saving.note_safe(id, checkpoint);
-        }
+        self.saving.note_safe(id, safe);
     }
 
     /// Adds a job's part in a wake to its tally, and provides the backlog that the part points to.

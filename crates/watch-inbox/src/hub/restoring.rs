@@ -66,10 +66,7 @@ impl<R: JobRequest> Hub<R> {
                     Arc::make_mut(progress).add_part(part, value)?;
                 }
             }
-            StoreKey::Inbox(owner, key) => {
-                let mut json = serde_json::Deserializer::from_str(value);
-                self.restoring(inboxes, &owner).add(key, &mut json)?;
-            }
+            StoreKey::Inbox(owner, key) => self.restoring(inboxes, &owner).add(key, value)?,
             StoreKey::Format1Backlog(id) => {
                 if let Some(job) = self.jobs.get(&id) {
                     let old = &mut self.restoring(inboxes, &job.info.owner).format1;

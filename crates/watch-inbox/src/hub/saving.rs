@@ -173,9 +173,7 @@ impl<R: JobRequest> Hub<R> {
             StoreKey::Job(id) => to_string(self.jobs.get(id)?),
             StoreKey::Progress(id) => to_string(&progress(id)?.without_parts()),
             StoreKey::ProgressPart(id, part) => progress(id)?.part(*part)?,
-            StoreKey::Inbox(owner, key) => {
-                to_string(&self.owners.get(owner)?.inbox.record(key, self.now)?)
-            }
+            StoreKey::Inbox(owner, key) => self.owners.get(owner)?.inbox.record(key, self.now)?,
             StoreKey::Format1Backlog(_)
             | StoreKey::Format1Notice(..)
             | StoreKey::Format1Owner(_) => return None,

@@ -21,8 +21,9 @@ struct WakeRoom {
 }
 
 impl OwnerInbox {
-    /// Makes a wake of as much as fits of what is held, for the job `only` or for all.
-    pub(super) fn load(&mut self, only: Option<&JobId>, now: Instant) -> Option<WakeId> {
+    /// Makes a wake of as much as fits of what is held, for the job `only` or for all, and
+    /// [sends](Self::send) it.
+    pub(super) fn load(&mut self, only: Option<&JobId>, now: Instant) -> Option<Wake> {
         self.hold_what_is_due(only, now);
         let held = self.eligible(only).flat_map(|(_, job)| job.held());
         let mut room = WakeRoom { left: room_for_parts(self.cap(held)), wanted: 0, is_empty: true };
@@ -50,7 +51,7 @@ impl OwnerInbox {
         for id in &candidates {
             self.review(id);
         }
-        Some(wake)
+        self.send(wake, now)
     }
 
     /// Urgent jobs go first, then those that have ended, since the reserve may have paid for them.

@@ -10,7 +10,7 @@ mod waking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
-use watch_budget::{Gate, GateVerdict, Snapshot};
+use watch_budget::{Gate, GateVerdict};
 
 use crate::held::HeldNotice;
 use crate::job::InboxJob;
@@ -50,19 +50,6 @@ pub enum InboxEvent {
     SetPaused(JobId, bool),
     /// Write this [record](OwnerInbox::record), in one transaction with the others that are due.
     Save(RecordKey),
-}
-
-/// Something that the owner did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OwnerEvent {
-    /// Its turn began.
-    Busy,
-    /// Its turn ended.
-    Idle,
-    /// A person sent it a message, which refills its credits.
-    Spoke,
-    /// It answered a prompt that was not a wake, which shows that it is alive.
-    Answered,
 }
 
 /// An owner's state at one moment.
@@ -142,17 +129,15 @@ impl OwnerInbox {
         self.reader = reader;
     }
 
-    /// Takes what the owner did.
-    pub fn handle_owner(&mut self, event: OwnerEvent) {
-        match event {
-            OwnerEvent::Busy => self.gate.set_busy(true),
-            OwnerEvent::Idle => self.gate.set_busy(false),
-            OwnerEvent::Answered => self.note_success(),
-            OwnerEvent::Spoke => {
-                self.gate.handle_operator_message();
-                self.save(RecordKey::Owner);
-            }
-        }
+    /// The owner's turn began or ended.
+    pub fn set_busy(&mut self, busy: bool) {
+        self.gate.set_busy(busy);
+    }
+
+    /// A person sent the owner a message, which refills its credits.
+    pub fn handle_operator_message(&mut self) {
+        self.gate.handle_operator_message();
+        self.save(RecordKey::Owner);
     }
 
     /// The next thing for the driver to do. Call it until it returns `None` after every other
@@ -172,17 +157,9 @@ impl OwnerInbox {
             held: held.map(|held| held.notices.max(1)).sum(),
             unacknowledged: self.outstanding.len() - set_aside,
             set_aside,
-            failures: self.gate.backoff().failures(),
+            failures: self.gate.backoff.failures(),
             verdict: if self.waits_only_to_remind(now) { None } else { self.verdict(now) },
         }
-    }
-
-    /// Whether it has no jobs, and a new inbox would do just the same.
-    pub(crate) fn is_like_new(&self, now: Instant) -> bool {
-        self.jobs.is_empty()
-            && self.last_wake == 0
-            && !self.gate.is_busy()
-            && self.gate.snapshot(now) == Snapshot::default()
     }
 
     /// Whether this job, or any, has not ended.

@@ -35,13 +35,11 @@ impl OwnerInbox {
     }
 
     /// Counts a folded job's `muted` lines instead of waking for them, also those that it holds.
-    /// False if the job has [too many](crate::MAX_MUTES) mutes.
-    pub fn mute(&mut self, id: &JobId, muted: &Muted, duration: Duration, now: Instant) -> bool {
+    /// [`Hub::mute`](crate::Hub::mute) bounds the mutes' number and length.
+    pub fn mute(&mut self, id: &JobId, muted: &Muted, duration: Duration, now: Instant) {
         let now = self.clock.stamp(now);
-        let Some(job) = self.jobs.get_mut(id) else { return false };
-        if !job.memory.mute(muted, duration, now) {
-            return false;
-        }
+        let Some(job) = self.jobs.get_mut(id) else { return };
+        job.memory.mute(muted, duration, now);
         let mut memory = std::mem::take(&mut job.memory);
         job.revise_held(|held, _| {
             held.sift(|mut notice| {
@@ -51,7 +49,6 @@ impl OwnerInbox {
         });
         job.memory = memory;
         self.review_memory(id);
-        true
     }
 
     /// Ends a job's mutes, and says how many there were.
@@ -70,7 +67,7 @@ impl OwnerInbox {
 
     /// How many of a job's heard lines were counted instead of waking.
     pub fn spared(&self, id: &JobId) -> u64 {
-        self.jobs.get(id).map_or(0, |job| job.memory.spared())
+        self.jobs.get(id).map_or(0, |job| job.memory.summary.spared)
     }
 
     /// Whether a job has no cooldown, and one would have spared most of its wakes.

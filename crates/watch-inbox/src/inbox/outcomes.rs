@@ -56,17 +56,18 @@ impl OwnerInbox {
                 self.events.push_back(InboxEvent::Save(RecordKey::Wake(id)));
             }
         }
-        self.gate.backoff_mut().reset();
+        self.gate.backoff.reset();
         self.save(RecordKey::Owner);
         self.wakes_at(Stage::Failed).count()
     }
 
-    /// A prompt has worked, so wakes that fail may themselves be at fault.
-    pub(super) fn note_success(&mut self) {
-        if self.gate.backoff().failures() > 0 {
+    /// A prompt has worked, which shows that the owner is alive, so wakes that fail may themselves
+    /// be at fault.
+    pub fn note_success(&mut self) {
+        if self.gate.backoff.failures() > 0 {
             self.save(RecordKey::Owner);
         }
-        self.gate.backoff_mut().reset();
+        self.gate.backoff.reset();
         for (&id, wake) in &mut self.outstanding {
             if wake.tries.note_other_success() {
                 self.events.push_back(InboxEvent::Save(RecordKey::Wake(id)));
@@ -118,12 +119,12 @@ impl OwnerInbox {
             }
         }
         // No turn begins in a backoff, so this wake was in the turn that has just been counted.
-        let wait = self.gate.backoff().remaining(now);
+        let wait = self.gate.backoff.remaining(now);
         if another_has_failed && !wait.is_zero() {
             return Retry::After(wait);
         }
         self.save(RecordKey::Owner);
-        Retry::After(self.gate.backoff_mut().fail(now))
+        Retry::After(self.gate.backoff.fail(now))
     }
 
     /// Holds a wake's notices again, merged with those that came since.

@@ -85,16 +85,12 @@ impl OwnerInbox {
                 for failed in self.wakes_at(Stage::Failed).collect::<Vec<_>>() {
                     self.give_back(failed, true);
                 }
-                let id = self.load(job.map(JobId::from).as_ref(), now)?;
-                self.send(id, now)
+                self.load(job.map(JobId::from).as_ref(), now)
             }
-            Take::Unannounced(job) => {
-                if !self.jobs.get(job)?.is_reserved {
-                    return None;
-                }
-                let id = self.load(Some(&job.into()), now)?;
-                self.send(id, now)
+            Take::Unannounced(job) if self.jobs.get(job)?.is_reserved => {
+                self.load(Some(&job.into()), now)
             }
+            Take::Unannounced(_) => None,
         }
     }
 
@@ -150,7 +146,7 @@ impl OwnerInbox {
         let new = self.need(None, now);
         let failed: Vec<_> = self.wakes_at(Stage::Failed).collect();
         let Some(&oldest) = failed.first() else { return new.map(Next::New) };
-        let failures = self.gate.backoff().failures();
+        let failures = self.gate.backoff.failures();
         let is_probe_due =
             failures >= PROBE_EVERY && (failures.is_multiple_of(PROBE_EVERY) || failed.len() == 1);
         if !is_probe_due {
@@ -189,9 +185,8 @@ impl OwnerInbox {
     }
 
     fn load_paid(&mut self, only: Option<&JobId>, now: Instant) -> Option<Wake> {
-        let id = self.load(only, now)?;
-        let wake = self.send(id, now);
-        self.outstanding.get_mut(&id)?.is_paid = true;
-        wake
+        let wake = self.load(only, now)?;
+        self.outstanding.get_mut(&wake.id)?.is_paid = true;
+        Some(wake)
     }
 }

@@ -33,8 +33,8 @@ pub(crate) use cooldown::{CountsRoom, Occasion};
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
 pub use rules::{NewsRules, Rate, RateError};
 use sameness::Sameness;
+use saved::MemorySummary;
 pub use saved::Remembered;
-pub(crate) use saved::{MemorySummary, SavedKind};
 pub(crate) use stamp::{Clock, Stamp};
 use threshold::RateLevel;
 use told::{Novelty, Told, ToldKind};
@@ -44,7 +44,7 @@ pub(crate) struct Memory {
     rules: NewsRules,
     /// Nothing is known to have been absent before this.
     listening_since: Stamp,
-    summary: MemorySummary,
+    pub(crate) summary: MemorySummary,
     is_summary_changed: bool,
     told: Told,
     sameness: Sameness,
@@ -168,11 +168,6 @@ impl Memory {
         true
     }
 
-    /// How many heard lines were counted instead of waking.
-    pub(crate) fn spared(&self) -> u64 {
-        self.summary.spared
-    }
-
     /// The owner has read every line, so it needs no count of them.
     pub(crate) fn handle_all_read(&mut self) {
         self.told.update(|kind| kind.spared.is_some(), |kind| kind.spared = None);
@@ -286,19 +281,15 @@ impl Memory {
         (!notice.is_empty()).then_some(notice)
     }
 
-    /// Starts a mute, which also silences the reminders of what it covers. False if there are
-    /// too many.
-    pub(crate) fn mute(&mut self, muted: &Muted, duration: Duration, now: Stamp) -> bool {
-        if !self.summary.mutes.add(muted.clone(), duration, now) {
-            return false;
-        }
+    /// Starts a mute, which also silences the reminders of what it covers.
+    pub(crate) fn mute(&mut self, muted: &Muted, duration: Duration, now: Stamp) {
+        self.summary.mutes.add(muted.clone(), duration, now);
         self.is_summary_changed = true;
         let covers = |kind: &ToldKind| match &kind.spared {
             Some(spared) => muted.covers(spared.newest()),
             None => muted.pattern().is_none() && !kind.is_urgent,
         };
-        self.told.update(covers, |kind| kind.muted_until = Some(now + duration.min(LONGEST_MUTE)));
-        true
+        self.told.update(covers, |kind| kind.muted_until = Some(now + duration));
     }
 
     /// Ends every mute, and says how many there were.

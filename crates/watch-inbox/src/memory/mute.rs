@@ -98,16 +98,13 @@ impl Mutes {
         self.0.iter().filter(move |mute| now < mute.until)
     }
 
-    /// Muting the same lines again sets a new end. False if there are too many mutes.
-    pub(super) fn add(&mut self, muted: Muted, duration: Duration, now: Stamp) -> bool {
+    /// Muting the same lines again sets a new end.
+    pub(super) fn add(&mut self, muted: Muted, duration: Duration, now: Stamp) {
         self.0.retain(|mute| now < mute.until || mute.lines > 0);
-        let until = now + duration.min(LONGEST_MUTE);
+        let until = now + duration;
         if let Some(same) = self.0.iter_mut().find(|mute| mute.muted.pattern() == muted.pattern()) {
             same.until = until;
-            return true;
-        }
-        if self.active(now).count() >= MAX_MUTES {
-            return false;
+            return;
         }
         let mut mute = Mute { muted, from: now, until, lines: 0 };
         if self.0.len() >= MAX_MUTES
@@ -119,7 +116,6 @@ impl Mutes {
             mute.lines = ended.lines;
         }
         self.0.push(mute);
-        true
     }
 
     /// Ends them all, and says how many were active.

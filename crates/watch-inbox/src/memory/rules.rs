@@ -4,47 +4,34 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use watch_core::{format_duration, parse_duration};
 
 /// Which of a job's lines are worth a wake. By default, all of them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct NewsRules {
     /// Repeats of a kind that the owner knows are counted, and a reminder follows after this long.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cooldown: Option<Duration>,
     /// Lines wake only when they reach this rate.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub threshold: Option<Rate>,
     /// Say so when what has woken the owner has been over for this long.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved: Option<Duration>,
     /// Without a `cooldown`, take one after 50 notices, and say so.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cools_down: bool,
 }
 
 /// So many lines within so long, written like `20/1m`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(into = "String")]
 pub struct Rate {
     pub(super) lines: u64,
     pub(super) within: Duration,
 }
 
 /// The text is not a rate.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0:?} is not a rate; write lines and a duration above 0, like 20/1m")]
 pub struct RateError(String);
-
-impl fmt::Display for RateError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let text = &self.0;
-        write!(formatter, "{text:?} is not a rate; write lines and a duration above 0, like 20/1m")
-    }
-}
-
-impl std::error::Error for RateError {}
 
 impl FromStr for Rate {
     type Err = RateError;
@@ -63,14 +50,6 @@ impl FromStr for Rate {
 impl fmt::Display for Rate {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}/{}", self.lines, format_duration(self.within))
-    }
-}
-
-impl TryFrom<String> for Rate {
-    type Error = RateError;
-
-    fn try_from(text: String) -> Result<Self, RateError> {
-        text.parse()
     }
 }
 

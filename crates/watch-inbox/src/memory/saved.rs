@@ -8,7 +8,7 @@ use super::mute::Mutes;
 use super::threshold::Threshold;
 use super::told::{Forgotten, ToldKind};
 
-pub(crate) type SavedKind = KnownKind<ToldKind>;
+type SavedKind = KnownKind<ToldKind>;
 
 /// All that is saved besides the kinds.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub(crate) struct MemorySummary {
     pub(super) mutes: Mutes,
     pub(super) threshold: Threshold,
     pub(super) forgotten: Forgotten,
-    pub(super) spared: u64,
+    /// How many heard lines were counted instead of waking.
+    pub(crate) spared: u64,
     /// How many notices have counted toward a [late cooldown](super::late_cooldown).
     #[serde(skip_serializing_if = "is_zero")]
     pub(super) notices: u64,
@@ -57,16 +58,8 @@ impl Memory {
         self.told.update(|_| true, |_| ());
     }
 
-    pub(crate) fn summary(&self) -> &MemorySummary {
-        &self.summary
-    }
-
     pub(crate) fn kind(&self, id: KindId) -> Option<&SavedKind> {
         self.told.kinds.saved(id)
-    }
-
-    pub(crate) fn restore_summary(&mut self, summary: MemorySummary) {
-        self.summary = summary;
     }
 
     pub(crate) fn restore_kind(&mut self, kind: SavedKind) {

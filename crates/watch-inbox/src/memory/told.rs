@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Example, KindId, KnownKinds, Notice, Rendered, Repeats, one_line};
+use watch_core::{Example, KnownKinds, Notice, Rendered, Repeats, one_line};
 
 use super::rhythm::Rhythm;
 use super::stamp::Stamp;
@@ -211,17 +211,14 @@ impl Told {
         }
     }
 
-    fn ids_where(&self, wanted: impl Fn(&ToldKind) -> bool) -> Vec<KindId> {
-        self.kinds.iter().filter(|(_, kind)| wanted(kind)).map(|(id, _)| id).collect()
-    }
-
     /// Applies `change` to the kinds that `wanted` picks.
     pub(super) fn update(
         &mut self,
         wanted: impl Fn(&ToldKind) -> bool,
         mut change: impl FnMut(&mut ToldKind),
     ) {
-        for id in self.ids_where(wanted) {
+        let picked = self.kinds.iter().filter(|(_, kind)| wanted(kind));
+        for id in picked.map(|(id, _)| id).collect::<Vec<_>>() {
             if let Some(kind) = self.kinds.get_mut(id) {
                 change(kind);
             }

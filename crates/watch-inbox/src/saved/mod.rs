@@ -5,14 +5,12 @@ mod format1;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
+use serde_json::{Result, from_str, to_string};
 use watch_budget::{Gate, Snapshot};
-use watch_core::{KindId, Lines};
+use watch_core::KindId;
 
-use crate::held::HeldNotice;
-use crate::job::{InboxJob, JobState};
-use crate::memory::{MemorySummary, SavedKind};
-use crate::outstanding::Outstanding;
+use crate::job::InboxJob;
 use crate::retry::Stage;
 use crate::{JobId, JobInfo, Moment, OwnerInbox, Rules, WakeId};
 use format1::Format1Records;
@@ -59,34 +57,22 @@ struct SavedOwner {
     last_wake: u64,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Record<'a> {
-    Owner(SavedOwner),
-    Wake(&'a Outstanding),
-    Job(&'a JobState),
-    Lines(&'a Lines),
-    Held(&'a HeldNotice),
-    Memory(&'a MemorySummary),
-    Kind(&'a SavedKind),
-}
-
 impl OwnerInbox {
-    /// What a record holds at `now`. `None` if it is to be deleted.
-    pub fn record(&self, key: &RecordKey, now: Moment) -> Option<impl Serialize + use<'_>> {
+    /// What a record holds at `now`, in JSON. `None` if it is to be deleted.
+    pub fn record(&self, key: &RecordKey, now: Moment) -> Option<Result<String>> {
         Some(match key {
-            RecordKey::Owner => Record::Owner(SavedOwner {
+            RecordKey::Owner => to_string(&SavedOwner {
                 gate: self.gate.snapshot(now.instant),
                 saved_at: now.wall,
                 last_wake: self.last_wake,
             }),
-            RecordKey::Wake(id) => Record::Wake(self.outstanding.get(id)?),
-            RecordKey::Job(id) => Record::Job(&self.jobs.get(id)?.state),
-            RecordKey::Lines(id, first) => Record::Lines(self.jobs.get(id)?.log.chunk(*first)?),
-            RecordKey::Memory(id) => Record::Memory(self.jobs.get(id)?.memory.summary()),
-            RecordKey::Kind(id, kind) => Record::Kind(self.jobs.get(id)?.memory.kind(*kind)?),
+            RecordKey::Wake(id) => to_string(self.outstanding.get(id)?),
+            RecordKey::Job(id) => to_string(&self.jobs.get(id)?.state),
+            RecordKey::Lines(id, first) => to_string(self.jobs.get(id)?.log.chunk(*first)?),
+            RecordKey::Memory(id) => to_string(&self.jobs.get(id)?.memory.summary),
+            RecordKey::Kind(id, kind) => to_string(self.jobs.get(id)?.memory.kind(*kind)?),
             RecordKey::Held(id, order) => {
-                Record::Held(self.jobs.get(id)?.held().iter().find(|held| held.order == *order)?)
+                to_string(self.jobs.get(id)?.held().iter().find(|held| held.order == *order)?)
             }
         })
     }
@@ -96,44 +82,32 @@ impl OwnerInbox {
 #[derive(Debug)]
 pub struct Restoring {
     inbox: OwnerInbox,
-    now: Moment,
     pub(crate) format1: Format1Records,
 }
 
 impl Restoring {
     /// Starts with no records.
     pub fn new(rules: Rules, now: Moment) -> Self {
-        Self { inbox: OwnerInbox::new(rules, now), now, format1: Format1Records::default() }
+        Self { inbox: OwnerInbox::new(rules, now), format1: Format1Records::default() }
     }
 
     /// Takes a job's names, which are in none of an inbox's records.
-    pub fn add_job(&mut self, info: impl Into<Arc<JobInfo>>) {
-        let info = info.into();
+    pub fn add_job(&mut self, info: Arc<JobInfo>) {
         let job = self.job(info.id.as_str().into());
         job.state.label.clone_from(&info.label);
         job.info = info;
     }
 
     /// Takes one record.
-    pub fn add<'de, D: Deserializer<'de>>(
-        &mut self,
-        key: RecordKey,
-        record: D,
-    ) -> Result<(), D::Error> {
+    pub fn add(&mut self, key: RecordKey, json: &str) -> Result<()> {
         match key {
-            RecordKey::Owner => self.add_owner(SavedOwner::deserialize(record)?),
-            RecordKey::Wake(id) => {
-                self.inbox.outstanding.insert(id, Outstanding::deserialize(record)?);
-            }
-            RecordKey::Job(id) => self.job(id).state = JobState::deserialize(record)?,
-            RecordKey::Lines(id, _) => self.job(id).log.restore(Lines::deserialize(record)?),
-            RecordKey::Held(id, _) => self.job(id).restore(HeldNotice::deserialize(record)?),
-            RecordKey::Memory(id) => {
-                self.job(id).memory.restore_summary(MemorySummary::deserialize(record)?)
-            }
-            RecordKey::Kind(id, _) => {
-                self.job(id).memory.restore_kind(SavedKind::deserialize(record)?)
-            }
+            RecordKey::Owner => self.add_owner(from_str(json)?),
+            RecordKey::Wake(id) => _ = self.inbox.outstanding.insert(id, from_str(json)?),
+            RecordKey::Job(id) => self.job(id).state = from_str(json)?,
+            RecordKey::Lines(id, _) => self.job(id).log.restore(from_str(json)?),
+            RecordKey::Held(id, _) => self.job(id).restore(from_str(json)?),
+            RecordKey::Memory(id) => self.job(id).memory.summary = from_str(json)?,
+            RecordKey::Kind(id, _) => self.job(id).memory.restore_kind(from_str(json)?),
         }
         Ok(())
     }
@@ -143,9 +117,10 @@ impl Restoring {
     }
 
     fn add_owner(&mut self, owner: SavedOwner) {
-        let elapsed = self.now.wall.duration_since(owner.saved_at).unwrap_or_default();
+        let now = self.inbox.latest;
+        let elapsed = now.wall.duration_since(owner.saved_at).unwrap_or_default();
         let policy = self.inbox.rules.policy;
-        self.inbox.gate = Gate::restore(policy, &owner.gate, elapsed, self.now.instant);
+        self.inbox.gate = Gate::restore(policy, &owner.gate, elapsed, now.instant);
         self.inbox.last_wake = owner.last_wake;
     }
 

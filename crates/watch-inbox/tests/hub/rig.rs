@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use watch_core::{Listener, Pattern, Settings, Settlement, Status};
 use watch_inbox::{
     Address, Announcer, Change, Checkpoint, Hub, HubEvent, JobId, JobInfo, JobRequest, JobTerms,
-    Moment, Outcome, OwnerEvent, OwnerInbox, OwnerState, ProgressPart, Resumable, Retry, Rules,
-    Take, Wake, WakeId,
+    Moment, Outcome, OwnerInbox, OwnerState, ProgressPart, Resumable, Retry, Rules, Take, Wake,
+    WakeId,
 };
 
 pub(crate) const OWNER: &str = "agent";
@@ -217,7 +217,7 @@ impl Rig {
     pub(crate) fn conclude(&mut self, wake: WakeId, outcome: Outcome) -> Option<Retry> {
         let now = self.now().instant;
         self.inbox(|inbox| {
-            inbox.handle_owner(OwnerEvent::Idle);
+            inbox.set_busy(false);
             inbox.handle_outcome(wake, outcome, now)
         })
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use watch_core::Status;
-use watch_inbox::{Address, HubEvent, JobRequest, OwnerEvent, Reader, Take};
+use watch_inbox::{Address, HubEvent, JobRequest, MAX_MUTES, Reader, Take};
 
 use crate::rig::{MINUTE, Named, OWNER, Rig, ended};
 
@@ -110,6 +110,18 @@ fn the_newest_settled_jobs_are_remembered_and_the_others_leave_no_record() {
 }
 
 #[test]
+fn the_number_of_mutes_is_bounded() {
+    let mut rig = Rig::new(|_| {});
+    rig.arm("log", "app");
+    for number in 0..MAX_MUTES {
+        rig.hub.mute(OWNER, None, Some(&number.to_string()), MINUTE).unwrap();
+    }
+    let refusal = rig.hub.mute(OWNER, None, None, MINUTE).unwrap_err();
+    assert!(refusal.to_string().starts_with("log has 32 mutes already"), "{refusal}");
+    rig.hub.mute(OWNER, None, Some("0"), 2 * MINUTE).unwrap();
+}
+
+#[test]
 fn a_refused_mute_mutes_nothing_and_a_queue_is_passed_over() {
     let mut rig = Rig::new(|_| {});
     let (log, _) = (rig.arm("log", "app"), rig.arm("q", "app"));
@@ -148,8 +160,8 @@ fn owners_without_a_job_are_not_kept_without_bound() {
     let owners: Vec<_> = (0..1000).map(|number| format!("owner-{number}")).collect();
     let kept = |rig: &Rig| owners.iter().filter_map(|owner| rig.hub.inbox(owner)).count();
     for owner in &owners {
-        for event in [OwnerEvent::Busy, OwnerEvent::Idle] {
-            rig.hub.with_inbox(&Address::of(owner), |inbox| inbox.handle_owner(event));
+        for busy in [true, false] {
+            rig.hub.with_inbox(&Address::of(owner), |inbox| inbox.set_busy(busy));
         }
     }
     rig.save();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use watch_core::{Settlement, Status};
-use watch_inbox::{Outcome, OwnerEvent, OwnerInbox, Retry, Take};
+use watch_inbox::{Outcome, OwnerInbox, Retry, Take};
 
 use crate::rig::{MINUTE, OWNER, Rig, ended};
 
@@ -26,7 +26,7 @@ fn held_notices_merge_and_catch_up_even_after_their_watches_settled() {
 #[test]
 fn a_busy_owner_gets_notices_in_mid_turn_for_free_but_not_without_bound() {
     let mut rig = Rig::new(|rules| rules.max_wake_bytes = Some(512));
-    rig.inbox(|inbox| inbox.handle_owner(OwnerEvent::Busy));
+    rig.inbox(|inbox| inbox.set_busy(true));
     let mut unread = Vec::new();
     for _ in 0..9 {
         rig.hear("a", &"x".repeat(200));
@@ -145,7 +145,7 @@ fn a_crash_repeats_only_the_wake_in_flight_and_earns_no_credit() {
     rig = rig.crash().crash();
     assert_eq!(rig.turn(), "[watch] redelivered\n[watch app · a] 1 line:\nin flight");
     assert!(rig.stays_quiet());
-    rig.inbox(|inbox| inbox.handle_owner(OwnerEvent::Spoke));
+    rig.inbox(|inbox| inbox.handle_operator_message());
     assert!(rig.turn().ends_with("1 line:\nheld"));
 }
 
@@ -200,7 +200,7 @@ fn a_month_stays_within_budget_and_bounded_in_size() {
 #[test]
 fn waiting_within_a_turn_is_rationed() {
     let mut rig = Rig::new(|rules| rules.policy.wakes = 1);
-    rig.inbox(|inbox| inbox.handle_owner(OwnerEvent::Busy));
+    rig.inbox(|inbox| inbox.set_busy(true));
     for (line, minutes) in [("one", 0), ("two", 1)] {
         rig.hear("a", line);
         let wake = rig.take(Take::WithinTurn(None), 10 * MINUTE).unwrap();

@@ -101,7 +101,7 @@ impl Driver {
     fn save(&mut self, key: RecordKey) {
         match self.inbox.record(&key, self.moment()) {
             Some(record) => {
-                let json = serde_json::to_string(&record).unwrap();
+                let json = record.unwrap();
                 self.written += json.len();
                 self.records.insert(key, json);
             }
@@ -115,9 +115,9 @@ impl Driver {
         let mut restoring = Restoring::new(self.rules, self.moment());
         for (key, json) in self.records.iter().rev() {
             if let RecordKey::Job(id) = key {
-                restoring.add_job(named(id.as_str()));
+                restoring.add_job(named(id.as_str()).into());
             }
-            restoring.add(key.clone(), &mut serde_json::Deserializer::from_str(json)).unwrap();
+            restoring.add(key.clone(), json).unwrap();
         }
         self.inbox = restoring.finish();
         self.paused.clear();

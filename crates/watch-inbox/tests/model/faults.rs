@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use watch_inbox::{Outcome, OwnerEvent, Retry, Rules, Take};
+use watch_inbox::{Outcome, Retry, Rules, Take};
 
 use crate::driver::{Driver, named};
 
@@ -61,7 +61,7 @@ fn a_reserved_credit_carries_the_urgent_line_of_a_long_queue() {
     let turn = |driver: &mut Driver| {
         let wake = driver.inbox.poll_wake(Take::Turn, driver.now())?;
         driver.inbox.handle_outcome(wake.id, Outcome::Acknowledged, driver.now());
-        driver.inbox.handle_owner(OwnerEvent::Idle);
+        driver.inbox.set_busy(false);
         Some(without_headers(&wake.text))
     };
     assert!(turn(&mut driver).unwrap().starts_with("order 0 "));
@@ -88,7 +88,7 @@ fn a_retry_counts_the_wake_that_is_in_its_backoff() {
     driver.hear("log", "one\n");
     let wake = driver.inbox.poll_wake(Take::Turn, driver.now()).unwrap();
     driver.inbox.handle_outcome(wake.id, Outcome::Failed, driver.now());
-    driver.inbox.handle_owner(OwnerEvent::Idle);
+    driver.inbox.set_busy(false);
     assert!(driver.inbox.poll_wake(Take::Turn, driver.now()).is_none());
     assert_eq!(driver.inbox.retry(), 1);
     assert_eq!(driver.inbox.poll_wake(Take::Turn, driver.now()).unwrap().id, wake.id);
@@ -110,7 +110,7 @@ fn a_turn_that_fails_with_many_wakes_is_one_failure_and_they_come_again_in_order
     for id in taken {
         assert_eq!(driver.inbox.poll_wake(Take::Turn, now + second).unwrap().id, id);
         driver.inbox.handle_outcome(id, Outcome::Acknowledged, now + second);
-        driver.inbox.handle_owner(OwnerEvent::Idle);
+        driver.inbox.set_busy(false);
     }
 }
 

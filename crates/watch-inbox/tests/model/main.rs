@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use watch_inbox::{Outcome, OwnerEvent, Rules, Take, Wake};
+use watch_inbox::{Outcome, Rules, Take, Wake};
 
 use account::Account;
 use driver::Driver;
@@ -166,7 +166,7 @@ impl World {
                 self.rationed.remove(index);
             }
         }
-        self.driver.inbox.handle_owner(OwnerEvent::Idle);
+        self.driver.inbox.set_busy(false);
     }
 
     fn deliver_the_rest(&mut self) {

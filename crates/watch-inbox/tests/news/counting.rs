@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use watch_inbox::{Muted, OwnerEvent};
+use watch_inbox::Muted;
 
 use crate::rig::{Rig, app, span};
 
@@ -35,9 +35,9 @@ proptest! {
         for (action, choice, times) in steps {
             match action {
                 0 => drop(rig.restart(WAITS[choice])),
-                1 => drop(rig.inbox.mute(&app(), &Muted::default(), span(WAITS[choice]), rig.now)),
-                2 => rig.inbox.handle_owner(OwnerEvent::Busy),
-                3 => rig.inbox.handle_owner(OwnerEvent::Idle),
+                1 => rig.inbox.mute(&app(), &Muted::default(), span(WAITS[choice]), rig.now),
+                2 => rig.inbox.set_busy(true),
+                3 => rig.inbox.set_busy(false),
                 _ => {
                     let times = if action == 4 { times } else { 1 };
                     rig.write(&vec![LINES[choice]; times].join("\n")).wait(WAITS[times % 4]);
@@ -46,7 +46,7 @@ proptest! {
             }
             rig.wait(WAITS[action % 3]);
         }
-        rig.inbox.handle_owner(OwnerEvent::Idle);
+        rig.inbox.set_busy(false);
         let story = rig.end().wait("2d").story();
         let remarked = sum_after(&story, "[watch: muted ") + sum_after(&story, "held back ");
         prop_assert_eq!(rig.counted + remarked, heard, "{}", story);

@@ -1,13 +1,13 @@
 use insta::assert_snapshot;
-use watch_inbox::{MAX_MUTES, Muted, OwnerEvent};
+use watch_inbox::Muted;
 
-use crate::rig::{Rig, app, span, word};
+use crate::rig::{Rig, app, span};
 
 const DEPLOY: &str = "ERROR deploy in progress";
 
-fn mute(rig: &mut Rig, pattern: Option<&str>, length: &str) -> bool {
+fn mute(rig: &mut Rig, pattern: Option<&str>, length: &str) {
     let muted = pattern.map_or(Muted::default(), |source| Muted::matching(source, false).unwrap());
-    rig.inbox.mute(&app(), &muted, span(length), rig.now)
+    rig.inbox.mute(&app(), &muted, span(length), rig.now);
 }
 
 #[test]
@@ -33,9 +33,9 @@ fn a_pattern_covers_only_its_lines_and_urgent_ones_too() {
 #[test]
 fn covers_what_came_during_the_turn_that_muted_it() {
     let mut rig = Rig::new("");
-    rig.inbox.handle_owner(OwnerEvent::Busy);
+    rig.inbox.set_busy(true);
     mute(rig.write(DEPLOY).wait("1s"), Some("deploy"), "1h");
-    rig.inbox.handle_owner(OwnerEvent::Idle);
+    rig.inbox.set_busy(false);
     assert!(rig.wait("1d").wakes.is_empty());
     assert!(rig.end().last().contains("[watch: muted 1 line(s) matching /deploy/"));
 }
@@ -46,11 +46,4 @@ fn silences_reminders_and_is_not_taken_for_the_end_of_the_trouble() {
     mute(rig.repeat(DEPLOY, "1m", "3m"), Some("deploy"), "1h");
     assert_eq!(rig.repeat(DEPLOY, "1m", "59m").wakes.len(), 1, "{}", rig.story());
     assert!(!rig.repeat(DEPLOY, "1m", "1h").story().contains("stopped"));
-}
-
-#[test]
-fn their_number_is_bounded() {
-    let mut rig = Rig::new("");
-    assert!((0..MAX_MUTES).all(|number| mute(&mut rig, Some(&word(number)), "1h")));
-    assert!(!mute(&mut rig, None, "1h") && mute(&mut rig, Some("a"), "2h"));
 }

@@ -1,5 +1,4 @@
 use insta::assert_snapshot;
-use watch_inbox::OwnerEvent;
 
 use crate::rig::Rig;
 
@@ -35,8 +34,8 @@ fn says_nothing_of_what_never_woke() {
 #[test]
 fn what_is_back_before_the_owner_can_be_told_has_not_stopped() {
     let mut rig = Rig::new("cooldown=1h resolved=5m");
-    rig.repeat(REFUSED, "10s", "1m").inbox.handle_owner(OwnerEvent::Busy);
-    rig.wait("10m").repeat(REFUSED, "10s", "1m").inbox.handle_owner(OwnerEvent::Idle);
+    rig.repeat(REFUSED, "10s", "1m").inbox.set_busy(true);
+    rig.wait("10m").repeat(REFUSED, "10s", "1m").inbox.set_busy(false);
     assert_eq!(rig.repeat(REFUSED, "10s", "1m").wakes.len(), 1, "{}", rig.story());
 }
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use watch_core::{Listener, Pattern, Settings, Settlement, Status, parse_duration};
 use watch_inbox::{
-    Announcer, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerEvent, OwnerInbox,
-    RecordKey, Restoring, Rules, Take,
+    Announcer, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerInbox, RecordKey,
+    Restoring, Rules, Take,
 };
 
 /// 2026-03-01T00:00:00Z.
@@ -127,7 +127,7 @@ impl Rig {
         self.now += span(downtime);
         let mut restoring = Restoring::new(self.rules, Moment::new(self.now, self.wall()));
         for (key, record) in &self.store {
-            restoring.add(key.clone(), &mut serde_json::Deserializer::from_str(record)).unwrap();
+            restoring.add(key.clone(), record).unwrap();
         }
         self.inbox = restoring.finish();
         for job in std::mem::take(&mut self.listeners).keys() {
@@ -186,7 +186,7 @@ impl Rig {
         }
         while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {
             self.inbox.handle_outcome(wake.id, Outcome::Acknowledged, now);
-            self.inbox.handle_owner(OwnerEvent::Idle);
+            self.inbox.set_busy(false);
             let notices = wake.parts.iter().filter_map(|part| part.notice.as_ref());
             self.counted += notices.map(|(notice, _)| notice.count()).sum::<u64>();
             self.wakes.push((self.elapsed(), wake.text));
@@ -196,7 +196,7 @@ impl Rig {
                 InboxEvent::Repetitive(job) => self.repetitive.push(job),
                 InboxEvent::Save(key) => match self.inbox.record(&key, Moment::new(now, wall)) {
                     Some(record) => {
-                        self.store.insert(key, serde_json::to_string(&record).unwrap());
+                        self.store.insert(key, record.unwrap());
                     }
                     None => drop(self.store.remove(&key)),
                 },

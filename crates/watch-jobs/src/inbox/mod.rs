@@ -3,7 +3,7 @@
 mod delivery;
 mod lease;
 
-use watch_inbox::{Address, Hub, Outcome, OwnerEvent, OwnerState, Reader, Retry, Take, Wake};
+use watch_inbox::{Address, Hub, Outcome, OwnerState, Reader, Retry, Take, Wake};
 
 use crate::clock::now;
 use crate::{LocalRegistry, Request};
@@ -65,18 +65,17 @@ impl Inbox {
 
     /// The owner's turn began or ended.
     pub fn set_busy(&self, busy: bool) {
-        let event = if busy { OwnerEvent::Busy } else { OwnerEvent::Idle };
-        self.change(|inbox| inbox.handle_owner(event));
+        self.change(|inbox| inbox.set_busy(busy));
     }
 
     /// A person sent the owner a message, which refills its credits.
     pub fn operator_spoke(&self) {
-        self.change(|inbox| inbox.handle_owner(OwnerEvent::Spoke));
+        self.change(|inbox| inbox.handle_operator_message());
     }
 
     /// A prompt that was not a wake has worked, which shows that the owner is alive.
     pub fn other_prompt_succeeded(&self) {
-        self.change(|inbox| inbox.handle_owner(OwnerEvent::Answered));
+        self.change(|inbox| inbox.note_success());
     }
 
     /// Sets how the owner reads what a notice leaves out.

@@ -1,6 +1,5 @@
 //! The handle on a running watch.
 
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use tokio::sync::watch;
@@ -33,7 +32,6 @@ pub(super) struct Orders {
 
 /// What a watch has read so far, heard or not.
 #[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct Activity {
     /// Lines read.
     pub lines: u64,
@@ -45,7 +43,6 @@ pub struct Activity {
 #[derive(Debug, Clone)]
 pub struct Control {
     pub(super) orders: watch::Sender<Orders>,
-    pub(super) activity: Arc<Mutex<Activity>>,
     pub(super) health: watch::Receiver<SourceHealth>,
     pub(super) observation: watch::Receiver<Observation>,
 }
@@ -73,7 +70,7 @@ impl Control {
 
     /// What it has read so far.
     pub fn activity(&self) -> Activity {
-        *self.activity.lock().unwrap_or_else(PoisonError::into_inner)
+        self.observation.borrow().activity
     }
 
     /// Whether its source has anything to listen to, now and later.

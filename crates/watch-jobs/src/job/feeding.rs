@@ -1,20 +1,17 @@
 //! Gives a block to the listener, in turns if a slow pattern would hold up other watches.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use tokio::sync::watch;
 use watch_core::Listener;
 
-use super::Activity;
 use super::control::{Order, Orders};
-use super::observation::{Observation, show_tail};
+use super::observation::{Observation, show_activity, show_tail};
 use crate::clock::now;
 
 /// The parts of a job that this takes. The bytes are borrowed from its source.
 pub(super) struct Feeding<'a> {
     pub(super) listener: &'a mut Listener,
-    pub(super) activity: &'a Mutex<Activity>,
     pub(super) orders: &'a watch::Receiver<Orders>,
     pub(super) observation: &'a watch::Sender<Observation>,
     pub(super) timeout_at: Option<Instant>,
@@ -32,7 +29,7 @@ impl Feeding<'_> {
                 offset + taken as u64,
                 &bytes[taken..],
             );
-            note_activity(self.activity, self.listener);
+            show_activity(self.observation, self.listener);
             if taken == bytes.len() {
                 let outcome = match self.listener.has_unsent() {
                     true => "heard lines wait for the linger and the window",
@@ -52,10 +49,4 @@ impl Feeding<'_> {
             }
         }
     }
-}
-
-pub(super) fn note_activity(activity: &Mutex<Activity>, listener: &Listener) {
-    let mut activity = activity.lock().unwrap_or_else(PoisonError::into_inner);
-    activity.lines = listener.lines_read();
-    activity.last_spoke = Some(SystemTime::now());
 }

@@ -9,7 +9,7 @@ mod process;
 mod progress;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Weak;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
@@ -23,8 +23,8 @@ use crate::spec::{HeardStream, Plan, Refusal, SourcePlan, WatchSpec};
 use crate::{Registry, Report, Request};
 pub use control::{Activity, Control};
 use control::{Order, Orders};
-use feeding::{Feeding, note_activity};
-use observation::{Observation, show_tail};
+use feeding::Feeding;
+use observation::{Observation, show_activity, show_tail};
 use posts::PostStage;
 pub use progress::Progress;
 
@@ -39,7 +39,6 @@ pub(crate) struct Job {
     spec: WatchSpec,
     audience: Audience,
     orders: watch::Receiver<Orders>,
-    activity: Arc<Mutex<Activity>>,
     observation: watch::Sender<Observation>,
     /// Ends when the awaited port accepts. Empty once the watch is ready.
     port_probe: JoinSet<()>,
@@ -81,19 +80,13 @@ impl Job {
         let source = source.map_err(Refusal::new)?;
         let (orders, receiver) = watch::channel(Orders::default());
         let (observation, observed) = watch::channel(Observation::default());
-        let control = Control {
-            orders,
-            activity: Arc::default(),
-            health: source.health(),
-            observation: observed,
-        };
+        let control = Control { orders, health: source.health(), observation: observed };
         let job = Self {
             source,
             watch,
             spec: request.spec.clone(),
             audience: request.audience,
             orders: receiver,
-            activity: control.activity.clone(),
             observation,
             port_probe,
             armed_at,
@@ -235,7 +228,6 @@ impl Job {
             SourceEvent::Bytes { stream, offset, bytes } => {
                 let feeding = Feeding {
                     listener,
-                    activity: &self.activity,
                     orders: &self.orders,
                     observation: &self.observation,
                     timeout_at,
@@ -245,7 +237,7 @@ impl Job {
             }
             SourceEvent::Forwarded { origin, message } => {
                 listener.handle_forwarded(now(), &origin, &message);
-                note_activity(&self.activity, listener);
+                show_activity(&self.observation, listener);
             }
             SourceEvent::Closed { stream } => {
                 listener.handle_close(now(), stream);

@@ -1,18 +1,30 @@
 //! What a running watch shows its [`Control`] besides its reports.
 
+use std::time::SystemTime;
+
 use tokio::sync::watch;
 use watch_core::{Listener, ReadyTeller};
 
-use super::Control;
+use super::{Activity, Control};
 
 #[derive(Debug, Default)]
 pub(super) struct Observation {
+    pub(super) activity: Activity,
     /// The source's last lines, as of the latest request for them or the watch's end.
     tail: Vec<String>,
     tail_requests_answered: u64,
     /// The words for being ready, once it is.
     pub(super) ready_text: Option<String>,
     pub(super) stop_remarks: Vec<String>,
+}
+
+/// Nobody waits for this, so nobody is notified.
+pub(super) fn show_activity(shown: &watch::Sender<Observation>, listener: &Listener) {
+    shown.send_if_modified(|shown| {
+        shown.activity.lines = listener.lines_read();
+        shown.activity.last_spoke = Some(SystemTime::now());
+        false
+    });
 }
 
 /// Masking the tail takes time, so it is only shown when it has been asked for.
