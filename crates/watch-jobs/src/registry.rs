@@ -181,6 +181,6 @@ pub fn arm<R: Registry>(
         info.target = address.to_string();
     }
     info.id = registry.register(request, &info, control)?;
-    job.spawn(info.id.clone(), Arc::downgrade(registry));
+    job.spawn(info.id.clone(), request, Arc::downgrade(registry));
     Ok(info)
 }

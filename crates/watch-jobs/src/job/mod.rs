@@ -50,8 +50,6 @@ pub(crate) struct Job {
     /// The source's position at the last report that a sender waited for.
     reported: u64,
     post: PostStage,
-    /// What the last run had heard and not sent.
-    resumed_notice: Option<Notice>,
 }
 
 impl Job {
@@ -96,7 +94,6 @@ impl Job {
             has_run: false,
             reported: 0,
             post: PostStage::None,
-            resumed_notice: request.resume.as_ref().and_then(|progress| progress.unsent.clone()),
         };
         Ok((job, control))
     }
@@ -107,7 +104,7 @@ impl Job {
     }
 
     /// Reports the starting point before it returns, so that a crash right after loses nothing.
-    pub(crate) fn spawn<R: Registry>(mut self, id: String, registry: Weak<R>) {
+    pub(crate) fn spawn<R: Registry>(mut self, id: String, request: &Request, registry: Weak<R>) {
         let span = tracing::debug_span!("job", id);
         let is_news = {
             let (registry, id) = (registry.clone(), id.clone());
@@ -119,8 +116,9 @@ impl Job {
             }
         };
         if self.save_every.is_some() {
-            let notice = self.resumed_notice.take();
-            send(self.report(notice, None));
+            // What the last run had heard and not sent.
+            let unsent = request.resume.as_ref().and_then(|progress| progress.unsent.clone());
+            send(self.report(unsent, None));
         }
         let task = async move {
             self.listen(&send, is_news).await;
