@@ -81,9 +81,9 @@ impl Replay {
         Listener::new(settings, self.now).ok()
     }
 
-    /// Whether nothing waits for the lines to come, so that unheard ones need no time.
-    pub fn is_idle(&self) -> bool {
-        self.watch.listener().is_idle()
+    /// Whether these lines, none of which is heard, can be given without their times.
+    pub fn is_indifferent_to(&self, lines: &[u8]) -> bool {
+        self.watch.listener().is_indifferent_to(lines)
     }
 
     /// Lets time pass. It never runs backwards.

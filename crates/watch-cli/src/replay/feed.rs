@@ -175,7 +175,7 @@ impl Feed {
             let bytes = if level < self.scouts.len() { PIECE_BYTES[level] } else { 0 };
             let piece = piece(&block[..length], bytes);
             match self.scouts.get_mut(level).map(|scout| scout.hears(piece)) {
-                Some(false) if self.replay.is_idle() => {
+                Some(false) if self.replay.is_indifferent_to(piece) => {
                     place.latest = place.timing.pass(piece).or(place.latest);
                     self.replay.handle_bytes(place.stream, piece);
                 }

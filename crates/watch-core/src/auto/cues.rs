@@ -9,6 +9,9 @@ use crate::timestamp::has_time;
 
 /// A verdict is short, and a longer line is data that may quote anything.
 const MAX_CUE_BYTES: usize = 512;
+/// A line that has this many digits in so many bytes begins with a time, in whatever format.
+const DIGITS_OF_TIME: usize = 12;
+const HEADER_BYTES: usize = 40;
 
 /// How surely a line says that a run went well, from the least sure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,11 +161,12 @@ static PROMPT: Wording = any_of![r"\w.*: *$", r"(^|\w)>+ *$", r"^\(\w+\) $"];
 /// A question that has its choices on the lines below it.
 static MENU: Wording = any_of![r"^(\?|(?u:◆)) +\w"];
 
+static ANY_PASS: Wording =
+    Wording(LazyLock::new(|| Wording::union(&[&COUNTED, &CLEAN, &ONE_WORD, &BUILT, &PART, &DONE])));
+
 /// Most lines have no cue, and one search shows that.
 static ANY_CUE: Wording = Wording(LazyLock::new(|| {
-    let passes = [&COUNTED, &CLEAN, &ONE_WORD, &BUILT, &PART, &DONE];
-    let others = [&OWN_ADDRESS, &UP_IN_WORDS, &WAITING, &CHANGE, &RESTART];
-    Wording::union(&[&passes[..], &others].concat())
+    Wording::union(&[&ANY_PASS, &OWN_ADDRESS, &UP_IN_WORDS, &WAITING, &CHANGE, &RESTART])
 }));
 
 impl Cues {
@@ -224,6 +228,11 @@ pub(super) fn has_rerun(lines: &str) -> bool {
         && lines.lines().any(|line| Cues::of(line, blame(line)).is_rerun)
 }
 
+/// Whether any of these lines has the words of a pass.
+pub(super) fn has_pass(lines: &[u8]) -> bool {
+    ANY_PASS.is_in(lines)
+}
+
 /// Whether any of these lines says that a file has changed.
 pub(super) fn has_change(lines: &str) -> bool {
     CHANGE.is_in(lines.as_bytes())
@@ -243,7 +252,11 @@ pub(super) fn is_record(line: &str) -> bool {
 /// it has no runs.
 pub(super) fn may_be_mended(line: &str) -> bool {
     let body = envelope::open(line).body;
-    !has_time(&body) && !body.starts_with('{') && Cues::of(line, blame(line)).pass.is_none()
+    let digits = body.bytes().take(HEADER_BYTES).filter(u8::is_ascii_digit).count();
+    digits < DIGITS_OF_TIME
+        && !has_time(&body)
+        && !body.starts_with('{')
+        && Cues::of(line, blame(line)).pass.is_none()
 }
 
 /// The package of which `line` is the verdict.

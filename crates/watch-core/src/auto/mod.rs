@@ -141,8 +141,7 @@ impl Observer {
         self.conclude_if_overdue(now, quoting);
         let is_after_silence = self.habit.silence(now) >= QUIET;
         self.habit.note_output(now);
-        let newest =
-            if text.len() > FLOOD_BYTES { whole_lines_within(text, END_BYTES) } else { text };
+        let newest = end_of_flood(text);
         self.outlives_runs |= is_after_silence && cues::has_change(newest);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
         if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {
@@ -220,9 +219,33 @@ impl Observer {
         }
     }
 
-    /// Whether a pass would clear anything, for an observer that looks for nothing else.
-    pub(crate) fn awaits_pass(&self) -> bool {
-        self.awaits_pass
+    /// Takes lines under a plain cooldown, after the listener has heard them. Few are worth
+    /// reading: none until there is something to clear, and then only those around a pass.
+    pub(crate) fn look_for_pass(
+        &mut self,
+        now: Instant,
+        text: &str,
+        has_heard: bool,
+        quoting: Quoting,
+    ) {
+        if !self.awaits_pass && !has_heard {
+            return;
+        }
+        if self.is_near_pass(end_of_flood(text).as_bytes()) {
+            self.take_lines(now, text, quoting);
+        } else if has_heard {
+            self.conclude_if_due(now, quoting);
+            self.run.take_bulk(now, Blame::Failure);
+        }
+    }
+
+    /// Whether these lines could end a plain cooldown, or keep a pass before them from doing so.
+    pub(crate) fn may_clear(&self, lines: &[u8]) -> bool {
+        self.awaits_pass && self.is_near_pass(lines)
+    }
+
+    fn is_near_pass(&self, lines: &[u8]) -> bool {
+        self.run.pass().is_some() || cues::has_pass(lines)
     }
 
     fn keeps_transcript(&self) -> bool {
@@ -272,4 +295,9 @@ impl Observer {
     pub(crate) fn take_findings(&mut self) -> Vec<RunFinding> {
         std::mem::take(&mut self.findings)
     }
+}
+
+/// The part of a block that is read for cues.
+fn end_of_flood(text: &str) -> &str {
+    if text.len() > FLOOD_BYTES { whole_lines_within(text, END_BYTES) } else { text }
 }

@@ -17,9 +17,10 @@ const BESIDE_REASON_BYTES: usize = 112;
 const VERDICT_BYTES: usize = 200;
 
 impl Listener {
-    /// Whether the time of a line that is not heard makes no difference just now.
-    pub fn is_idle(&self) -> bool {
-        self.deadline().is_none() && !self.shared.awaits_pass()
+    /// Whether it makes no difference when these lines come, given that none of them is heard.
+    pub fn is_indifferent_to(&self, lines: &[u8]) -> bool {
+        let may_clear = self.shared.observer.as_ref().is_some_and(|it| it.may_clear(lines));
+        self.deadline().is_none() && !may_clear
     }
 
     /// Something else says when the source is up for the first time.
@@ -109,17 +110,11 @@ impl Shared {
     }
 
     /// Under a plain cooldown, looks for a pass in lines that have just been heard or passed over.
-    /// That costs nothing until there is something to clear.
     pub(super) fn look_for_pass(&mut self, now: Instant, text: &str) {
-        if self.settings.attention == Attention::Passes
-            && (self.awaits_pass() || !self.batch.is_empty())
-        {
-            self.observe(now, 0, |observer, quoting| observer.take_lines(now, text, quoting));
+        if self.settings.attention == Attention::Passes {
+            let has_heard = !self.batch.is_empty();
+            self.observe(now, 0, |it, quoting| it.look_for_pass(now, text, has_heard, quoting));
         }
-    }
-
-    pub(super) fn awaits_pass(&self) -> bool {
-        self.observer.as_ref().is_some_and(|observer| observer.awaits_pass())
     }
 
     pub(super) fn observe_frame(&mut self, now: Instant, line: &str) {
