@@ -30,6 +30,7 @@ mod exec;
 mod inbox;
 mod job;
 mod local;
+mod progress;
 mod registry;
 mod replay;
 mod spec;
@@ -40,13 +41,14 @@ mod triage;
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
 pub use inbox::{Inbox, Lease, Sink};
-pub use job::{Activity, Control, Progress};
+pub use job::{Activity, Control, Report};
 pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup};
-pub use registry::{Registry, Report, Request, arm};
+pub use progress::Progress;
+pub use registry::{Registry, arm};
 pub use replay::{Replay, ReplayedWake};
 pub use spec::{
     CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
-    Restart, Span, WatchSpec, resolve_path, spell,
+    Request, Restart, Span, WatchSpec, resolve_path, spell,
 };
 pub use stderr_tail::StderrTail;
 pub use store::Store;

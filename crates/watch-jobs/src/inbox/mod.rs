@@ -16,8 +16,23 @@ pub use lease::Lease;
 /// watch, and go out together as soon as the gate opens.
 #[derive(Debug, Clone)]
 pub struct Inbox {
-    pub(crate) registry: LocalRegistry,
-    pub(crate) address: Address,
+    registry: LocalRegistry,
+    address: Address,
+}
+
+impl LocalRegistry {
+    /// An owner's inbox.
+    pub fn inbox(&self, owner: &str) -> Inbox {
+        Inbox { registry: self.clone(), address: Address::of(owner) }
+    }
+
+    /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
+    /// shows events as they happen. Take its wakes [for free](Take::Free).
+    pub fn mirror(&self, owner: &str) -> Inbox {
+        let address = Address::of(owner).mirror();
+        self.with_hub(|hub| hub.with_inbox(&address, |_| ()));
+        Inbox { registry: self.clone(), address }
+    }
 }
 
 impl Inbox {

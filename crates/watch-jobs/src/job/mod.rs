@@ -6,10 +6,8 @@ mod observation;
 mod port;
 mod posts;
 mod process;
-mod progress;
 
 use std::net::SocketAddr;
-use std::sync::Weak;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
@@ -20,18 +18,31 @@ use watch_sources::{Mark, Source, SourceEvent};
 
 use crate::clock::{now, sleep_until};
 use crate::spec::{HeardStream, Plan, Refusal, SourcePlan, WatchSpec};
-use crate::{Registry, Report, Request};
+use crate::{Progress, Request};
 pub use control::{Activity, Control};
 use control::{Order, Orders};
 use feeding::Feeding;
 use observation::{Observation, show_activity, show_tail};
 use posts::PostStage;
-pub use progress::Progress;
 
 /// How long a flooding source may keep the runtime from its neighbours.
 const TIME_SLICE: Duration = Duration::from_micros(250);
 /// After a rotation the saved cursor names a file that may soon be gone, so it is saved early.
 const SAVE_AFTER_ROTATION: Duration = Duration::from_secs(1);
+
+/// What a running watch has to say. Commit it whole: the progress is past the notice's lines.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Lines that were heard.
+    pub notice: Option<Notice>,
+    /// Where to resume, if the request asked for that.
+    pub progress: Option<Progress>,
+    /// How the watch ended. No report follows one with a settlement.
+    pub settlement: Option<Settlement>,
+    /// How far the source has been read, if its senders wait to hear that their lines are safe.
+    pub(crate) position: Option<u64>,
+}
 
 pub(crate) struct Job {
     source: Source,
@@ -104,17 +115,14 @@ impl Job {
     }
 
     /// Reports the starting point before it returns, so that a crash right after loses nothing.
-    pub(crate) fn spawn<R: Registry>(mut self, id: String, request: &Request, registry: Weak<R>) {
+    pub(crate) fn spawn(
+        mut self,
+        id: &str,
+        request: &Request,
+        send: impl Fn(Report) + Send + Sync + 'static,
+        is_news: impl Fn(&Notice) -> bool + Send + Sync + 'static,
+    ) {
         let span = tracing::debug_span!("job", id);
-        let is_news = {
-            let (registry, id) = (registry.clone(), id.clone());
-            move |notice: &Notice| registry.upgrade().is_none_or(|live| live.is_news(&id, notice))
-        };
-        let send = move |report| {
-            if let Some(registry) = registry.upgrade() {
-                registry.report(&id, report);
-            }
-        };
         if self.save_every.is_some() {
             // What the last run had heard and not sent.
             let unsent = request.resume.as_ref().and_then(|progress| progress.unsent.clone());

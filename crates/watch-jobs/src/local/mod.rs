@@ -11,7 +11,7 @@ use std::{fmt, io};
 
 use tokio::sync::Notify;
 use watch_core::{Listener, Notice, Settings};
-use watch_inbox::{Address, Hub, JobId};
+use watch_inbox::{Hub, JobId};
 
 use crate::clock::{moment, now, sleep_until};
 use crate::{
@@ -257,19 +257,6 @@ impl LocalRegistry {
                 })
                 .collect()
         })
-    }
-
-    /// An owner's inbox.
-    pub fn inbox(&self, owner: &str) -> crate::Inbox {
-        crate::Inbox { registry: self.clone(), address: Address::of(owner) }
-    }
-
-    /// A second inbox with a copy of all that an owner's jobs say from now on, for a host that
-    /// shows events as they happen. Take its wakes [for free](crate::Take::Free).
-    pub fn mirror(&self, owner: &str) -> crate::Inbox {
-        let address = Address::of(owner).mirror();
-        self.with_hub(|hub| hub.with_inbox(&address, |_| ()));
-        crate::Inbox { registry: self.clone(), address }
     }
 
     pub(crate) fn change<T>(&self, change: impl FnOnce(&mut RegistryState) -> T) -> T {

@@ -12,6 +12,7 @@ mod model;
 mod nats;
 mod news;
 mod plan;
+mod request;
 mod values;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ pub use nats::NatsUrl;
 pub use news::LineRate;
 pub use plan::resolve_path;
 pub(crate) use plan::{Plan, SourcePlan, info};
+pub use request::Request;
 pub use values::{CommandLine, HeardStream, Overflow, Patterns, Restart, Span};
 pub use watch_inbox::Refusal;
 
