@@ -113,3 +113,14 @@ fn a_model_cools_and_mutes_without_spending_its_events() {
     assert_has(&wake, "[watch: muted 1 line(s) matching /cache/");
     assert_has(&wake, "event budget exhausted after 2 notice(s)");
 }
+
+#[test]
+fn a_mute_does_not_hide_why_a_command_has_ended() {
+    let script = "until [ -e go ]; do sleep 0.02; done; printf 'error: the %s' cause; exit 1";
+    let watch = format!("label = 'job'\nauto = true\nrestart = 'never'\ncommand = {script:?}");
+    let world = World::with_exec(&format!("[[watch]]\n{watch}"));
+    let _daemon = world.daemon();
+    assert_has(world.ask("mute --for 1h"), "muted");
+    std::fs::write(world.path("go"), "").unwrap();
+    assert_has(world.nth_run(0), "error: the cause");
+}

@@ -48,6 +48,9 @@ impl Observer {
         } else if is_last {
             let lines = self.told.new_reason(&self.transcript, Focus::Ending, quoting);
             self.findings.push(RunFinding::Failed { lines, still_failing: None });
+        } else if self.is_serving && self.run.has_failed() {
+            // The listener has heard why.
+            self.known = KnownState::Failing;
         } else {
             self.tell_failure(now, (Focus::Ending, RunEvidence::None), quoting);
         }
@@ -68,6 +71,11 @@ impl Observer {
         let is_fresh = run.restarted_at.is_some() && !run.has_failed();
         let was_failing = self.known == KnownState::Failing;
 
+        if let Some(up) =
+            run.up.as_ref().filter(|up| up.is_in_doubt && !self.is_up && !self.is_serving)
+        {
+            self.findings.push(RunFinding::UpInDoubt(up.text.clone()));
+        }
         if run.has_failed() && self.is_serving {
             self.known = KnownState::Failing;
         } else if run.has_failed() {
@@ -79,7 +87,8 @@ impl Observer {
                 evidence != RunEvidence::Rerun && self.transcript.failures().any(cues::is_record);
             self.tell_failure(now, (Focus::Failures, evidence), quoting);
         }
-        self.is_server |= run.up.is_some();
+        self.is_up |= run.up.is_some();
+        self.is_server |= self.is_up;
         self.gives_verdicts |= run.pass().is_some();
         if let Some((_, verdict)) = run.pass().filter(|_| self.known != KnownState::Fine) {
             self.tell_fine(RunFinding::Passed(verdict.to_owned()));
@@ -96,7 +105,7 @@ impl Observer {
 
         self.transcript.clear();
         self.outlives_runs = true;
-        self.habit.is_at_rest = has_verdict || self.is_watcher || self.is_server;
+        self.habit.is_at_rest = has_verdict || self.is_watcher || self.is_up;
         self.is_serving = self.is_server;
     }
 

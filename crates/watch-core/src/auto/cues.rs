@@ -75,7 +75,7 @@ static BUILT: Wording = any_of![
     r"(?i)\b(re)?(build|compilation|bundle) (is )?(finished|completed?|done)\b",
     r"(?i)(^|[^\w ] +)(re)?(compiled|built|bundled)\b",
     r"(?i)\b(re)?(compiled|built|bundled) (in|with) \d",
-    r"(?i)^successfully (compiled|built|installed)\b",
+    r"(?i)^successfully (compiled|built)\b",
     r"(?i)^(created|generated|wrote) .* in [\d.]+ ?m?s"
 ];
 
@@ -141,7 +141,9 @@ static NEXT_STEP: Wording = any_of![
     r"^(\$|>|\+) [a-z@]"
 ];
 
-/// A share or a count of steps, short of the end.
+static TESTS_BEGIN: Wording = any_of![r"(?i)^\W*(running|collected) \d+ (tests?|items?|specs?)\b"];
+
+/// A share of the work, short of all of it.
 static UNDER_WAY: Wording = any_of![r"\[ *\d\d?%\]"];
 
 static QUESTION: Wording = any_of![
@@ -236,6 +238,10 @@ pub(super) fn has_pass(lines: &[u8]) -> bool {
 /// Whether any of these lines says that a file has changed.
 pub(super) fn has_change(lines: &str) -> bool {
     CHANGE.is_in(lines.as_bytes())
+}
+
+pub(super) fn begins_tests(line: &str) -> bool {
+    TESTS_BEGIN.is_in(line.as_bytes())
 }
 
 /// Whether a line reports that a process has ended.

@@ -33,6 +33,8 @@ use told::ToldFailures;
 /// verdict stands at the end of what a tool has written.
 const FLOOD_BYTES: usize = 16 * 1024;
 const END_BYTES: usize = 2048;
+/// A server says somewhere in this much that it is up, so a command's start is read whole.
+const START_BYTES: usize = 128 * 1024;
 /// A server's failure waits this long for the lines and the exit that may follow it,
 const SETTLING: Duration = Duration::from_millis(250);
 /// and no longer than this while more keep coming.
@@ -72,6 +74,8 @@ pub(crate) enum RunFinding {
     Passed(String),
     /// With the line that says so.
     Up(String),
+    /// The line that says so, of a server that has failed since and may be down again.
+    UpInDoubt(String),
     /// Nothing to say, but earlier failures would be news again.
     FreshStart,
 }
@@ -107,7 +111,10 @@ pub(crate) struct Observer {
     is_serving: bool,
     /// It has been up, or logs like a service.
     is_server: bool,
+    /// It has been up, so it may be silent for good.
+    is_up: bool,
     has_said_up: bool,
+    bytes_read: usize,
     restarts: Recurrence,
     /// It has outlived a run, so it may start another.
     outlives_runs: bool,
@@ -141,7 +148,9 @@ impl Observer {
         self.conclude_if_overdue(now, quoting);
         let is_after_silence = self.habit.silence(now) >= QUIET;
         self.habit.note_output(now);
-        let newest = end_of_flood(text);
+        let is_start = self.keeps_transcript() && self.bytes_read < START_BYTES;
+        self.bytes_read = self.bytes_read.saturating_add(text.len());
+        let newest = if is_start { text } else { end_of_flood(text) };
         self.outlives_runs |= is_after_silence && cues::has_change(newest);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
         if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {
@@ -181,7 +190,15 @@ impl Observer {
         }
         self.is_watcher |= cues.is_waiting;
         cues.pass.take_if(|pass| *pass == Pass::Done && !self.is_watcher);
-        self.habit.is_at_rest &= self.is_server || self.is_watcher || !cues.is_next_step;
+        if self.keeps_transcript()
+            && (self.is_up || self.run.up.is_some())
+            && cues::begins_tests(line)
+        {
+            // The server was only the tests' fixture, and they may yet hang.
+            (self.is_up, self.is_server, self.is_serving) = (false, false, false);
+            self.run.up = None;
+        }
+        self.habit.is_at_rest &= self.is_up || self.is_watcher;
         self.run.take_line(now, line, blame, cues);
     }
 
@@ -271,7 +288,7 @@ impl Observer {
         self.failed_part = None;
         self.is_watcher |= !self.is_server;
         self.is_serving = false;
-        self.habit.is_at_rest = self.is_server || !self.gives_verdicts;
+        self.habit.is_at_rest = self.is_up || !self.gives_verdicts;
     }
 
     /// Until when a server's failures wait for what may follow them.
@@ -288,7 +305,7 @@ impl Observer {
 
     /// What a command has left running is taken for a server, whose silence is no stall.
     pub(crate) fn take_for_server(&mut self) {
-        (self.is_server, self.is_serving) = (true, true);
+        (self.is_up, self.is_server, self.is_serving) = (true, true, true);
         self.habit.is_at_rest = true;
     }
 

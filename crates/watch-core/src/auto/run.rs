@@ -17,6 +17,8 @@ pub(super) const QUIET: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 /// A pass that more lines follow was not the end of a run.
 const MAX_LINES_AFTER_PASS: usize = 8;
+/// A count of tests may have a table of their coverage after it.
+const MAX_LINES_AFTER_COUNT: usize = 500;
 /// A run's pace is read from the pauses before this many of its latest lines.
 const RECENT_PAUSES: usize = 8;
 
@@ -109,7 +111,12 @@ impl Run {
         let Some(pass) = cues.pass else {
             if let Some(known) = self.pass.as_mut().filter(|_| !self.is_waiting) {
                 known.lines_after += 1;
-                known.is_overtaken |= cues.is_next_step || known.lines_after > MAX_LINES_AFTER_PASS;
+                let most = if known.pass == Pass::Counted {
+                    MAX_LINES_AFTER_COUNT
+                } else {
+                    MAX_LINES_AFTER_PASS
+                };
+                known.is_overtaken |= cues.is_next_step || known.lines_after > most;
             }
             return;
         };

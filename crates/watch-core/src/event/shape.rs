@@ -63,7 +63,18 @@ fn role(text: &str, indent: usize) -> Role {
     if let Some(after) = after_location(text) {
         return after_location_role(after, indent);
     }
-    if is_call(text) || (indent > 0 && text.contains("+0x")) { Role::Frame } else { Role::Text }
+    let is_frame = is_call(text) || (indent > 0 && (text.contains("+0x") || is_bare_frame(text)));
+    if is_frame { Role::Frame } else { Role::Text }
+}
+
+/// `Cart.total (cart.js:5:10)`, as a test report lists a stack without its `at`.
+fn is_bare_frame(text: &str) -> bool {
+    let Some((_, place)) = text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")) else {
+        return false;
+    };
+    let is_number = |part: &str| part.parse::<u32>().is_ok();
+    let parts: Vec<_> = place.rsplitn(3, ':').collect();
+    matches!(parts[..], [column, line, file] if is_number(column) && is_number(line) && !is_number(file))
 }
 
 fn after_digit(text: &str, indent: usize) -> Option<Role> {

@@ -146,6 +146,7 @@ impl Shared {
                 self.batch.clear_told();
                 self.say_ready(now, Some(line.trim()));
             }
+            RunFinding::UpInDoubt(line) => self.add_unheard_line(now, line.trim()),
             RunFinding::FreshStart => self.batch.clear_told(),
         }
     }
@@ -171,11 +172,17 @@ impl Shared {
 
     /// Says `[watch: ready]`, with the `line` that told so unless that is heard anyway.
     pub(super) fn say_ready(&mut self, now: Instant, line: Option<&str>) {
-        if let Some(line) = line.filter(|line| !self.settings.filter.judge(line).heard) {
+        if let Some(line) = line {
+            self.add_unheard_line(now, line);
+        }
+        self.batch.remark(now, RunOutcome::READY.to_owned());
+    }
+
+    fn add_unheard_line(&mut self, now: Instant, line: &str) {
+        if !self.settings.filter.judge(line).heard {
             let mut entry = Entry::default();
             self.add_line(now, &mut entry, line, Tag::Context);
             self.batch.add_entry(&mut entry);
         }
-        self.batch.remark(now, RunOutcome::READY.to_owned());
     }
 }

@@ -39,10 +39,14 @@ impl Listener {
         self.last_of(Some(true), LAST_LINES)
     }
 
-    /// The last `count` lines of this run: of stderr, of stdout, or of all streams.
+    /// The last `count` lines of this run: of stderr, of stdout, or of all streams. Excluded ones
+    /// are left out.
     pub(crate) fn last_of(&self, is_stderr: Option<bool>, count: usize) -> Vec<String> {
         let tail = self.tail_with_unfinished(is_stderr);
-        tail.last(count, true).iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
+        let mut lines = tail.last(usize::MAX, true);
+        lines.retain(|line| !self.shared.settings.filter.excludes(line));
+        let last = &lines[lines.len().saturating_sub(count)..];
+        last.iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
     }
 
     /// Up to `count` of the last lines, heard or not, masked. About 20 KiB are kept, and a line is

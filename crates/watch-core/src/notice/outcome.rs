@@ -24,6 +24,11 @@ impl Notice {
         self.clears_told
     }
 
+    /// Whether it gives the reason why a run has failed.
+    pub fn has_reason(&self) -> bool {
+        self.outcome == Some(RunOutcome::Failed)
+    }
+
     /// Takes out the remarks on how a run went, as a mute of the whole watch does.
     pub fn drop_run_remarks(&mut self) {
         let openings = [RunOutcome::PASSING, RunOutcome::STILL_FAILING];

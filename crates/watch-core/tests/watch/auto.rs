@@ -234,3 +234,37 @@ fn lines_that_waited_while_we_were_not_running_stay_in_their_run() {
     rig.write("2 passing\n").now += std::time::Duration::from_secs(3);
     assert_eq!(rig.step("1 failing\n").bodies(), ["1 failing"]);
 }
+
+#[test]
+fn a_job_that_goes_on_after_a_pass_an_error_or_its_fixtures_start_can_still_stall() {
+    for (first, then) in [
+        ("Compiled successfully\n", "Generating pages (0/40)\n"),
+        ("2026-03-01 10:00:00 ERROR shard unreadable\n", "2026-03-01 10:00:05 INFO epoch 1\n"),
+        ("Server listening on port 3000\n", "Running 12 tests\n"),
+    ] {
+        let story = Rig::auto().step(first).write(then).wait(3_600_000).story();
+        assert_eq!(story.matches("silent for").count(), 1, "{story}");
+    }
+}
+
+#[test]
+fn a_count_of_tests_stands_past_a_table_and_excluded_lines_stay_out_of_an_ending() {
+    let table = "cart.js | 100 | 100\n".repeat(40);
+    assert_eq!(
+        Rig::auto().step(&format!("3 passed\n{table}")).bodies(),
+        ["[watch: passing: 3 passed]"]
+    );
+    let mut rig = Rig::auto_with(|settings| settings.filter.exclude = pattern("noisy"));
+    rig.write("result\nnoisy\n").exit(0);
+    assert_eq!(rig.settlement.unwrap().1.last_lines, ["result"]);
+}
+
+#[test]
+fn library_frames_are_folded_without_their_at_too() {
+    let frames =
+        ["run", "start", "wrap"].map(|name| format!("    Test.{name} (node:internal/test:9:2)\n"));
+    let report =
+        format!("not ok 1 - sums\n  stack: |-\n    sums (/app/sum.js:5:10)\n{}", frames.concat());
+    let story = Rig::auto().step(&report).story();
+    assert!(story.ends_with("sums (/app/sum.js:5:10)\n[… 3 library frames]"), "{story}");
+}

@@ -78,3 +78,18 @@ fn what_a_service_logs_of_its_own_reloads_makes_no_failure_news_again() {
     let (_, last) = rig.step("ERROR pool exhausted\n").notices.last().unwrap();
     assert!(!last.clears_told());
 }
+
+#[test]
+fn a_crash_before_a_restart_is_said_once() {
+    let mut rig = Rig::auto();
+    let story = rig.step(UP).write("error: db refused\n").end_run(1, 1).story();
+    assert_eq!(story.matches("db refused").count(), 1, "{story}");
+}
+
+#[test]
+fn the_address_is_not_lost_in_a_long_start_or_to_an_early_failure() {
+    let routes = "mapped the route /items\n".repeat(2000);
+    assert!(Rig::auto().step(&format!("{UP}{routes}")).story().ends_with("[watch: ready]"));
+    let start = format!("{UP}ERROR cache unreachable");
+    assert_eq!(Rig::auto().step(&format!("{start}\n")).bodies(), [start]);
+}

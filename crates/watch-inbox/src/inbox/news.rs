@@ -103,6 +103,11 @@ impl OwnerInbox {
         self.clock.correct(now, held.time);
         let now = self.clock.stamp(now);
         let Some(job) = self.jobs.get_mut(id) else { return };
+        // Such a notice stands in for the settlement's last lines, which nothing holds back.
+        if held.ending.is_some() && held.folded().is_some_and(Notice::has_reason) {
+            job.memory.unmute(now);
+            job.memory.lift_threshold();
+        }
         if held.ending.as_ref().is_some_and(|ending| ending.settlement.is_until_matched()) {
             job.memory.lift_threshold();
         }
