@@ -116,7 +116,7 @@ impl ToldFailures {
         let finding = if evidence == RunEvidence::None {
             RunFinding::Trouble(self.new_reason(transcript, focus, quoting))
         } else {
-            self.compare_with_last_run(now, transcript, focus, quoting)?
+            self.compare_with_last_run(now, transcript, failures.clone(), focus, quoting)?
         };
         if let RunFinding::Trouble(lines) | RunFinding::Failed { lines, .. } = &finding
             && self.repeats == 0
@@ -137,13 +137,14 @@ impl ToldFailures {
         &mut self,
         now: Instant,
         transcript: &Transcript,
+        failures: BTreeSet<u64>,
         focus: Focus,
         quoting: Quoting,
     ) -> Option<RunFinding> {
         let whole = transcript.reason(quoting.room, focus, quoting.redactor, |_| false);
         let mut report: Vec<_> = said(&whole).filter_map(|(line, _)| report_key(line)).collect();
         report.sort_unstable();
-        let this = FailedRun { at: now, failures: failure_keys(transcript), report };
+        let this = FailedRun { at: now, failures, report };
         let last = self.last_run.take();
         let is_same = last.as_ref().is_some_and(|last| last.report == this.report);
         let is_same_edit = last.as_ref().is_some_and(|last| now - last.at < SAME_EDIT);

@@ -67,10 +67,14 @@ fn frame_name(frame: &str) -> &str {
 
 /// Numbers are left out, so that an edit that moves a line does not make its error new.
 fn add_words(hash: &mut Xxh3Default, text: &str) {
-    for word in text.split(|letter: char| !letter.is_alphanumeric()) {
-        if !word.is_empty() && !word.bytes().any(|byte| byte.is_ascii_digit()) {
-            hash.update(word.as_bytes());
-            hash.update(b" ");
-        }
+    for word in words_without_digits(text) {
+        hash.update(word.as_bytes());
+        hash.update(b" ");
     }
+}
+
+/// The words of `text` that stay the same when its numbers and ids change.
+pub(crate) fn words_without_digits(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty() && !word.bytes().any(|byte| byte.is_ascii_digit()))
 }

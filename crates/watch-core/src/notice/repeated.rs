@@ -2,7 +2,7 @@
 
 use crate::event::envelope::{self, Sender};
 use crate::origins::without_count_markers;
-use crate::text::display::{CUT, UNFINISHED, push_escaped};
+use crate::text::display::{CUT, RULING, UNFINISHED, push_escaped};
 
 /// A cut line is known by its start only if that is at least this long.
 const MIN_START_BYTES: usize = 24;
@@ -77,7 +77,7 @@ pub(crate) fn substance(line: &str) -> String {
 }
 
 fn is_rule(word: &str) -> bool {
-    let is_ruling = |character: char| "=-_*.#─━⎯".contains(character);
+    let is_ruling = |character: char| RULING.contains(character);
     word.len() >= 3 && word.chars().all(is_ruling)
 }
 

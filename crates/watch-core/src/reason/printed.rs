@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::wording::{Blame, Summing, blame, is_routine, summing};
 use crate::event::envelope::{self, Sender};
+use crate::event::identity::words_without_digits;
 use crate::event::shape::{Role, Shape};
 use crate::event::worth::{Rated, Worth, rate};
 
@@ -101,7 +102,5 @@ impl<'a> Printed<'a> {
 
 /// A hash of the words of `text` that have no digit.
 pub(crate) fn kind(text: &str) -> u64 {
-    text.split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit()))
-        .fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash))
+    words_without_digits(text).fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash))
 }

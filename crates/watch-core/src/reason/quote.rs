@@ -4,13 +4,12 @@ use super::printed::Printed;
 use super::wording::{Blame, blame};
 use crate::Redactor;
 use crate::event::envelope::{self, Sender};
-use crate::text::display::{CUT, clip, printable};
+use crate::text::display::{CUT, RULING, clip, printable};
 
 /// A carrier puts its envelope round all but at most one line in this many.
 const LINES_PER_BARE_LINE: usize = 5;
 /// A longer run of one of the ruling characters is a rule or padding,
 const MAX_RUN: usize = 8;
-const RULING: &str = " =-_*.#─━⎯";
 /// and is shortened to this.
 const SHORTENED_RUN: usize = 3;
 

@@ -23,6 +23,8 @@ const OUR_OPENINGS: [&str; 12] = [
 /// What a remark takes beyond its own words, its newline included.
 pub(crate) const REMARK_BYTES: usize = "\n[watch: ]".len();
 pub(crate) const CUT: &str = "… [line cut]";
+/// What rules and padding are drawn with, which a quoted line may have lost.
+pub(crate) const RULING: &str = " =-_*.#─━⎯";
 pub(crate) const UNFINISHED: &str = " [unfinished]";
 
 /// Whether a line needs a leading backslash to be told from our own texts.
