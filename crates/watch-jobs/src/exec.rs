@@ -43,6 +43,8 @@ pub struct Exec {
     pub stderr: Option<StderrTail>,
     /// A run that takes longer is ended, and fails.
     pub timeout: Duration,
+    /// Whether its processes are [marked](watch_sources::mark_as_models) as a model's.
+    pub is_models: bool,
 }
 
 impl Exec {
@@ -55,6 +57,7 @@ impl Exec {
             env: Vec::new(),
             stderr: None,
             timeout: Duration::MAX,
+            is_models: false,
         }
     }
 
@@ -121,6 +124,9 @@ impl Exec {
         }
         if let Some(workdir) = &self.workdir {
             command.current_dir(workdir);
+        }
+        if self.is_models {
+            watch_sources::mark_as_models(&mut command);
         }
         Ok(command)
     }

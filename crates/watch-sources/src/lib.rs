@@ -43,8 +43,10 @@ mod group;
 mod health;
 mod http;
 mod listing;
+mod model_mark;
 mod nats;
 mod process;
+mod process_stat;
 mod read_buffer;
 mod source;
 mod stdin;
@@ -61,9 +63,11 @@ pub use file::{
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
 pub use http::HttpOptions;
+pub use model_mark::{acts_for_model, mark_as_models};
 #[cfg(feature = "nats")]
 pub use nats::NatsPublisher;
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
+pub use process_stat::process_identity;
 pub use source::{FileOptions, Files, Source};
 pub use watch_core::{Exit, SourceEnd};
 

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use nix::errno::Errno;
+use nix::libc::rlimit;
 use nix::unistd::{Pid, getpgid};
 use tokio::net::unix::pipe::Receiver;
 use tokio::time::{Instant, sleep_until};
 
+use crate::process_stat::ProcessStat;
 use crate::{Exit, OpenError};
 
 /// How often to look where the system cannot tell us.
@@ -68,9 +70,8 @@ impl AwaitedProcess {
     /// The descriptor is asked last, since a reaped process's id may be another's already.
     #[cfg(target_os = "linux")]
     fn ask_for_exit(&self) -> Option<Exit> {
-        use crate::exit_status::{of_reaped, of_zombie};
-        let zombie = of_zombie(self.pid);
-        of_reaped(std::os::fd::AsFd::as_fd(self.pidfd.as_ref()?))
+        let zombie = ProcessStat::of(self.pid).and_then(|stat| stat.exit_status());
+        crate::exit_status::of_reaped(std::os::fd::AsFd::as_fd(self.pidfd.as_ref()?))
             .or(zombie)
             .map(crate::event::exit_of)
     }
@@ -83,14 +84,27 @@ impl AwaitedProcess {
 
 /// Whether the process exists and, as far as `/proc` tells, is no zombie.
 pub(crate) fn is_running(pid: Pid) -> bool {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    // The state follows the name, which is in parentheses and may contain them.
-    let after_name = stat.rsplit(|byte| *byte == b')').next().unwrap_or_default();
-    !after_name.starts_with(b" Z") && exists(pid)
+    !ProcessStat::of(pid).is_some_and(|stat| stat.is_zombie()) && exists(pid)
 }
 
-fn exists(pid: Pid) -> bool {
+pub(crate) fn exists(pid: Pid) -> bool {
     getpgid(Some(pid)) != Err(Errno::ESRCH)
+}
+
+/// A process's limits on file locks, which serve as marks. `None` if it is gone or another user's.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub(crate) fn lock_limits(pid: Pid) -> Option<rlimit> {
+    use nix::libc::{RLIMIT_LOCKS, prlimit};
+    let mut limits = rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: no new limit is given, and the kernel writes only to `limits`.
+    let result = unsafe { prlimit(pid.as_raw(), RLIMIT_LOCKS, std::ptr::null(), &raw mut limits) };
+    (result == 0).then_some(limits)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn lock_limits(_: Pid) -> Option<rlimit> {
+    None
 }
 
 #[cfg(target_os = "linux")]

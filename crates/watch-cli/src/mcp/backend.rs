@@ -101,8 +101,8 @@ impl Backend {
         if let Some(daemon) = &self.options.daemon
             && client.as_ref().is_none_or(|client| client.is_closed())
         {
-            *client =
-                Some(Arc::new(daemon.connect(true).await.map_err(|failure| failure.message)?));
+            let connected = daemon.connect(true).await.map_err(|failure| failure.message)?;
+            *client = Some(Arc::new(connected.for_model()));
         }
         client.clone().ok_or_else(|| Error::closed().to_string())
     }

@@ -29,6 +29,7 @@ mod old_stores;
 mod posts;
 mod profiles;
 mod queue;
+mod reach;
 mod ready;
 mod released_state;
 mod replay;

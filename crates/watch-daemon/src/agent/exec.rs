@@ -23,6 +23,7 @@ pub(super) async fn turn(
     let mut exec = profile.exec(&agent.command, ExecOutput::Captured);
     exec.workdir = Some(agent.workdir.clone());
     exec.env.push((IN_DAEMON.0.into(), IN_DAEMON.1.into()));
+    exec.is_models = true;
     exec.timeout = prompt.timeout;
     exec.stderr = Some(stderr.clone());
     let mut briefing = prompt.brief.news(&Briefed::default());

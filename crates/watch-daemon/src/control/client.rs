@@ -28,6 +28,7 @@ pub struct Client {
     wakes: Mutex<mpsc::Receiver<Pushed>>,
     last_id: AtomicU64,
     owner: Option<String>,
+    is_for_model: bool,
     registry: Option<LocalRegistry>,
 }
 
@@ -59,8 +60,14 @@ impl Client {
             wakes: Mutex::new(wakes),
             last_id: AtomicU64::new(0),
             owner: owner.map(str::to_owned),
+            is_for_model: false,
             registry,
         }
+    }
+
+    /// From now on every request says that a model asks, and has only a model's powers.
+    pub fn for_model(self) -> Self {
+        Self { is_for_model: true, ..self }
     }
 
     /// Sends a request and returns its answer. Dropping the future cancels a request that blocks.
@@ -93,6 +100,9 @@ impl Client {
         request["v"] = wire::VERSION.into();
         request["id"] = id.into();
         request["owner"] = self.owner.clone().into();
+        if self.is_for_model {
+            request["by_model"] = true.into();
+        }
         if request.to_string().len() > wire::MAX_REQUEST_BYTES {
             return Err(Error::refused("the request is longer than 1 MiB; shorten it"));
         }

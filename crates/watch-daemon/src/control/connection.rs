@@ -80,9 +80,9 @@ struct ClientConnection {
 
 impl FrameHandler for ClientConnection {
     async fn request(&mut self, frame: &Value, before: &mut Vec<Value>) -> Handled {
-        let (id, service) = (&frame["id"], self.service.clone());
+        let (id, service) = (&frame["id"], self.service.for_request(frame));
         let owner = service.owner(wire::decode(&frame["owner"])?);
-        let op = wire::decode(frame)?;
+        let op = service.restrict(&owner, &frame["op"], wire::decode(frame)?)?;
         if matches!(op, Op::Subscribe(_) | Op::Busy(_) | Op::Idle(_) | Op::OperatorSpoke(_)) {
             service.require_no_agent(&owner)?;
         }

@@ -1,6 +1,7 @@
 //! The control protocol: JSON lines on a socket or on stdio.
 
 mod arming;
+mod caller;
 mod client;
 mod connection;
 mod events;

@@ -58,7 +58,7 @@ impl Service {
     /// Side by side, since each command may take its grace.
     pub(super) async fn kill_all(&self, owner: &str) -> AllKilled {
         let jobs = self.registry.list(Some(owner));
-        let running = jobs.iter().filter(|job| job.settlement.is_none());
+        let running = jobs.iter().filter(|job| job.settlement.is_none() && self.may_kill(job));
         let killed = join_all(running.map(|job| self.kill(owner, &job.info.id))).await;
         AllKilled { jobs: killed.into_iter().flatten().collect() }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use watch_jobs::{GateVerdict, LocalRegistry, OwnerState};
 
+use super::caller::Caller;
 use crate::agent::usage;
 use crate::host::{DaemonHost, tool_reader};
 use crate::journal::timestamp_of;
@@ -25,16 +26,22 @@ pub(crate) struct Service {
     pub(super) host: Option<DaemonHost>,
     /// Whether its one client gets every event without asking, as that of `watch serve` does.
     pub(super) reports_events: bool,
+    pub(super) caller: Caller,
 }
 
 impl Service {
     pub(crate) fn hosted(host: &DaemonHost) -> Self {
-        Self { registry: host.registry.clone(), host: Some(host.clone()), reports_events: false }
+        Self {
+            registry: host.registry.clone(),
+            host: Some(host.clone()),
+            reports_events: false,
+            caller: Caller::Operator,
+        }
     }
 
     pub(super) fn alone(registry: LocalRegistry, reports_events: bool) -> Self {
         registry.inbox(OWNER).set_reader(tool_reader());
-        Self { registry, host: None, reports_events }
+        Self { registry, host: None, reports_events, caller: Caller::Operator }
     }
 
     /// Without a daemon there is one owner.
@@ -124,6 +131,10 @@ impl Service {
 
     pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Error> {
         let before = self.registry.job(owner, job)?;
+        if !self.may_kill(&before) {
+            let deed = format!("end the standing watch {}", before.info.label);
+            return Err(self.refuse_model(&deed));
+        }
         let id = before.info.id;
         let killed = self.registry.kill(owner, &id).await?;
         let status = killed.status();

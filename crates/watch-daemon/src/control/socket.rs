@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 
+use super::caller::Caller;
 use super::connection;
 use super::service::Service;
 use crate::host::DaemonHost;
@@ -103,8 +104,9 @@ async fn accept(listener: UnixListener, service: Service) {
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => {
+                    let service = Service { caller: Caller::of_peer(&stream), ..service.clone() };
                     let (input, output) = stream.into_split();
-                    connections.spawn(connection::handle(service.clone(), input, output));
+                    connections.spawn(connection::handle(service, input, output));
                 }
                 Err(error) => {
                     tracing::warn!("cannot accept a client: {error}");

@@ -240,6 +240,7 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
     // A failure explains itself on stderr, so the job always reads that, if only muted.
     options.stderr_only = spec.stream == HeardStream::Stderr;
     options.keeps_leftovers = request.keeps_leftovers;
+    options.is_models = request.audience == watch_core::Audience::Model;
     options.rerun = match (spec.every, spec.restart) {
         (Some(Span(interval)), _) => Rerun::Every(interval),
         (None, Some(Restart::OnFailure)) => Rerun::OnFailure,

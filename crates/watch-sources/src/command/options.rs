@@ -26,6 +26,8 @@ pub struct CommandOptions {
     /// Go on listening until the processes that its last run leaves behind have ended, instead of
     /// ending them.
     pub keeps_leftovers: bool,
+    /// Whether its processes are [marked](crate::mark_as_models) as a model's.
+    pub is_models: bool,
 }
 
 impl CommandOptions {
@@ -40,6 +42,7 @@ impl CommandOptions {
             hold_stdin: false,
             rerun: Rerun::default(),
             keeps_leftovers: false,
+            is_models: false,
         }
     }
 }

@@ -63,8 +63,9 @@ fn on_pipes(program: &str, options: &CommandOptions, lineage: Lineage) -> Comman
     if let Some(workdir) = &options.workdir {
         command.current_dir(workdir);
     }
+    let mark = marker(options, lineage);
     let prepare = move || {
-        lineage.join();
+        mark();
         give_up_terminal();
         Ok(())
     };
@@ -79,12 +80,24 @@ fn on_terminal(program: &str, options: &CommandOptions, lineage: Lineage) -> pty
     if let Some(workdir) = &options.workdir {
         command = command.current_dir(workdir);
     }
+    let mark = marker(options, lineage);
     let prepare = move || {
-        lineage.join();
+        mark();
         Ok(())
     };
     // SAFETY: it makes only system calls, and neither allocates nor locks.
     unsafe { command.env_clear().envs(environment(options)).pre_exec(prepare) }
+}
+
+/// What marks the new process. It only makes system calls.
+fn marker(options: &CommandOptions, lineage: Lineage) -> impl Fn() + Send + Sync + use<> {
+    let is_models = options.is_models;
+    move || {
+        lineage.join();
+        if is_models {
+            crate::model_mark::mark_this_process();
+        }
+    }
 }
 
 fn environment(options: &CommandOptions) -> Vec<(OsString, OsString)> {

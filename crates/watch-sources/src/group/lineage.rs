@@ -24,6 +24,10 @@ impl Lineage {
         // Far above any limit that a person would set, and below "unlimited".
         Self(random >> 2 | 1 << (rlim_t::BITS - 2))
     }
+
+    pub(crate) fn includes(self, pid: Pid) -> bool {
+        crate::process::lock_limits(pid).is_some_and(|limits| limits.rlim_cur == self.0)
+    }
 }
 
 impl fmt::Display for Lineage {
@@ -37,16 +41,6 @@ impl Lineage {
     /// Marks this process. It only makes system calls, so it may run between fork and exec.
     pub(crate) fn join(self) {
         set_lock_limit(Some(self.0));
-    }
-
-    #[allow(unsafe_code)]
-    pub(crate) fn includes(self, pid: Pid) -> bool {
-        use nix::libc::{RLIMIT_LOCKS, prlimit, rlimit};
-        let mut limit = rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: no new limit is given, and the kernel writes only to `limit`.
-        let result =
-            unsafe { prlimit(pid.as_raw(), RLIMIT_LOCKS, std::ptr::null(), &raw mut limit) };
-        result == 0 && limit.rlim_cur == self.0
     }
 
     /// Signals the process if it carries the mark. The descriptor is opened before that is checked,
@@ -63,10 +57,6 @@ impl Lineage {
 #[cfg(not(target_os = "linux"))]
 impl Lineage {
     pub(crate) fn join(self) {}
-
-    pub(crate) fn includes(self, _: Pid) -> bool {
-        false
-    }
 
     pub(crate) fn signal(self, _: Pid, _: Signal) -> Option<()> {
         None

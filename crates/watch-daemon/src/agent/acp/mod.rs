@@ -75,6 +75,7 @@ impl Process {
         command.args(&argv[1..]).current_dir(&agent.workdir).env_remove("NOTIFY_SOCKET");
         command.envs([super::IN_DAEMON]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        watch_sources::mark_as_models(&mut command);
         let spawned = ProcessGroup::spawn(&mut command);
         let (mut child, group) = spawned.map_err(|error| agent.cannot_start(&error))?;
         let (stdin, stdout) =

@@ -1,0 +1,70 @@
+//! What a model can and cannot do to its daemon.
+
+use serde_json::json;
+
+use crate::rig::{Daemon, LOG, Mcp, World, assert_has, until};
+
+/// A daemon whose agent has run `script`, in which `w` is `watch` for its profile. Returns all that
+/// the script printed.
+fn agent_runs(script: &str, keys: &str) -> (World, Daemon, String) {
+    let world = World::with(&format!(
+        "brief = 'BRIEF'\n[agent]\nexec = 'sh ~/agent.sh'\nworkdir = 'work'\n{keys}\n{LOG}"
+    ));
+    let binary = assert_cmd::cargo::cargo_bin!("watch").display();
+    world.write("work/w", format!("exec '{binary}' \"$@\" --profile ~/p.toml"));
+    let body = format!("w() {{ sh ~/work/w \"$@\"; }}\n({script}) >~/said 2>&1; touch ~/done");
+    world.write("agent.sh", format!("mkdir ~/once 2>&- || exit 0\n{body}"));
+    let daemon = world.daemon();
+    world.log("one");
+    until("the agent's run", || world.path("done").exists());
+    let said = world.read("said");
+    (world, daemon, said)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_agents_shell_has_a_models_powers() {
+    let script = "w arm -c 'touch ran'; w say hi; w reload; w retry; w stop; w list --owner other
+        w kill log; w kill --all; w arm -f own.log --label own; w list";
+    let (world, daemon, said) = agent_runs(script, "");
+    assert_has(&said, "does not let its agent arm commands");
+    for deed in ["use `say`", "use `reload`", "use `retry`", "use `stop`", "act for another owner"]
+    {
+        assert_has(&said, &format!("agent and its processes cannot {deed}"));
+    }
+    daemon.entry("refused: a model tried to end the standing watch log");
+    let jobs = &world.json("status")["jobs"];
+    assert_eq!([&jobs[0]["status"], &jobs[1]["label"]], ["running", "own"]);
+    world.ask("say the operator may");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_orphan_in_a_new_session_is_still_the_agents() {
+    let orphan = "until [ -e ~/go ]; do sleep 0.05; done; sh w stop 2>~/refusal";
+    let (world, daemon, _) = agent_runs(&format!("setsid -f sh -c '{orphan}'"), "");
+    daemon.terminate();
+    let _daemon = world.daemon();
+    world.write("go", "");
+    until("the refusal", || world.read("refusal").contains("cannot use `stop`"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_that_the_model_arms_is_the_models_too() {
+    let (world, _daemon, _) =
+        agent_runs("w arm -c 'sh w say hi 2>~/refusal'", "allow_commands = true");
+    until("the refusal", || world.read("refusal").contains("cannot use `say`"));
+}
+
+#[test]
+fn a_model_ends_its_own_watches_and_no_standing_one() {
+    let world = World::with(LOG);
+    let _daemon = world.daemon();
+    let mut model = Mcp::start(&world, "--profile p.toml");
+    let refusal = model.refusal("job_kill", json!({"job_id": "log"}));
+    assert_has(refusal, "a model cannot end the standing watch log");
+    model.call("watch", json!({"path": "app.log", "label": "own"}));
+    assert_has(model.call("job_kill", json!({"job_id": "own"})), "requested cancellation");
+    assert_has(world.ask("kill log"), "requested cancellation");
+}
