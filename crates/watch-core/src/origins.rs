@@ -80,6 +80,11 @@ impl Origins {
         }
     }
 
+    /// Whether every one of them is known by name, and passes `test`.
+    pub(crate) fn are_all(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.hashes.len() <= self.names.len() && self.names.iter().all(|name| test(name))
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         for name in &other.names {
             self.insert(name);

@@ -56,7 +56,8 @@ pub use triage::Judgement;
 pub use watch_budget::GateVerdict;
 pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status};
 pub use watch_inbox::{
-    Change, ConsumedAnswer, JobId, JobInfo, MessageQueue, Mute, OperatorMessage, Outcome,
-    OwnerState, Part, Reader, Remembered, Retry, SentAnswers, Take, Tally, Wake,
+    Change, ConsumedAnswer, JobId, JobInfo, MessageQueue, Mute, MuteAuthor, MuteOrder,
+    OperatorMessage, Outcome, OwnerState, Part, Reader, Remembered, Retry, SentAnswers, Take,
+    Tally, Wake,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

@@ -198,6 +198,12 @@ pub(crate) enum Remote {
         /// Only the lines that match
         #[arg(short = 'e', long, value_name = "RE", allow_hyphen_values = true)]
         pattern: Option<String>,
+        /// Only the lines of this file or host, named as in notices
+        #[arg(long, value_name = "NAME")]
+        origin: Option<String>,
+        /// Why, for whoever sees the mute
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
         #[command(flatten)]
         query: Query,
     },

@@ -146,7 +146,7 @@ impl Backend {
                 client.send(&UnmuteJobs { job: job_id }).await.map(|unmuted| unmuted.text)
             }
             JobCall::WatchMute { job_id, duration, pattern } => {
-                let mute = MuteJobs { job: job_id, duration, pattern };
+                let mute = MuteJobs { job: job_id, duration, pattern, origin: None, reason: None };
                 client.send(&mute).await.map(|muted| muted.text)
             }
             JobCall::JobOutput { job_id, tail: Some(count @ 1..), .. } => {

@@ -91,8 +91,8 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
             let output = ask(&query, &request, if wait { timeout } else { AT_ONCE }).await?;
             show(&query, &output, &texts::output(&output)).await
         }
-        Remote::Mute { job, duration, pattern, query } => {
-            let request = protocol::MuteJobs { job, duration, pattern };
+        Remote::Mute { job, duration, pattern, origin, reason, query } => {
+            let request = protocol::MuteJobs { job, duration, pattern, origin, reason };
             let muted = ask(&query, &request, None).await.map_err(Failure::with_flags)?;
             show(&query, &muted, &muted.text).await
         }

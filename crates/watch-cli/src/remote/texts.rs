@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use watch_daemon::protocol::{
     JobMute, JobOutput, Jobs, ListedJob, OwnerStatus, Trouble, TroubleKind, Usage,
 };
+use watch_jobs::MuteAuthor;
 
 fn job_line(job: &ListedJob) -> String {
     format!("{} [watch] {} — {}", job.info.id, job.status, job.info.label)
@@ -118,13 +119,19 @@ fn job_state(job: &ListedJob) -> String {
 }
 
 fn mute_line(mute: &JobMute) -> String {
-    let matching = mute.pattern.as_ref().map(|pattern| format!(" matching /{pattern}/"));
-    format!(
-        "  muted until {}: {} line(s){} so far",
-        mute.until,
-        mute.lines,
-        matching.unwrap_or_default()
-    )
+    let mut line = format!("  muted until {}: {} line(s)", mute.until, mute.lines);
+    line.extend(mute.origin.iter().map(|origin| format!(" of {origin}")));
+    line.extend(mute.pattern.iter().map(|pattern| format!(" matching /{pattern}/")));
+    line.push_str(&format!(" so far, by the {}", mute_author(mute)));
+    line.extend(mute.reason.iter().map(|reason| format!(" ({reason})")));
+    line
+}
+
+pub(crate) fn mute_author(mute: &JobMute) -> &'static str {
+    match mute.author {
+        MuteAuthor::Operator => "operator",
+        MuteAuthor::Model => "model",
+    }
 }
 
 fn job_counts(job: &ListedJob) -> String {

@@ -1,6 +1,7 @@
 //! Lines heard together, until they are put into words.
 
 mod frames;
+mod muting;
 mod numbered;
 mod outcome;
 mod render;

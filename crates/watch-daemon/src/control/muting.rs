@@ -1,6 +1,6 @@
 //! The requests that mute and unmute.
 
-use watch_jobs::JobView;
+use watch_jobs::{JobView, MuteAuthor, MuteOrder};
 
 use super::service::Service;
 use crate::Error;
@@ -9,6 +9,7 @@ use crate::protocol::{self, ListedJob, MutedJobs};
 
 /// Of an owner's jobs, this many are named.
 const MAX_NAMED: usize = 8;
+const MAX_REASON_BYTES: usize = 200;
 
 impl Service {
     pub(super) fn mute(
@@ -16,17 +17,21 @@ impl Service {
         owner: &str,
         request: &protocol::MuteJobs,
     ) -> Result<MutedJobs, Error> {
-        let pattern = request.pattern.as_deref();
-        let (job, duration) = (request.job.as_deref(), request.duration.0);
-        let jobs = self.registry.with_hub(|hub| hub.mute(owner, job, pattern, duration))?;
-        let jobs = self.registry.views(&jobs);
-        let until = timestamp(std::time::SystemTime::now() + duration);
-        let what = match pattern {
-            Some(pattern) => format!("lines matching /{}/", safe_line(pattern, 200)),
-            None => "all but urgent lines".to_owned(),
+        let origin = request.origin.as_deref().map(|origin| safe_line(origin, 1000));
+        let reason = request.reason.as_deref().map(|reason| safe_line(reason, MAX_REASON_BYTES));
+        let order = MuteOrder {
+            job: request.job.as_deref(),
+            pattern: request.pattern.as_deref(),
+            origin: origin.as_deref(),
+            duration: request.duration.0,
+            author: if self.caller.is_model() { MuteAuthor::Model } else { MuteAuthor::Operator },
+            reason: reason.as_deref().filter(|reason| !reason.is_empty()),
         };
-        let text =
-            format!("muted {} for {}, until {until}: {what}", names(&jobs), request.duration);
+        let jobs = self.registry.with_hub(|hub| hub.mute(owner, order))?;
+        let jobs = self.registry.views(&jobs);
+        let until = timestamp(std::time::SystemTime::now() + order.duration);
+        let (names, what) = (names(&jobs), describe(order));
+        let text = format!("muted {names} for {}, until {until}: {what}", request.duration);
         self.write_in_journal(&text);
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
@@ -45,6 +50,19 @@ impl Service {
         self.write_in_journal(&text);
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
+}
+
+fn describe(order: MuteOrder) -> String {
+    let mut text = match order.pattern {
+        Some(pattern) => format!("lines matching /{}/", safe_line(pattern, 200)),
+        None => "all but urgent lines".to_owned(),
+    };
+    text.extend(order.origin.map(|origin| format!(" of {origin}")));
+    if order.author == MuteAuthor::Model {
+        text.push_str(", by the model");
+    }
+    text.extend(order.reason.map(|reason| format!(" ({reason})")));
+    text
 }
 
 fn names(jobs: &[JobView]) -> String {

@@ -1,7 +1,7 @@
 //! What the server answers.
 
 use serde::{Deserialize, Serialize};
-use watch_jobs::{BacklogRead, JobInfo, JobView, SourceHealth, Status, Wake};
+use watch_jobs::{BacklogRead, JobInfo, JobView, MuteAuthor, SourceHealth, Status, Wake};
 
 use super::{NoticeEvent, SettledEvent, Trouble, Usage};
 use crate::journal::{safe_line, timestamp};
@@ -103,6 +103,13 @@ pub struct ListedJob {
 pub struct JobMute {
     /// The lines that it covers, masked. Null: all that are not urgent.
     pub pattern: Option<String>,
+    /// The one file or host that it covers.
+    pub origin: Option<String>,
+    /// Who asked for it.
+    #[serde(default)]
+    pub author: MuteAuthor,
+    /// Why, if its author said so.
+    pub reason: Option<String>,
     /// When it ends.
     pub until: String,
     /// How many lines it has counted.
@@ -113,6 +120,9 @@ impl JobMute {
     fn of(mute: &watch_jobs::Mute) -> Self {
         Self {
             pattern: mute.pattern().map(|pattern| safe_line(pattern, 200)),
+            origin: mute.origin().map(str::to_owned),
+            author: mute.author(),
+            reason: mute.reason().map(str::to_owned),
             until: timestamp(mute.until()),
             lines: mute.lines(),
         }

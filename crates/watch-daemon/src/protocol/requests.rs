@@ -96,6 +96,10 @@ pub struct MuteJobs {
     pub duration: Span,
     /// Only the lines that match, urgent or not. Default: all that are not urgent.
     pub pattern: Option<String>,
+    /// Only the lines of this file or host.
+    pub origin: Option<String>,
+    /// Why, for whoever sees the mute.
+    pub reason: Option<String>,
 }
 
 /// Ends mutes early.

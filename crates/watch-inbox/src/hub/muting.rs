@@ -1,23 +1,15 @@
 //! An owner silences what it has judged.
 
-use std::time::Duration;
-
 use watch_core::format_duration;
 
 use super::{Address, Hub, JobRequest};
-use crate::{JobId, LONGEST_MUTE, MAX_MUTES, Muted, Refusal};
+use crate::mute_order::OriginName;
+use crate::{JobId, LONGEST_MUTE, MAX_MUTES, MuteOrder, Muted, Refusal};
 
 impl<R: JobRequest> Hub<R> {
-    /// For `duration`, counts lines instead of waking for them: those that `pattern` matches, or
-    /// else all that are not urgent. Without a `job` it mutes each of the owner's that is running
-    /// and is no queue. Returns the jobs.
-    pub fn mute(
-        &mut self,
-        owner: &str,
-        job: Option<&str>,
-        pattern: Option<&str>,
-        duration: Duration,
-    ) -> Result<Vec<JobId>, Refusal> {
+    /// For a while, counts lines instead of waking for them. Returns the jobs that it has muted.
+    pub fn mute(&mut self, owner: &str, order: MuteOrder) -> Result<Vec<JobId>, Refusal> {
+        let MuteOrder { job, pattern, origin, duration, .. } = order;
         if duration.is_zero() || duration > LONGEST_MUTE {
             return Err(Refusal::new(format!(
                 "a mute of {} is out of range; give a duration such as 30m, of at most {}",
@@ -30,9 +22,22 @@ impl<R: JobRequest> Hub<R> {
                 "an empty pattern would mute urgent lines too; give a pattern or leave it out",
             ));
         }
-        let ids = self.jobs_to_mute(owner, job)?;
+        if origin == Some("") {
+            return Err(Refusal::new(
+                "the `origin` is empty; name a file or host, or leave it out",
+            ));
+        }
+        let mut ids = self.jobs_to_mute(owner, job)?;
+        if let Some(origin) = origin {
+            ids.retain(|id| self.may_hear_from(id, origin));
+            if ids.is_empty() {
+                return Err(Refusal::new(format!(
+                    "no such watch hears from {origin}; name a file or host as its notices do"
+                )));
+            }
+        }
         // All are checked first, so that a refusal mutes nothing.
-        let mutes = ids.iter().map(|id| self.muted_lines(owner, id, pattern));
+        let mutes = ids.iter().map(|id| self.muted_lines(owner, id, order));
         let mutes = mutes.collect::<Result<Vec<_>, _>>()?;
         let now = self.now.instant;
         self.with_inbox(&Address::of(owner), |inbox| {
@@ -72,19 +77,35 @@ impl<R: JobRequest> Hub<R> {
         Ok(ids)
     }
 
-    fn muted_lines(
-        &self,
-        owner: &str,
-        id: &JobId,
-        pattern: Option<&str>,
-    ) -> Result<Muted, Refusal> {
+    /// A watch of several files or hosts may hear from a new one at any time.
+    fn may_hear_from(&self, id: &JobId, origin: &str) -> bool {
+        let job = &self.jobs[id];
+        job.request.terms().has_origins
+            || (job.info.source == "file"
+                && self.origin_name(id, origin).names_path(&job.info.target))
+    }
+
+    fn origin_name(&self, id: &JobId, name: &str) -> OriginName {
+        OriginName { name: name.to_owned(), is_subject: self.jobs[id].info.source == "nats" }
+    }
+
+    fn muted_lines(&self, owner: &str, id: &JobId, order: MuteOrder) -> Result<Muted, Refusal> {
+        let terms = self.jobs[id].request.terms();
+        let mut muted = match order.pattern {
+            Some(pattern) => Muted::matching(pattern, terms.ignore_case).map_err(Refusal::new)?,
+            None => Muted::default(),
+        };
+        // To mute a job's only file is to mute the job.
+        let origin = order.origin.filter(|_| terms.has_origins);
+        muted.origin = origin.map(|name| self.origin_name(id, name));
+        muted.author = order.author;
+        muted.reason = order.reason.map(str::to_owned);
         let mutes = self.owners[owner].inbox.mutes(id, self.now.instant);
-        if mutes.iter().filter(|mute| mute.pattern() != pattern).count() >= MAX_MUTES {
+        if mutes.iter().filter(|mute| !mute.muted.is_renewed_by(&muted)).count() >= MAX_MUTES {
             return Err(Refusal::new(format!(
                 "{id} has {MAX_MUTES} mutes already; unmute it, and join patterns with |"
             )));
         }
-        let Some(pattern) = pattern else { return Ok(Muted::default()) };
-        Muted::matching(pattern, self.jobs[id].request.terms().ignore_case).map_err(Refusal::new)
+        Ok(muted)
     }
 }

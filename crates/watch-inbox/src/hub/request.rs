@@ -28,6 +28,10 @@ pub struct JobTerms {
     pub is_queue: bool,
     /// Whether its patterns ignore case, as those of its mutes then do.
     pub ignore_case: bool,
+    /// Whether its lines come from several files or hosts, which notices name.
+    pub has_origins: bool,
+    /// Whether any of its lines can be urgent.
+    pub may_be_urgent: bool,
     /// Who tells the owner of its end.
     pub announcer: Announcer,
     /// Which of its lines are worth a wake.

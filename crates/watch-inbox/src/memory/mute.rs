@@ -6,19 +6,36 @@ use serde::{Deserialize, Serialize};
 use watch_core::{Example, Notice, Pattern, one_line};
 
 use super::stamp::{DAY, Stamp};
+use crate::mute_order::{MuteAuthor, OriginName};
 
 /// A mute that is forgotten must not leave a watch deaf for good.
 pub const LONGEST_MUTE: Duration = DAY.saturating_mul(7);
 /// How many mutes one job may have at a time. Each is tried on every example.
 pub const MAX_MUTES: usize = 32;
 
-/// Which lines a mute covers: those that a pattern matches, or else all that are not urgent.
+/// Which lines a mute covers, and on whose word. The default is the operator's mute of all that
+/// are not urgent.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(try_from = "Option<MutePattern>", into = "Option<MutePattern>")]
-pub struct Muted(Option<(MutePattern, Pattern)>);
+pub struct Muted {
+    #[serde(rename = "muted")]
+    pattern: Option<MutePattern>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<OriginName>,
+    #[serde(default)]
+    pub(crate) author: MuteAuthor,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
+}
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "WrittenPattern", into = "WrittenPattern")]
 struct MutePattern {
+    written: WrittenPattern,
+    compiled: Pattern,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct WrittenPattern {
     pattern: String,
     ignore_case: bool,
 }
@@ -26,42 +43,56 @@ struct MutePattern {
 impl Muted {
     /// The lines that `pattern` matches, urgent or not.
     pub fn matching(pattern: &str, ignore_case: bool) -> Result<Self, watch_core::PatternError> {
-        Some(MutePattern { pattern: pattern.to_owned(), ignore_case }).try_into()
+        let written = WrittenPattern { pattern: pattern.to_owned(), ignore_case };
+        Ok(Self { pattern: Some(written.try_into()?), ..Self::default() })
     }
 
     /// Its pattern, if it has one.
     pub fn pattern(&self) -> Option<&str> {
-        self.0.as_ref().map(|(source, _)| source.pattern.as_str())
+        self.pattern.as_ref().map(|pattern| pattern.written.pattern.as_str())
+    }
+
+    /// Whether it covers the whole job, but for its urgent lines.
+    pub(super) fn is_whole(&self) -> bool {
+        self.pattern.is_none() && self.origin.is_none()
     }
 
     pub(super) fn covers(&self, example: Example) -> bool {
-        match &self.0 {
-            Some((_, pattern)) => example.matches(pattern),
+        let is_elsewhere = |name: &OriginName| !example.origin().is_some_and(|it| name.names(it));
+        match &self.pattern {
+            _ if self.origin.as_ref().is_some_and(is_elsewhere) => false,
+            Some(pattern) => example.matches(&pattern.compiled),
             None => !example.is_urgent(),
         }
     }
-}
 
-impl TryFrom<Option<MutePattern>> for Muted {
-    type Error = watch_core::PatternError;
-
-    fn try_from(source: Option<MutePattern>) -> Result<Self, Self::Error> {
-        let Some(source) = source else { return Ok(Self(None)) };
-        let pattern = Pattern::new(&source.pattern, source.ignore_case)?;
-        Ok(Self(Some((source, pattern))))
+    /// Whether `other` would only set a new end. Nobody renews another's mute.
+    pub(crate) fn is_renewed_by(&self, other: &Self) -> bool {
+        self.pattern() == other.pattern()
+            && self.origin == other.origin
+            && self.author == other.author
     }
 }
 
-impl From<Muted> for Option<MutePattern> {
-    fn from(muted: Muted) -> Self {
-        muted.0.map(|(source, _)| source)
+impl TryFrom<WrittenPattern> for MutePattern {
+    type Error = watch_core::PatternError;
+
+    fn try_from(written: WrittenPattern) -> Result<Self, Self::Error> {
+        Ok(Self { compiled: Pattern::new(&written.pattern, written.ignore_case)?, written })
+    }
+}
+
+impl From<MutePattern> for WrittenPattern {
+    fn from(pattern: MutePattern) -> Self {
+        pattern.written
     }
 }
 
 /// A time during which some of a job's lines are counted instead of waking.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Mute {
-    pub(super) muted: Muted,
+    #[serde(flatten)]
+    pub(crate) muted: Muted,
     from: Stamp,
     pub(super) until: Stamp,
     lines: u64,
@@ -71,6 +102,21 @@ impl Mute {
     /// The pattern of the lines that it covers. `None`: all that are not urgent.
     pub fn pattern(&self) -> Option<&str> {
         self.muted.pattern()
+    }
+
+    /// The one file or host that it covers.
+    pub fn origin(&self) -> Option<&str> {
+        self.muted.origin.as_ref().map(|origin| origin.name.as_str())
+    }
+
+    /// Who asked for it.
+    pub fn author(&self) -> MuteAuthor {
+        self.muted.author
+    }
+
+    /// Why, if its author said so.
+    pub fn reason(&self) -> Option<&str> {
+        self.muted.reason.as_deref()
     }
 
     /// When it ends.
@@ -102,7 +148,8 @@ impl Mutes {
     pub(super) fn add(&mut self, muted: Muted, duration: Duration, now: Stamp) {
         self.0.retain(|mute| now < mute.until || mute.lines > 0);
         let until = now + duration;
-        if let Some(same) = self.0.iter_mut().find(|mute| mute.muted.pattern() == muted.pattern()) {
+        if let Some(same) = self.0.iter_mut().find(|mute| mute.muted.is_renewed_by(&muted)) {
+            same.muted.reason = muted.reason.or(same.muted.reason.take());
             same.until = until;
             return;
         }
@@ -130,18 +177,31 @@ impl Mutes {
     /// Takes what is muted out of `notice`, counts it and returns it.
     pub(super) fn sift(&mut self, notice: &mut Notice, now: Stamp) -> Notice {
         let mut all = notice.blank();
-        for mute in self.0.iter_mut().filter(|mute| now < mute.until) {
-            let taken = match mute.muted.pattern() {
-                Some(_) => notice.take_out(|example| mute.muted.covers(example)),
-                None => {
-                    notice.drop_run_remarks();
-                    notice.take_ordinary()
-                }
+        for index in 0..self.0.len() {
+            let Mute { muted, until, .. } = &self.0[index];
+            if *until <= now {
+                continue;
+            }
+            let taken = if muted.is_whole() {
+                notice.drop_run_remarks();
+                notice.take_ordinary()
+            } else if muted.origin.is_none() {
+                notice.take_out(|example| muted.covers(example))
+            } else {
+                // One kind may stand for the lines of several origins that are each muted.
+                let is_muted = |origin: &str| self.mutes_origin(origin, muted.pattern(), now);
+                notice.take_out_from(is_muted, |example| muted.covers(example))
             };
+            let mute = &mut self.0[index];
             mute.lines += taken.count();
             all.merge(taken);
         }
         all
+    }
+
+    fn mutes_origin(&self, origin: &str, pattern: Option<&str>, now: Stamp) -> bool {
+        let alike = self.active(now).filter(|mute| mute.pattern() == pattern);
+        alike.filter_map(|mute| mute.muted.origin.as_ref()).any(|name| name.names(origin))
     }
 
     /// From when there is a count to tell.
@@ -156,10 +216,13 @@ impl Mutes {
         let from = ended.iter().map(|mute| mute.from).min()?.seen_from(now);
         let until = ended.iter().map(|mute| mute.until).max()?.seen_from(now);
         let lines: u64 = ended.iter().map(|mute| mute.lines).sum();
-        let matching = match (&ended[..], ended[0].muted.pattern()) {
-            ([_], Some(pattern)) => format!(" matching /{}/", one_line(pattern, 80)),
-            _ => String::new(),
-        };
-        Some(format!("muted {lines} line(s){matching} from {from} to {until}"))
+        let mut remark = format!("muted {lines} line(s)");
+        let only = ended.first().filter(|_| ended.len() == 1);
+        remark.extend(only.and_then(Mute::origin).map(|origin| format!(" of {origin}")));
+        let pattern = only.and_then(Mute::pattern).map(|pattern| one_line(pattern, 80));
+        remark.extend(pattern.map(|pattern| format!(" matching /{pattern}/")));
+        remark.push_str(&format!(" from {from} to {until}"));
+        remark.extend(only.and_then(Mute::reason).map(|reason| format!(": {reason}")));
+        Some(remark)
     }
 }

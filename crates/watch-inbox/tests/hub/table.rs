@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use watch_core::Status;
-use watch_inbox::{Address, HubEvent, JobRequest, MAX_MUTES, Reader, Take};
+use watch_inbox::{Address, HubEvent, JobRequest, MAX_MUTES, MuteAuthor, MuteOrder, Reader, Take};
 
 use crate::rig::{MINUTE, Named, OWNER, Rig, ended};
 
@@ -109,16 +109,35 @@ fn the_newest_settled_jobs_are_remembered_and_the_others_leave_no_record() {
     assert_eq!(settlement.unwrap().status, Status::Killed, "an old job outlasts its own end");
 }
 
+fn order<'a>(job: Option<&'a str>, pattern: Option<&'a str>, duration: Duration) -> MuteOrder<'a> {
+    MuteOrder { job, pattern, duration, ..MuteOrder::default() }
+}
+
+#[test]
+fn nobody_renews_the_mute_of_another_author() {
+    let mut rig = Rig::new(|_| {});
+    let log = rig.arm("log", "app");
+    let by_operator = MuteOrder { reason: Some("deploy"), ..order(None, None, 9 * MINUTE) };
+    let by_model = MuteOrder { author: MuteAuthor::Model, ..order(None, None, MINUTE) };
+    for order in [by_operator, by_model, order(None, None, 5 * MINUTE)] {
+        rig.hub.mute(OWNER, order).unwrap();
+    }
+    let mutes = rig.hub.inbox(OWNER).unwrap().mutes(&log, rig.now().instant);
+    let words: Vec<_> = mutes.iter().map(|mute| (mute.author(), mute.reason())).collect();
+    assert_eq!(words, [(MuteAuthor::Operator, Some("deploy")), (MuteAuthor::Model, None)]);
+    assert_eq!(mutes[0].until(), mutes[1].until() + 4 * MINUTE);
+}
+
 #[test]
 fn the_number_of_mutes_is_bounded() {
     let mut rig = Rig::new(|_| {});
     rig.arm("log", "app");
     for number in 0..MAX_MUTES {
-        rig.hub.mute(OWNER, None, Some(&number.to_string()), MINUTE).unwrap();
+        rig.hub.mute(OWNER, order(None, Some(&number.to_string()), MINUTE)).unwrap();
     }
-    let refusal = rig.hub.mute(OWNER, None, None, MINUTE).unwrap_err();
+    let refusal = rig.hub.mute(OWNER, order(None, None, MINUTE)).unwrap_err();
     assert!(refusal.to_string().starts_with("log has 32 mutes already"), "{refusal}");
-    rig.hub.mute(OWNER, None, Some("0"), 2 * MINUTE).unwrap();
+    rig.hub.mute(OWNER, order(None, Some("0"), 2 * MINUTE)).unwrap();
 }
 
 #[test]
@@ -126,7 +145,7 @@ fn a_refused_mute_mutes_nothing_and_a_queue_is_passed_over() {
     let mut rig = Rig::new(|_| {});
     let (log, _) = (rig.arm("log", "app"), rig.arm("q", "app"));
     let mut refusal = |job, pattern, duration| {
-        rig.hub.mute(OWNER, job, pattern, duration).unwrap_err().to_string()
+        rig.hub.mute(OWNER, order(job, pattern, duration)).unwrap_err().to_string()
     };
     assert!(refusal(None, None, Duration::ZERO).contains("out of range"));
     assert!(refusal(None, Some(""), MINUTE).contains("empty pattern"));
@@ -134,7 +153,7 @@ fn a_refused_mute_mutes_nothing_and_a_queue_is_passed_over() {
     refusal(None, Some("("), MINUTE);
     assert_eq!(rig.hub.unmute(OWNER, None), Ok(Vec::new()));
 
-    assert_eq!(rig.hub.mute(OWNER, None, None, MINUTE), Ok(vec![log.clone()]));
+    assert_eq!(rig.hub.mute(OWNER, order(None, None, MINUTE)), Ok(vec![log.clone()]));
     rig.hear("log", "noise");
     assert!(rig.take(Take::Turn, MINUTE / 2).is_none());
     assert_eq!(rig.hub.unmute(OWNER, None), Ok(vec![log]));

@@ -104,6 +104,8 @@ impl JobRequest for Request {
             is_standing: self.key.is_some(),
             is_queue: self.spec.overflow == Overflow::Queue,
             ignore_case: self.spec.ignore_case,
+            has_origins: self.spec.follows_several_files() || self.spec.nats.is_some(),
+            may_be_urgent: self.spec.may_be_urgent(),
             announcer: if self.announce { Announcer::Inbox } else { Announcer::Host },
             news: self.news_rules(),
         }
@@ -119,5 +121,12 @@ impl JobRequest for Request {
         stored.spec.command = stored.spec.command.map(|_| CommandLine::Argv(Vec::new()));
         stored.spec.nats = stored.spec.nats.map(|url| url.without_login());
         stored
+    }
+}
+
+impl WatchSpec {
+    /// Whether any of its lines can be urgent. What was urgent at an edge is so at the centre.
+    pub fn may_be_urgent(&self) -> bool {
+        !self.urgent.0.is_empty() || self.nats.is_some()
     }
 }
