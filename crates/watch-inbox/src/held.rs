@@ -205,8 +205,7 @@ impl HeldNotice {
     /// Takes back what the owner knows who has read `excerpt`.
     pub(crate) fn forget_read(&mut self, excerpt: &Excerpt, log: &Log) {
         let Range { start, end } = excerpt.lines;
-        // The answer to a read shows how the job ended.
-        self.ending = None;
+        self.ending.take_if(|_| excerpt.shows_ending);
         match &mut self.content {
             HeldContent::Nothing => {}
             HeldContent::Queued(_) if excerpt.is_cut => {}

@@ -92,11 +92,10 @@ impl InboxJob {
     }
 
     pub(crate) fn keep_lines(&mut self, taken: &TakenLines) {
-        let numbers = taken.lines.numbers();
         let queued = self.first_queued_line();
         self.log.append(&taken.lines);
-        self.state.next_line = numbers.end;
-        self.state.backlog.extend(&self.log, numbers, taken.dropped, queued);
+        self.state.next_line = taken.lines.numbers().end;
+        self.state.backlog.extend(&self.log, taken, queued);
         self.is_state_unsaved = true;
     }
 

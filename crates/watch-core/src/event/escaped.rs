@@ -1,57 +1,16 @@
 //! Opens up a line that is too long to show: JSON, or any line with a stack escaped inside it.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::shrink::ever_shorter;
 use super::worth::rate;
 use crate::text::display::{clip, printable};
 
 /// How JSON and logfmt, and rsyslog, write a newline and a tab.
 const ESCAPES: [(&str, &str); 2] = [("\\n", "\\t"), ("#012", "#011")];
-/// Keys whose values say what happened, in small letters. A key counts if it ends in one.
-const TELLING_KEYS: [&str; 20] = [
-    "msg",
-    "message",
-    "event",
-    "level",
-    "severity",
-    "err",
-    "error",
-    "errors",
-    "exception",
-    "cause",
-    "causes",
-    "reason",
-    "detail",
-    "type",
-    "exc_value",
-    "code",
-    "status",
-    "@m",
-    "@mt",
-    "title",
-];
 const FUNCTION_KEYS: [&str; 5] = ["function", "func", "method", "methodName", "name"];
-/// Tried in turn until the line fits: bytes for an ordinary string, and items for a list.
-const LIMITS: [JsonLimits; 5] = [
-    JsonLimits { string: 160, items: 8, members: 40 },
-    JsonLimits { string: 60, items: 3, members: 16 },
-    JsonLimits { string: 32, items: 2, members: 6 },
-    JsonLimits { string: 32, items: 1, members: 0 },
-    JsonLimits { string: 12, items: 0, members: 0 },
-];
-/// A telling string gets this many times the bytes of an ordinary one.
-const TELLING_FACTOR: usize = 6;
-const MAX_TELLING_ITEMS: usize = 8;
 /// How much of the text from where a pattern matched is looked for in what remains.
 const MATCH_BYTES: usize = 16;
-
-#[derive(Debug, Clone, Copy)]
-struct JsonLimits {
-    string: usize,
-    items: usize,
-    /// Of an object, besides the telling ones.
-    members: usize,
-}
 
 /// A long line's own words, and the lines that were escaped inside it.
 #[derive(Debug, PartialEq, Eq)]
@@ -61,10 +20,10 @@ pub(crate) struct Unpacked {
     pub(crate) stack: Vec<String>,
 }
 
-/// `line` in at most `room` bytes. `focus` is where a pattern matched. `None` if it has no
-/// structure to go by.
-pub(crate) fn unpack(line: &str, focus: usize, room: usize) -> Option<Unpacked> {
-    let mut unpacked = unpack_json(line, room).or_else(|| {
+/// `line` in at most `room` bytes. `focus` is where a pattern matched, and `asked` are the fields
+/// that conditions name. `None` if it has no structure to go by.
+pub(crate) fn unpack(line: &str, focus: usize, asked: &[String], room: usize) -> Option<Unpacked> {
+    let mut unpacked = unpack_json(line, asked, room).or_else(|| {
         let mut lines = split(line)?.into_iter();
         Some(Unpacked { line: lines.next()?, stack: lines.collect() })
     })?;
@@ -92,7 +51,7 @@ pub(crate) fn split(line: &str) -> Option<Vec<String>> {
     Some(lines.map(|line| line.replace(tab, "\t").replace("\\\"", "\"")).collect())
 }
 
-fn unpack_json(line: &str, room: usize) -> Option<Unpacked> {
+fn unpack_json(line: &str, asked: &[String], room: usize) -> Option<Unpacked> {
     let (before, json) = line.split_at(line.find("{\"")?);
     let mut value: Value = serde_json::from_str(json).ok()?;
     // Docker's JSON round a program's own.
@@ -104,8 +63,8 @@ fn unpack_json(line: &str, room: usize) -> Option<Unpacked> {
     let mut stack = Vec::new();
     take_stacks(&mut value, &mut stack);
     let mut line = String::new();
-    for limits in LIMITS {
-        line = format!("{before}{}", printable(&shrink(&value, false, limits).to_string()));
+    for shrunk in ever_shorter(&value, asked) {
+        line = format!("{before}{}", printable(&shrunk.to_string()));
         if line.len() <= room {
             break;
         }
@@ -144,64 +103,4 @@ fn frame_line(frame: &Value) -> Option<String> {
 
 fn is_stack(text: &str) -> bool {
     text.contains('\n') && rate(text.lines()).iter().any(|line| line.is_frame)
-}
-
-fn shrink(value: &Value, is_telling: bool, limits: JsonLimits) -> Value {
-    match value {
-        Value::String(text) => {
-            let most = limits.string * if is_telling { TELLING_FACTOR } else { 1 };
-            without_middle(text, most).into()
-        }
-        Value::Array(items) => {
-            let most = if is_telling { MAX_TELLING_ITEMS } else { limits.items };
-            let shrunk = |item| shrink(item, is_telling, limits);
-            if items.len() <= most {
-                return items.iter().map(shrunk).collect();
-            }
-            let (first, last) = (&items[..most / 2], &items[items.len() - most.div_ceil(2)..]);
-            let gap = Value::from(format!("… {} more", items.len() - most));
-            first.iter().map(shrunk).chain([gap]).chain(last.iter().map(shrunk)).collect()
-        }
-        Value::Object(members) => shrink_object(members, limits).into(),
-        other => other.clone(),
-    }
-}
-
-fn shrink_object(members: &Map<String, Value>, limits: JsonLimits) -> Map<String, Value> {
-    let mut shrunk = Map::new();
-    let mut ordinary = 0;
-    for (key, value) in members {
-        let is_telling = is_telling_key(key);
-        if !is_telling && !holds_telling_key(value) {
-            ordinary += 1;
-            if ordinary > limits.members {
-                continue;
-            }
-        }
-        shrunk.insert(key.clone(), shrink(value, is_telling, limits));
-    }
-    if ordinary > limits.members {
-        shrunk.insert("…".to_owned(), format!("{} more", ordinary - limits.members).into());
-    }
-    shrunk
-}
-
-fn is_telling_key(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    TELLING_KEYS.iter().any(|telling| key.ends_with(telling))
-}
-
-fn holds_telling_key(value: &Value) -> bool {
-    let holds = |(key, value): (&String, &Value)| is_telling_key(key) || holds_telling_key(value);
-    value.as_object().is_some_and(|members| members.iter().any(holds))
-}
-
-/// A wrapped error has its root cause at the end.
-fn without_middle(text: &str, most: usize) -> String {
-    if text.len() <= most {
-        return text.to_owned();
-    }
-    let start = &text[..text.floor_char_boundary(most / 2)];
-    let end = &text[text.ceil_char_boundary(text.len() - most / 2)..];
-    format!("{start}…{end}")
 }

@@ -16,5 +16,6 @@ mod library;
 pub(crate) mod parts;
 pub(crate) mod shape;
 pub(crate) mod shorten;
+mod shrink;
 mod wording;
 pub(crate) mod worth;

@@ -82,6 +82,11 @@ impl Filter {
         !self.exclude.is_empty() && self.judge(line.trim_end_matches('\n')).excluded
     }
 
+    /// A place in a heard line at which a condition holds.
+    pub(crate) fn place_of_condition(&self, line: &str) -> Option<usize> {
+        self.conditions_on_records().find_map(|condition| condition.find(line, 0))
+    }
+
     /// The conditions whose field is no named group.
     pub(crate) fn conditions_on_records(&self) -> impl Iterator<Item = &Condition> {
         self.conditions.iter().filter(|condition| {

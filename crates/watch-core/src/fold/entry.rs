@@ -1,5 +1,7 @@
 //! A heard line with what belongs to it, and a kind of such entries.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::is_default;
@@ -42,6 +44,9 @@ pub(crate) struct Entry {
     /// Where a pattern matched, if its first heard line is long.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) focus: usize,
+    /// The fields that its watch's conditions name, if that line is long.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) asked: Option<Arc<[String]>>,
     /// It has a number that is rare for its kind, such as one 500 among the 200s.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) odd: bool,

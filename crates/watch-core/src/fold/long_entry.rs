@@ -16,7 +16,7 @@ const MIN_ESCAPED_STACK_BYTES: usize = 80;
 impl Entry {
     /// Adds a line that is longer than `most` bytes. `focus` is where a pattern matched.
     pub(crate) fn push_cut(&mut self, line: &str, is_heard: bool, focus: usize, most: usize) {
-        let Some(Unpacked { line, stack }) = escaped::unpack(line, focus, most / 3) else {
+        let Some(Unpacked { line, stack }) = self.unpack(line, focus, most / 3) else {
             self.push(&excerpt(line, focus, most), is_heard);
             return self.text.push_str(CUT);
         };
@@ -26,6 +26,10 @@ impl Entry {
             self.push(&clip(line, most, CUT), false);
         }
         self.has_trace |= !stack.is_empty();
+    }
+
+    fn unpack(&self, line: &str, focus: usize, room: usize) -> Option<Unpacked> {
+        escaped::unpack(line, focus, self.asked.as_deref().unwrap_or_default(), room)
     }
 
     /// Finds its cause and its fingerprint, and brings its unheard lines within `most` bytes. With
@@ -102,7 +106,7 @@ impl Entry {
                 continue;
             }
             let whole = line.strip_suffix(CUT).unwrap_or(line);
-            let unpacked = match escaped::unpack(whole, focus, line_room) {
+            let unpacked = match self.unpack(whole, focus, line_room) {
                 Some(unpacked) => unpacked,
                 None if is_alone => return None,
                 None => {

@@ -18,6 +18,8 @@ pub struct TakenLines {
     pub dropped: u64,
     /// The numbers of each urgent event in a queued notice.
     pub urgent: Vec<Range<u64>>,
+    /// Whether they must stay readable until they have been shown.
+    pub must_be_shown: bool,
 }
 
 /// The newest lines within a number of bytes. Each heard line that was pushed out keeps its
@@ -30,6 +32,8 @@ pub struct NewestLines {
     max_bytes: usize,
     /// Heard lines, kept or not.
     heard: u64,
+    /// None is cut or pushed out, whatever `max_bytes` says.
+    pub(crate) keeps_all: bool,
 }
 
 impl NewestLines {
@@ -65,7 +69,12 @@ impl NewestLines {
     pub fn numbered(self, first: u64) -> TakenLines {
         let dropped = self.dropped();
         let lines = Lines { first: first + dropped, ..self.lines };
-        TakenLines { lines, dropped, urgent: Vec::new() }
+        TakenLines { lines, dropped, urgent: Vec::new(), must_be_shown: self.keeps_all }
+    }
+
+    /// What it takes, if it has no bound of its own.
+    pub(crate) fn bytes_kept_whole(&self) -> usize {
+        if self.keeps_all { self.lines.stored_bytes() } else { 0 }
     }
 
     pub(crate) fn heard(&self) -> u64 {
@@ -78,13 +87,14 @@ impl NewestLines {
 
     /// Adds a line. [`trim`](Self::trim) must follow before the lines are read.
     pub(crate) fn push(&mut self, mut line: Line) {
-        if line.bytes() > self.max_bytes {
+        if line.bytes() > self.max_bytes && !self.keeps_all {
             line.text = &line.text[..line.text.floor_char_boundary(self.max_bytes / 2)];
             line.tag = if line.is_heard() { Tag::Cut } else { line.tag };
         }
         self.heard += u64::from(line.is_heard());
         self.lines.push(Line { continues_event: false, ..line });
-        if self.lines.text.len() > self.max_bytes.saturating_mul(2) + SLACK_BYTES {
+        if self.lines.text.len() > self.max_bytes.saturating_mul(2) + SLACK_BYTES && !self.keeps_all
+        {
             self.push_out_oldest();
         }
     }
@@ -99,7 +109,7 @@ impl NewestLines {
         let (mut bytes, mut count, mut heard) = (0, 0, 0);
         // A stored line's tag counts as its newline.
         for stored in self.lines.text.rsplit_terminator('\n') {
-            if bytes + stored.len() > self.max_bytes {
+            if bytes + stored.len() > self.max_bytes && !self.keeps_all {
                 break;
             }
             bytes += stored.len();
@@ -139,19 +149,22 @@ struct StoredLines {
     max_bytes: usize,
     text: String,
     heard: u64,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    keeps_all: bool,
 }
 
 impl From<StoredLines> for NewestLines {
-    fn from(StoredLines { max_bytes, text, heard }: StoredLines) -> Self {
-        let mut newest = Self { lines: Lines { text, ..Lines::default() }, max_bytes, heard };
+    fn from(StoredLines { max_bytes, text, heard, keeps_all }: StoredLines) -> Self {
+        let mut newest =
+            Self { lines: Lines { text, ..Lines::default() }, max_bytes, heard, keeps_all };
         newest.trim();
         newest
     }
 }
 
 impl From<NewestLines> for StoredLines {
-    fn from(NewestLines { lines, max_bytes, heard }: NewestLines) -> Self {
-        Self { max_bytes, text: lines.text, heard }
+    fn from(NewestLines { lines, max_bytes, heard, keeps_all }: NewestLines) -> Self {
+        Self { max_bytes, text: lines.text, heard, keeps_all }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The notice in the making, and when it is due.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use regex::Regex;
@@ -13,7 +14,7 @@ use crate::origins::Origin;
 use crate::text::display::{CUT, UNFINISHED, printable};
 use crate::text::screen::BarId;
 
-/// A queued batch this large is sent without waiting, which bounds its memory.
+/// A batch that keeps every line and is this large is sent without waiting, which bounds its memory.
 const MAX_QUEUED_BYTES: usize = 256 * 1024;
 const MAX_QUEUED_ENTRIES: u64 = 8192;
 
@@ -50,14 +51,20 @@ pub(super) struct Batch {
     next_seq: u64,
     event_bytes: usize,
     folds_library: bool,
+    /// The fields that the conditions name.
+    asked: Option<Arc<[String]>>,
 }
 
 impl Batch {
     pub(super) fn new(settings: &Settings) -> Self {
         let cap = (!settings.queue).then_some(settings.max_notice_bytes);
+        let mut notice = Notice::empty(1, cap, settings.backlog_bytes);
+        notice.recent.keeps_all = settings.keeps_unshown && !settings.queue;
+        let asked = settings.filter.conditions_on_records().map(|it| it.field().name().to_owned());
         Self {
             origin: None,
-            notice: Notice::empty(1, cap, settings.backlog_bytes),
+            notice,
+            asked: Some(asked.collect::<Arc<[_]>>()).filter(|asked| !asked.is_empty()),
             folder: Folder::new(cap),
             frames: LatestFrames::default(),
             bar: None,
@@ -141,10 +148,15 @@ impl Batch {
         }
         let may_be_cut = tag != Tag::Context && line.len() > ALWAYS_SHOWN_BYTES;
         let found = wanted.filter(|_| may_be_cut).and_then(|wanted| wanted.find(&line));
-        let focus = found.map_or(0, |found| found.start());
+        let focus = match found {
+            Some(found) => found.start(),
+            None if may_be_cut => settings.filter.place_of_condition(&line).unwrap_or(0),
+            None => 0,
+        };
         let is_long = !settings.queue && line.len() > settings.max_notice_bytes;
         if entry.heard == 0 {
             entry.focus = if is_long { 0 } else { focus };
+            entry.asked = self.asked.as_ref().filter(|_| may_be_cut).cloned();
         }
         if is_long {
             return entry.push_cut(&line, tag != Tag::Context, focus, settings.max_notice_bytes);
@@ -183,7 +195,8 @@ impl Batch {
     ) -> Option<Instant> {
         let (first, latest) = self.span?;
         let is_large = self.folder.bytes() > MAX_QUEUED_BYTES || self.next_seq > MAX_QUEUED_ENTRIES;
-        if settings.queue && is_large {
+        if (settings.queue && is_large) || self.notice.recent.bytes_kept_whole() > MAX_QUEUED_BYTES
+        {
             return Some(latest);
         }
         let ready = match awaited_since {
@@ -205,7 +218,8 @@ impl Batch {
         for remark in std::mem::take(&mut self.host_remarks).finish() {
             self.notice.add_remark(remark);
         }
-        let next = Notice { seq: self.notice.seq + 1, ..self.notice.blank() };
+        let mut next = Notice { seq: self.notice.seq + 1, ..self.notice.blank() };
+        next.recent.keeps_all = self.notice.recent.keeps_all;
         let mut notice = std::mem::replace(&mut self.notice, next);
         let (kinds, left_out) =
             std::mem::replace(&mut self.folder, Folder::new(notice.cap)).finish();

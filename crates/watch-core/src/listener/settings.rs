@@ -35,6 +35,9 @@ pub struct Settings {
     pub traces: bool,
     /// Keep every line whole instead of folding.
     pub queue: bool,
+    /// Hand on every line beside a folded notice, however many there are, and have each stay
+    /// readable until it has been shown. For lines whose senders are told that they are safe.
+    pub keeps_unshown: bool,
     /// For a repeated command: hear only lines that are not in this set.
     pub seen: Option<Seen>,
     /// The source is a command, so it may stop at a question.
@@ -64,6 +67,7 @@ impl Default for Settings {
             after: 0,
             traces: true,
             queue: false,
+            keeps_unshown: false,
             seen: None,
             is_command: false,
             takes_input: false,

@@ -198,9 +198,9 @@ impl OwnerInbox {
     /// source, and says how far it has been delivered and what is to be saved.
     pub(crate) fn review(&mut self, id: &JobId) {
         let undelivered = self.owed(id).filter_map(|held| held.lines.first_line()).min();
-        let mut queued = Spans::default();
+        let mut needed = Spans::default();
         for held in self.owed(id).filter(|held| held.is_queued()) {
-            queued.insert_all(&held.lines);
+            needed.insert_all(&held.lines);
         }
         let is_owed = self.is_owed(id);
         let Some(job) = self.jobs.get_mut(id) else { return };
@@ -213,11 +213,12 @@ impl OwnerInbox {
         let oldest_unread = job.state.backlog.start;
         job.state.backlog.trim(&job.log, job.first_queued_line());
         job.is_state_unsaved |= job.state.backlog.start != oldest_unread;
-        job.log.release(job.state.backlog.start, &queued);
+        needed.insert_all(&job.state.backlog.unshown);
+        job.log.release(job.state.backlog.start, &needed);
 
         // Resuming at half the limit keeps a source from flapping.
         let limit = self.rules.max_queue_bytes / if job.is_paused { 2 } else { 1 };
-        let is_full = !job.state.has_ended && job.log.stored_bytes(&queued) > limit;
+        let is_full = !job.state.has_ended && job.log.stored_bytes(&needed) > limit;
         if is_full != job.is_paused {
             job.is_paused = is_full;
             self.events.push_back(InboxEvent::SetPaused(id.clone(), is_full));

@@ -85,6 +85,7 @@ impl OwnerInbox {
         let Some(wake) = self.take_outstanding(id) else { return };
         self.note_success();
         for share in wake.shares {
+            self.release_shown(&share);
             // Counted here, since a wake may be sent often but is acknowledged once.
             if share.folded + share.left_out > 0 {
                 self.events.push_back(InboxEvent::Abridged {
@@ -103,6 +104,7 @@ impl OwnerInbox {
             if let Some(job) = self.jobs.get_mut(&share.job) {
                 job.last_shown.forget();
             }
+            self.release_shown(&share);
             self.review(&share.job);
         }
     }

@@ -1,6 +1,7 @@
 //! An owner reads a job's backlog, and so needs no wake for those lines.
 
 use super::OwnerInbox;
+use crate::outstanding::Share;
 use crate::retry::Stage;
 use crate::spans::whole_lines;
 use crate::{Excerpt, JobId};
@@ -9,8 +10,10 @@ impl OwnerInbox {
     /// The oldest lines of a job's backlog, within `max_bytes`. They count as read only once they
     /// are given to [`handle_read`](Self::handle_read).
     pub fn backlog(&self, id: &JobId, max_bytes: usize) -> Excerpt {
-        let job = self.jobs.get(id);
-        job.map(|job| job.state.backlog.excerpt(&job.log, max_bytes)).unwrap_or_default()
+        let Some(job) = self.jobs.get(id) else { return Excerpt::default() };
+        let mut excerpt = job.state.backlog.excerpt(&job.log, max_bytes);
+        excerpt.shows_ending = job.state.has_ended;
+        excerpt
     }
 
     /// Whether a job's backlog has anything to return.
@@ -18,8 +21,8 @@ impl OwnerInbox {
         self.jobs.get(id).is_some_and(|job| !job.state.backlog.is_empty())
     }
 
-    /// The owner has been handed `excerpt`, fresh from [`backlog`](Self::backlog), and the job's
-    /// status. It is not woken about those lines, nor about an ending; it is about the rest.
+    /// The owner has been handed `excerpt` from [`backlog`](Self::backlog), and the job's status at
+    /// that time. It is not woken about those lines, nor about that ending; it is about the rest.
     pub fn handle_read(&mut self, id: &JobId, excerpt: &Excerpt) {
         tracing::debug!(job = %id, lines = ?excerpt.lines, "read, so they wake nobody");
         let read = whole_lines(excerpt.lines.clone());
@@ -32,12 +35,24 @@ impl OwnerInbox {
         }
         let Some(job) = self.jobs.get_mut(id) else { return };
         job.is_state_unsaved |= !job.state.backlog.is_empty();
-        job.state.backlog.drain(&job.log, excerpt.lines.end);
-        if !excerpt.more && !excerpt.is_trimmed && !excerpt.lines.is_empty() {
+        job.state.backlog.drain(&job.log, excerpt);
+        if job.state.backlog.is_empty() && excerpt.dropped == 0 && !excerpt.lines.is_empty() {
             job.memory.handle_all_read();
         }
         self.revise(id, |held, log| held.forget_read(excerpt, log));
         self.review_memory(id);
+    }
+
+    /// A wake is done with. Unless it only counted some of a job's lines, they need no reading.
+    pub(super) fn release_shown(&mut self, share: &Share) {
+        let shows_each = share.folded + share.left_out == 0 && !share.held.marks.is_sifted;
+        if let Some(job) = self.jobs.get_mut(&share.job)
+            && shows_each
+            && !job.state.backlog.unshown.is_empty()
+        {
+            job.state.backlog.handle_shown(&job.log, &share.held.lines);
+            job.is_state_unsaved = true;
+        }
     }
 
     /// The owner waits for this job's output, so its lines stay out of wakes until

@@ -124,7 +124,7 @@ impl Restoring {
             }
         }
         if before.is_none() {
-            job.state.backlog.drain(&job.log, job.state.next_line);
+            job.state.backlog.clear(&job.log);
             job.keep_lines(&backlog.numbered(job.state.next_line));
         }
         job.state.backlog.max_bytes = max_bytes;
