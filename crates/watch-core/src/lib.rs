@@ -49,7 +49,7 @@ pub use audience::{Audience, Mention};
 pub use auto::Attention;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
 pub use filter::{Condition, ConditionError, Filter};
-pub use fleet::FleetMessage;
+pub use fleet::{FleetHost, FleetMessage};
 pub use fold::{Example, KindId, KnownKind, KnownKinds, Recognized, Repeats};
 pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
 pub use listener::{BUFFERING_HINT, Listener, Settings};

@@ -23,7 +23,7 @@ use crate::profile::OWNER;
 use crate::protocol::{Trouble, TroubleKind};
 use crate::standing::StandingWatches;
 use crate::troubles::Troubles;
-use crate::{Error, Profile, descriptors, health, store};
+use crate::{Error, Profile, deafness, descriptors, health, store};
 
 const WAITING_RELOADS: usize = 8;
 /// How long a daemon that has stopped waits for its clients to take their last answers.
@@ -61,7 +61,7 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     let supervising = async {
         // The journal starts with the `up` line.
         let _ = up.await;
-        tokio::join!(supervisor.run(hangup), health::report(&host));
+        tokio::join!(supervisor.run(hangup), health::report(&host), deafness::report(&host));
     };
     let lifetime = async {
         let mut outcome = Ok(());

@@ -27,6 +27,7 @@
 mod agent;
 mod control;
 mod daemon;
+mod deafness;
 mod descriptors;
 mod error;
 mod health;

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use watch_daemon::protocol::{
-    JobMute, JobOutput, Jobs, ListedJob, OwnerStatus, Trouble, TroubleKind, Usage,
+    JobMute, JobOutput, Jobs, ListedHost, ListedJob, OwnerStatus, Trouble, TroubleKind, Usage,
 };
 use watch_jobs::MuteAuthor;
+
+/// How many of a fleet's hosts a status names.
+const MAX_HOSTS: usize = 20;
 
 fn job_line(job: &ListedJob) -> String {
     format!("{} [watch] {} — {}", job.info.id, job.status, job.info.label)
@@ -84,7 +87,24 @@ pub(crate) fn status(answer: &OwnerStatus) -> String {
         lines.extend(job.mutes.iter().map(mute_line));
         lines.extend(job.suggestion.iter().map(|suggestion| format!("  {suggestion}")));
     }
+    lines.extend(host_lines(&answer.hosts));
     lines.join("\n")
+}
+
+/// The silent ones come first.
+fn host_lines(hosts: &[ListedHost]) -> Vec<String> {
+    let (silent, reporting): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.silent);
+    let describe = |host: &&ListedHost| {
+        let state = if host.silent { "silent" } else { "reporting" };
+        let heard = host.last_heard.as_ref().map(|time| format!(", last heard {time}"));
+        format!("host {}: {state}{}", host.name, heard.unwrap_or_default())
+    };
+    let mut lines: Vec<_> = silent.iter().chain(&reporting).take(MAX_HOSTS).map(describe).collect();
+    if hosts.len() > MAX_HOSTS {
+        let (all, silent) = (hosts.len(), silent.len());
+        lines.push(format!("{all} hosts in all, {silent} of them silent; --json lists each"));
+    }
+    lines
 }
 
 pub(super) fn trouble(trouble: &Trouble) -> String {
@@ -111,7 +131,7 @@ fn job_state(job: &ListedJob) -> String {
     match &job.detail {
         Some(detail) => format!("{} ({detail})", job_line(job)),
         None if job.paused => format!("{} (paused: its queue is full)", job_line(job)),
-        None => match job.health.condition.complaint() {
+        None => match job.health.deafness().or(job.health.condition.complaint()) {
             Some(complaint) => format!("{} ({complaint})", job_line(job)),
             None => job_line(job),
         },

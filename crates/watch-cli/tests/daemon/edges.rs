@@ -80,10 +80,27 @@ fn a_host_that_stops_its_heartbeats_is_named_even_after_the_centres_restart() {
     });
     host.process.signal(Signal::SIGSTOP);
     first_centre.kill();
-    let _centre = centre.daemon();
+    let second_centre = centre.daemon();
     run_with(&centre, "[watch: wakes.web-1: went silent, despite a heartbeat every 1s]");
+    second_centre.entry("cannot hear: wakes.web-1 went silent");
+    second_centre.terminate();
+    let _centre = centre.daemon();
+    assert_has(centre.ask("status"), "host wakes.web-1: silent");
+    assert_eq!(centre.json("status")["troubles"][0]["kind"], "deaf");
     host.process.signal(Signal::SIGCONT);
     run_with(&centre, "[watch: wakes.web-1: is reporting again]");
+    centre.until_status(|status| status["troubles"][0].is_null());
+}
+
+#[test]
+fn an_edge_has_a_heartbeat_by_default_and_the_centre_lists_it() {
+    needs_nats_server!();
+    let server = Server::with_streams();
+    let (centre, edge) = (centre(&server), edge(&server, "web-1", ""));
+    let _daemons = (centre.daemon(), edge.daemon());
+    let host = &centre.until_status(|status| status["hosts"][0].is_object())["hosts"][0];
+    assert_eq!([&host["name"], &host["job"]], ["wakes.web-1", "watch-1"]);
+    assert!(host["heartbeat_ms"] == 60_000 && host["silent"] == false, "{host}");
 }
 
 #[test]

@@ -47,7 +47,9 @@ fn check_and_status_tell_what_is_missing_from_what_is_quiet() {
         })
     };
     conditions_are(["listening", "no_match", "missing", "missing"]);
-    assert_has(world.ask("status"), "logs/*.log (no file matches)");
+    assert_has(world.ask("status"), "logs does not exist)");
+    std::fs::create_dir(world.path("logs")).unwrap();
+    until("the folder", || world.ask("status").contains("logs/*.log (no file matches)"));
     world.write("logs/a.log", "");
     world.write("other.log", "");
     conditions_are(["listening", "listening", "listening", "missing"]);

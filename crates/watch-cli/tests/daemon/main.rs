@@ -9,6 +9,7 @@ mod codex;
 mod commands;
 mod cordis;
 mod crashes;
+mod deafness;
 mod detached;
 mod doctor;
 mod edges;

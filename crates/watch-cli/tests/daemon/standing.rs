@@ -172,7 +172,7 @@ fn its_label_is_refused_to_a_model_and_to_a_shell() {
 }
 
 #[test]
-fn every_end_is_journalled_and_only_a_death_is_trouble() {
+fn every_end_is_journalled_and_only_one_that_nobody_asked_for_is_trouble() {
     let world = World::with(&format!(
         "{LOG}[[watch]]\ncommand = 'true'\n[[watch]]\ncommand = 'false'\nrestart = 'never'\n\
          [[watch]]\nfile = 'gone'"
@@ -183,7 +183,8 @@ fn every_end_is_journalled_and_only_a_death_is_trouble() {
     world.ask("kill log");
     daemon.entry("standing watch log (watch-1) ended: killed, watch disarmed");
     let troubles = world.json("status")["troubles"].take();
-    assert_eq!((troubles.as_array().unwrap().len(), &troubles[0]["label"]), (1, &json!("false")));
+    let labels: Vec<_> = troubles.as_array().unwrap().iter().map(|it| &it["label"]).collect();
+    assert_eq!(labels, [&json!("false"), &json!("true")]);
 
     world.write("p.toml", "");
     world.ask("reload");

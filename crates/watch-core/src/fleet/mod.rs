@@ -11,4 +11,5 @@ mod roster;
 pub use message::FleetMessage;
 pub(crate) use message::{Cut, WireEvent, WireKind, WireLine};
 pub(crate) use remarks::HostRemarks;
+pub use roster::FleetHost;
 pub(crate) use roster::Roster;

@@ -10,6 +10,8 @@ use crate::origins::{Origin, Origins, origin_named};
 const MAX_HOSTS: usize = 20_000;
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(100);
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(30 * 86_400);
+/// What is saved in place of the heartbeat of a host that has gone silent.
+const SILENT: u64 = 0;
 
 /// A centre's list of the daemons that report to it. It knows a wake that comes twice, and says
 /// when a daemon has missed two heartbeats.
@@ -18,12 +20,31 @@ pub(crate) struct Roster {
     hosts: BTreeMap<Origin, Host>,
     /// When each host that is awaited will count as silent.
     deadlines: BTreeSet<(Instant, Origin)>,
+    silent: BTreeSet<Origin>,
+    /// The hosts that have changed or gone since they were last taken.
+    changed: BTreeSet<Origin>,
+    /// Other centres get some of the messages, so a missing heartbeat means nothing.
+    pub(crate) is_partial: bool,
     has_said_full: bool,
     is_cut_off: bool,
 }
 
+/// A daemon that reports to a centre.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FleetHost {
+    /// Its subject.
+    pub name: String,
+    /// How often it has promised to report, while it does.
+    pub heartbeat: Option<Duration>,
+    /// When it last did, unless that was before the centre started.
+    pub heard_at: Option<Instant>,
+    /// Whether it has stopped its heartbeats.
+    pub is_silent: bool,
+}
+
 #[derive(Debug)]
 struct Host {
+    heard_at: Option<Instant>,
     /// A hash of its last wake's id.
     last_wake: Option<u64>,
     pulse: Pulse,
@@ -48,14 +69,22 @@ pub(crate) struct Arrival {
 impl Roster {
     /// Goes on from what [`heartbeats`](Self::heartbeats) gave. Each host's time starts afresh.
     pub(crate) fn resume(&mut self, heartbeats: &BTreeMap<String, u64>, now: Instant) {
+        if self.is_partial {
+            return;
+        }
         for (name, &milliseconds) in heartbeats.iter().take(MAX_HOSTS) {
-            self.set_pulse(&origin_named(name), awaited(milliseconds, now));
+            let pulse = match milliseconds {
+                SILENT => Pulse::SaidSilent,
+                _ => awaited(milliseconds, now),
+            };
+            self.set_pulse(&origin_named(name), pulse);
         }
     }
 
-    /// The hosts that are awaited, each with its heartbeat in milliseconds, to be saved.
+    /// The hosts that are awaited or silent, each with its heartbeat in milliseconds, to be saved.
     pub(crate) fn heartbeats(&self) -> BTreeMap<String, u64> {
-        let mut heartbeats = BTreeMap::new();
+        let mut heartbeats: BTreeMap<_, _> =
+            self.silent.iter().map(|origin| (origin.to_string(), SILENT)).collect();
         for (_, origin) in &self.deadlines {
             if let Pulse::Awaited { heartbeat, .. } = self.hosts[origin].pulse {
                 heartbeats.insert(origin.to_string(), heartbeat.as_millis() as u64);
@@ -72,17 +101,23 @@ impl Roster {
         message: &FleetMessage,
     ) -> Arrival {
         if self.hosts.len() >= MAX_HOSTS && !self.hosts.contains_key(origin) {
-            if self.deadlines.len() >= MAX_HOSTS {
+            if self.deadlines.len() + self.silent.len() >= MAX_HOSTS {
                 let is_news = !std::mem::replace(&mut self.has_said_full, true);
                 let remark =
                     "is past the 20000 hosts whose silence can be noticed; shard by subject";
                 return Arrival { is_repeat: false, remark: is_news.then_some(remark) };
             }
-            self.hosts.retain(|_, host| matches!(host.pulse, Pulse::Awaited { .. }));
+            let unawaited = |_: &Origin, host: &mut Host| matches!(host.pulse, Pulse::NotPromised);
+            self.changed.extend(self.hosts.extract_if(.., unawaited).map(|(origin, _)| origin));
         }
-        let pulse = message.heartbeat_ms.map_or(Pulse::NotPromised, |every| awaited(every, now));
-        let before = self.set_pulse(origin, pulse);
-        let remark = matches!(before, Pulse::SaidSilent).then_some("is reporting again");
+        let promise = message.heartbeat_ms.filter(|_| !self.is_partial);
+        let pulse = promise.map_or(Pulse::NotPromised, |every| awaited(every, now));
+        let remark = match (self.set_pulse(origin, pulse), pulse) {
+            (Pulse::SaidSilent, Pulse::NotPromised) => Some("is no longer awaited"),
+            (Pulse::SaidSilent, _) => Some("is reporting again"),
+            _ => None,
+        };
+        self.hosts.entry(origin.clone()).and_modify(|host| host.heard_at = Some(now));
         let mut is_repeat = false;
         if let Some(host) = self.hosts.get_mut(origin).filter(|_| !message.id.is_empty()) {
             let wake = xxhash_rust::xxh3::xxh3_64(message.id.as_bytes());
@@ -125,9 +160,33 @@ impl Roster {
         Some(format!("{}: went silent, despite a heartbeat every {every}", silent.phrase()))
     }
 
+    /// The hosts that have changed since the last call, by name. `None` for one that is forgotten.
+    pub(crate) fn take_changed(&mut self) -> Vec<(String, Option<FleetHost>)> {
+        let describe = |origin: Origin| {
+            let host = self.hosts.get(&origin).map(|host| FleetHost {
+                name: origin.to_string(),
+                heartbeat: match host.pulse {
+                    Pulse::Awaited { heartbeat, .. } => Some(heartbeat),
+                    Pulse::NotPromised | Pulse::SaidSilent => None,
+                },
+                heard_at: host.heard_at,
+                is_silent: matches!(host.pulse, Pulse::SaidSilent),
+            });
+            (origin.to_string(), host)
+        };
+        std::mem::take(&mut self.changed).into_iter().map(describe).collect()
+    }
+
+    /// Says which hosts are silent, if any is.
+    pub(crate) fn silent_hosts(&self) -> Option<String> {
+        let mut silent = Origins::default();
+        self.silent.iter().for_each(|origin| silent.insert(origin));
+        (!silent.is_empty()).then(|| format!("{} went silent", silent.phrase()))
+    }
+
     /// Returns the pulse that it had.
     fn set_pulse(&mut self, origin: &Origin, pulse: Pulse) -> Pulse {
-        let new_host = || Host { last_wake: None, pulse: Pulse::NotPromised };
+        let new_host = || Host { heard_at: None, last_wake: None, pulse: Pulse::NotPromised };
         let host = self.hosts.entry(origin.clone()).or_insert_with(new_host);
         let before = std::mem::replace(&mut host.pulse, pulse);
         if let Some(deadline) = before.deadline() {
@@ -136,6 +195,12 @@ impl Roster {
         if let Some(deadline) = pulse.deadline() {
             self.deadlines.insert((deadline, origin.clone()));
         }
+        if matches!(pulse, Pulse::SaidSilent) {
+            self.silent.insert(origin.clone());
+        } else {
+            self.silent.remove(origin);
+        }
+        self.changed.insert(origin.clone());
         before
     }
 }

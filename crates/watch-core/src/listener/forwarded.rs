@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::Listener;
 use crate::event::shorten::Gap;
-use crate::fleet::{Cut, FleetMessage, WireEvent, WireKind, WireLine};
+use crate::fleet::{Cut, FleetHost, FleetMessage, WireEvent, WireKind, WireLine};
 use crate::fold::Entry;
 use crate::lines::Tag;
 use crate::one_line;
@@ -61,6 +61,21 @@ impl Listener {
     /// Awaits the [`heartbeats`](Self::heartbeats) of an earlier listener, from `now`.
     pub fn resume_heartbeats(&mut self, now: Instant, heartbeats: &BTreeMap<String, u64>) {
         self.roster.resume(heartbeats, now);
+    }
+
+    /// Says that other listeners get some of the messages, so that no host is taken for silent.
+    pub fn ignore_heartbeats(&mut self) {
+        self.roster.is_partial = true;
+    }
+
+    /// The daemons that have changed since the last call, by name. `None` for one that is forgotten.
+    pub fn take_changed_hosts(&mut self) -> Vec<(String, Option<FleetHost>)> {
+        self.roster.take_changed()
+    }
+
+    /// Says which daemons have stopped their heartbeats, if any has.
+    pub fn silent_hosts(&self) -> Option<String> {
+        self.roster.silent_hosts()
     }
 
     fn remark_on(&mut self, now: Instant, origin: &Origin, remark: &str) {

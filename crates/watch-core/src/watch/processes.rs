@@ -74,6 +74,7 @@ impl Watch {
                     Exit::Code(code) => format!("exit code: {code}"),
                     Exit::Signal(name) => format!("signal: {name}"),
                     Exit::NotStarted(cause) => cause.clone(),
+                    Exit::Hung(_) => "it hung".to_owned(),
                 };
                 let remark = format!(
                     "the command ended ({how}); still running under this job, until it is killed: \

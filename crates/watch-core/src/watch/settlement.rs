@@ -17,6 +17,8 @@ pub enum Exit {
     Signal(String),
     /// A later run could not start, for this cause.
     NotStarted(String),
+    /// A run was ended because it had taken this long.
+    Hung(std::time::Duration),
 }
 
 /// Why a source has no more to say.
@@ -128,7 +130,7 @@ impl Settlement {
             Some(Exit::Code(0)) => String::new(),
             Some(Exit::Code(code)) => format!(" (exit code: {code})"),
             Some(Exit::Signal(name)) => format!(" (signal: {name})"),
-            Some(Exit::NotStarted(_)) | None => " (status unknown)".to_owned(),
+            Some(Exit::NotStarted(_) | Exit::Hung(_)) | None => " (status unknown)".to_owned(),
         };
         let outcome = exit.map_or_else(|| Self::new(Status::Completed, ""), Self::of_exit);
         Self { detail: format!("process {pid} ended{how}"), ..outcome }
@@ -148,6 +150,10 @@ impl Settlement {
             },
             Exit::NotStarted(cause) => {
                 Self::new(Status::Failed, &format!("could not start ({cause})"))
+            }
+            Exit::Hung(limit) => {
+                let limit = crate::format_duration(*limit);
+                Self::new(Status::Failed, &format!("it hung for {limit} and was ended"))
             }
         }
     }

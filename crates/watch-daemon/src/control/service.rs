@@ -12,7 +12,7 @@ use crate::host::{DaemonHost, tool_reader};
 use crate::journal::timestamp_of;
 use crate::profile::OWNER;
 use crate::protocol::{
-    self, JobOutput, Jobs, Killed, ListedJob, OwnerStatus, TroubleKind, Waiting,
+    self, JobOutput, Jobs, Killed, ListedHost, ListedJob, OwnerStatus, TroubleKind, Waiting,
 };
 use crate::{Error, ErrorCode, Profile};
 
@@ -87,7 +87,13 @@ impl Service {
         let state = self.registry.inbox(owner).state();
         let has_agent = self.has_agent(owner);
         let host = self.host.as_ref();
+        let jobs = self.list(Some(owner)).jobs;
+        let running = jobs.iter().filter(|job| job.status == watch_jobs::Status::Running);
+        let hosts = running.flat_map(|ListedJob { info, .. }| {
+            self.registry.hosts(&info.id).into_iter().map(|host| ListedHost::of(host, &info.id))
+        });
         OwnerStatus {
+            hosts: hosts.collect(),
             owner: owner.to_owned(),
             pid: std::process::id(),
             agent: has_agent,
@@ -104,7 +110,7 @@ impl Service {
                 .map_or(0, |host| host.messages.queue().waiting().len()),
             triaged: host.map_or(0, DaemonHost::dropped_wakes),
             usage: usage::total(&self.registry).filter(|_| has_agent),
-            jobs: self.list(Some(owner)).jobs,
+            jobs,
         }
     }
 

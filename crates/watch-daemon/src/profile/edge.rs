@@ -5,6 +5,7 @@ use std::time::Duration;
 use watch_jobs::Span;
 use watch_sources::{NatsBroker, NatsPublisher};
 
+const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(60);
 const HEARTBEATS: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(1)..=Duration::from_secs(30 * 86_400);
 
@@ -26,7 +27,8 @@ impl Uplink {
         heartbeat: Option<Span>,
     ) -> Result<Self, String> {
         let subject = subject.ok_or("`nats` needs a `subject` of its own, such as wakes.web-1")?;
-        let heartbeat = heartbeat.map(|span| span.0).filter(|every| !every.is_zero());
+        let heartbeat = heartbeat.map_or(DEFAULT_HEARTBEAT, |span| span.0);
+        let heartbeat = Some(heartbeat).filter(|every| !every.is_zero());
         if heartbeat.is_some_and(|every| !HEARTBEATS.contains(&every)) {
             return Err("`heartbeat` must be from 1s to 30d, such as 5m, or 0 for none".into());
         }

@@ -54,7 +54,8 @@ struct AgentTable {
     nats_creds: Option<PathBuf>,
     /// With `nats`: require TLS, and trust these PEM certificates instead of the system's.
     nats_ca: Option<PathBuf>,
-    /// With `nats`: send something this often, so that the centre notices silence. Default: never.
+    /// With `nats`: send something this often, so that the centre notices silence.
+    /// Default: 1m. 0: never.
     heartbeat: Option<Span>,
     /// Where it runs. Default: the current folder.
     workdir: Option<PathBuf>,

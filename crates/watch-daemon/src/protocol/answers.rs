@@ -146,7 +146,7 @@ impl ListedJob {
             detail: job.settlement.as_ref().map(|settled| settled.detail.clone()),
             standing: job.key.is_some(),
             paused: job.paused,
-            health: job.health,
+            health: job.health.clone(),
             read: job.tally.read,
             heard: job.tally.heard,
             folded: job.tally.folded,
@@ -194,6 +194,9 @@ pub struct OwnerStatus {
     pub usage: Option<Usage>,
     /// Its jobs.
     pub jobs: Vec<ListedJob>,
+    /// At a fleet's centre, the daemons that report to those jobs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<super::ListedHost>,
 }
 
 /// Why a wake has not gone out.

@@ -137,10 +137,37 @@ pub enum TroubleKind {
     DailyCap,
     /// A running watch cannot hear its source.
     Deaf,
-    /// A standing watch has failed, or cannot be armed.
+    /// A standing watch has failed or cannot be armed, or its command has ended.
     Dead,
     /// The state cannot be saved.
     Store,
+}
+
+/// A daemon that reports to this one, a fleet's centre.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListedHost {
+    /// Its subject.
+    pub name: String,
+    /// The job that hears it.
+    pub job: String,
+    /// Whether it has stopped its heartbeats.
+    pub silent: bool,
+    /// How often it has promised to report, while it does.
+    pub heartbeat_ms: Option<u64>,
+    /// When it last did, unless that was before the centre started.
+    pub last_heard: Option<String>,
+}
+
+impl ListedHost {
+    pub(crate) fn of(host: watch_core::FleetHost, job: &str) -> Self {
+        Self {
+            name: host.name,
+            job: job.to_owned(),
+            silent: host.is_silent,
+            heartbeat_ms: host.heartbeat.map(|every| every.as_millis() as u64),
+            last_heard: host.heard_at.map(|then| timestamp(SystemTime::now() - then.elapsed())),
+        }
+    }
 }
 
 /// What the agent says that it has used.

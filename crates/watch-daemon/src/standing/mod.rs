@@ -218,7 +218,9 @@ impl StandingWatches {
             let (label, id) = (&info.label, &info.id);
             let entry =
                 format!("standing watch {label} ({id}) ended: {}, {}", end.status, end.detail);
-            if end.is_failure() {
+            // Nobody asked for a command's own end, however it exits.
+            let has_exited = info.source == "command" && end.exit_code.is_some();
+            if end.is_failure() || has_exited {
                 self.host.journal.failure(&entry);
                 self.dead.insert(key.clone(), Trouble::of_watch(TroubleKind::Dead, label, &entry));
             } else {

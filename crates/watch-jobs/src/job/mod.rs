@@ -2,6 +2,7 @@
 
 mod control;
 mod feeding;
+mod hosts;
 mod observation;
 mod port;
 mod posts;
@@ -75,6 +76,9 @@ impl Job {
             port_probe.spawn(port::until_accepting(port));
         }
         let mut watch = Watch::new(plan.settings, plan.terms, now()).map_err(Refusal::new)?;
+        if request.spec.durable.is_some() {
+            watch.listener_mut().ignore_heartbeats();
+        }
         if let Some(progress) = &request.resume {
             watch.listener_mut().resume_heartbeats(now(), &progress.heartbeats);
         }
@@ -90,7 +94,7 @@ impl Job {
         let (orders, receiver) = watch::channel(Orders::default());
         let (observation, observed) = watch::channel(Observation::default());
         let control = Control { orders, health: source.health(), observation: observed };
-        let job = Self {
+        let mut job = Self {
             source,
             watch,
             spec: request.spec.clone(),
@@ -106,6 +110,7 @@ impl Job {
             reported: 0,
             post: PostStage::None,
         };
+        job.show_hosts();
         Ok((job, control))
     }
 
@@ -156,6 +161,7 @@ impl Job {
             self.watch.set_ready_teller(self.orders.borrow().ready_teller);
             let notice = self.watch.poll(now, &is_news);
             self.show_readiness();
+            self.show_hosts();
             if self.watch.is_over() {
                 return;
             }

@@ -1,9 +1,10 @@
 //! What a running watch shows its [`Control`] besides its reports.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use tokio::sync::watch;
-use watch_core::{Listener, ReadyTeller};
+use watch_core::{FleetHost, Listener, ReadyTeller};
 
 use super::{Activity, Control};
 
@@ -16,6 +17,7 @@ pub(super) struct Observation {
     /// The words for being ready, once it is.
     pub(super) ready_text: Option<String>,
     pub(super) stop_remarks: Vec<String>,
+    pub(super) hosts: BTreeMap<String, FleetHost>,
 }
 
 /// Nobody waits for this, so nobody is notified.

@@ -1,5 +1,6 @@
 //! The registry for hosts that have none: a [`Hub`] behind a lock, driven by tokio.
 
+mod hearing;
 mod peeking;
 mod reading;
 mod state;
@@ -9,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use std::{fmt, io};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use watch_core::{Listener, Notice, Settings};
 use watch_inbox::{Hub, JobId};
 
@@ -33,6 +34,7 @@ pub struct LocalRegistry(Arc<LockedState>);
 struct LockedState {
     state: Mutex<RegistryState>,
     changes: Notify,
+    hearing_changes: watch::Sender<()>,
 }
 
 impl fmt::Debug for LocalRegistry {
@@ -75,6 +77,7 @@ impl Registry for LockedState {
             let id = state.hub.register(job, request, request.remembered.as_deref().cloned());
             // From here on, senders wait until their lines are stored or delivered.
             control.confirm(0);
+            hearing::follow(&control, state.controls.get(&id), self.hearing_changes.clone());
             state.controls.insert(id.clone(), control);
             Ok(id.to_string())
         })
@@ -94,7 +97,8 @@ impl LocalRegistry {
     pub fn new(limits: Limits) -> Result<Self, Refusal> {
         limits.validate()?;
         let state = Mutex::new(RegistryState::new(limits));
-        Ok(Self(Arc::new(LockedState { state, changes: Notify::new() })))
+        let (changes, hearing_changes) = Default::default();
+        Ok(Self(Arc::new(LockedState { state, changes, hearing_changes })))
     }
 
     /// Loads the `records` that an earlier registry committed to `store`, and commits there from

@@ -100,7 +100,7 @@ impl RegistryState {
             spared: inbox.spared(id),
             mutes: inbox.mutes(id, now()),
             repetitive: inbox.is_repetitive(id),
-            health: control.map(|control| *control.health().borrow()).unwrap_or_default(),
+            health: control.map(|control| control.health().borrow().clone()).unwrap_or_default(),
         })
     }
 

@@ -25,7 +25,7 @@ pub(super) struct Aftermath {
 }
 
 impl Aftermath {
-    /// `leader` has been reaped.
+    /// `leader` has been reaped, unless it is to be ended too.
     pub(super) fn begin(
         mut leader: Child,
         mut group: ProcessGroup,
@@ -66,6 +66,11 @@ impl Aftermath {
         let leftovers = self.leftovers.as_mut()?.await.unwrap_or_default();
         self.leftovers = None;
         Some(leftovers)
+    }
+
+    /// For a run that was ended, whose processes were not left behind.
+    pub(super) fn pass_over_leftovers(&mut self) {
+        self.leftovers = None;
     }
 
     /// Waits until nothing of the run is left. Cancel safe.

@@ -119,6 +119,16 @@ impl CommandRun {
         self.running.is_some()
     }
 
+    /// Ends a run that still goes on, with all its descendants, as if it had come to this `exit`.
+    pub(super) fn give_up(&mut self, options: &CommandOptions, exit: Exit) {
+        let Some((child, group)) = self.running.take() else { return };
+        let mut aftermath = Aftermath::begin(child, group, options.pty, false);
+        aftermath.pass_over_leftovers();
+        self.aftermath = Some(aftermath);
+        self.exited =
+            Some(Exited { exit: Ok(exit), drain_at: Some(Instant::now() + TIME_TO_FINISH) });
+    }
+
     fn begin_aftermath(&mut self, options: &CommandOptions, exit: io::Result<Exit>) {
         let Some((child, mut group)) = self.running.take() else { return };
         // A server that a poll starts for itself, as a shared connection, serves the next poll too.

@@ -22,6 +22,13 @@ impl Route {
         Self::stopping_at(path, &[])
     }
 
+    /// Says so if a folder on the way to this absolute path does not exist.
+    pub(super) fn missing_folder(path: &Path) -> Option<String> {
+        let route = Self::of(path);
+        let folder = route.missing.filter(|missing| *missing != route.real && !missing.exists())?;
+        Some(format!("the folder {} does not exist", folder.display()))
+    }
+
     /// Ends at the first of `stops` that is on the way, without touching it.
     pub(super) fn stopping_at(path: &Path, stops: &[PathBuf]) -> Self {
         let mut route = Self::default();

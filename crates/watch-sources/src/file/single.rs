@@ -6,10 +6,11 @@ use super::Cursor;
 use super::advice::{date_adviser, pattern_advice};
 use super::follower::PathFollower;
 use super::following::{FollowPhase, Following};
-use crate::OpenError;
+use super::route::Route;
 use crate::changes::PathSubscription;
 use crate::event::ReadStep;
 use crate::health::HealthReporter;
+use crate::{OpenError, SourceCondition};
 
 pub(crate) struct SingleFile {
     follower: PathFollower,
@@ -41,7 +42,7 @@ impl SingleFile {
         follower.look();
         let mut changes = monitoring.subscribe(&path, None, date_adviser(&path));
         follower.update_watches(&mut changes);
-        health.update(|health| health.condition = follower.condition());
+        report_health(&follower, &health);
         Ok(Self { follower, changes, phase: FollowPhase::Listening(process), health, advice })
     }
 
@@ -54,7 +55,7 @@ impl SingleFile {
                 return self.follower.wind_up().unwrap_or(ReadStep::ended(end.clone()));
             }
             let step = self.follower.step(buffer);
-            self.health.update(|health| health.condition = self.follower.condition());
+            report_health(&self.follower, &self.health);
             if let Some(step) = step {
                 return step;
             }
@@ -76,4 +77,10 @@ impl SingleFile {
     pub(crate) fn cursor(&self) -> Cursor {
         self.follower.cursor()
     }
+}
+
+fn report_health(follower: &PathFollower, health: &HealthReporter) {
+    let condition = follower.condition();
+    let is_missing = condition == SourceCondition::Missing;
+    health.set(condition, is_missing.then(|| Route::missing_folder(&follower.path)).flatten());
 }

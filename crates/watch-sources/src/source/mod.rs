@@ -102,7 +102,9 @@ impl Source {
 
     /// Starts a command in its own process group and listens to its output.
     pub fn command(options: CommandOptions) -> Result<Self, OpenError> {
-        Ok(Self::new(SourceKind::Command(Box::new(CommandSource::start(options)?))))
+        let health = HealthReporter::default();
+        let kind = SourceKind::Command(Box::new(CommandSource::start(options, health.clone())?));
+        Ok(Self { health, ..Self::new(kind) })
     }
 
     /// Reads this process's stdin to its end, without changing the descriptor's flags.
@@ -190,8 +192,12 @@ impl Source {
         }
     }
 
-    /// Tells an HTTP source to answer 503 at once, as when its caller has paused, or to go on.
+    /// Says that its caller has paused, or goes on. Meanwhile an HTTP source answers 503 at once,
+    /// and a command's run is not taken to hang.
     pub fn set_accepting(&mut self, is_accepting: bool) {
+        if let SourceKind::Command(command) = &mut self.kind {
+            command.set_paused(!is_accepting);
+        }
         #[cfg(feature = "http")]
         if let SourceKind::Http(http) = &mut self.kind {
             http.set_accepting(is_accepting);
@@ -210,6 +216,11 @@ impl Source {
     /// How it is doing, now and later. That can change without an event.
     pub fn health(&self) -> watch::Receiver<SourceHealth> {
         self.health.subscribe()
+    }
+
+    /// Adds to its [health](Self::health) what only the reader of its messages knows.
+    pub fn set_silent_hosts(&self, words: Option<String>) {
+        self.health.update(|health| health.silent_hosts = words);
     }
 
     /// Whether it cannot reach its broker, so that its silence says nothing about the senders.

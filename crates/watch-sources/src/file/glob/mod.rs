@@ -34,6 +34,7 @@ use super::following::{FollowPhase, Following};
 use super::handle::{FileId, Time};
 use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring};
 use crate::event::ReadStep;
+use crate::file::route::Route;
 use crate::health::HealthReporter;
 use crate::{OpenError, SourceCondition};
 
@@ -280,6 +281,15 @@ impl GlobSource {
         }
     }
 
+    /// It asks the file system only about what is known to be absent.
+    fn missing_folder(&self, condition: SourceCondition) -> Option<String> {
+        let patterns = &self.walker.patterns;
+        let mut unwatched = patterns.roots().filter(|(root, _)| !self.folders.contains_key(*root));
+        let mut named = patterns.named().filter(|_| condition == SourceCondition::Missing);
+        let of_patterns = unwatched.find_map(|(root, _)| Route::missing_folder(&root.join("*")));
+        of_patterns.or_else(|| named.find_map(Route::missing_folder))
+    }
+
     fn report_health(&self) {
         let condition =
             self.complaints.condition().unwrap_or_else(|| match self.followers.condition() {
@@ -288,8 +298,9 @@ impl GlobSource {
                 }
                 condition => condition,
             });
+        let cause = self.missing_folder(condition);
         self.health.update(|health| {
-            health.condition = condition;
+            (health.condition, health.cause) = (condition, cause);
             health.files = Some(self.followers.len());
         });
     }

@@ -1,0 +1,85 @@
+//! The one rule for every source: a running watch that cannot hear for a while is trouble.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use watch_jobs::{JobView, SourceCondition};
+
+use crate::host::DaemonHost;
+use crate::protocol::{Trouble, TroubleKind};
+
+/// A rotation or a reconnection is over by then. A source may need 6 s to notice a fault, and the
+/// two together stay within 10 s.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Keeps the `deaf` troubles up to date. Never returns.
+pub(crate) async fn report(host: &DaemonHost) {
+    let mut changes = host.registry.hearing_changes();
+    let mut trouble_from = BTreeMap::new();
+    loop {
+        let (settlements, paused) =
+            host.registry.with_hub(|hub| (hub.settlements(), hub.paused().clone()));
+        let now = Instant::now();
+        trouble_from = review(host, &trouble_from, now);
+        let next = trouble_from.values().copied().filter(|from| *from > now).min();
+        let has_deaf = !trouble_from.is_empty();
+        tokio::select! {
+            _ = changes.changed() => {}
+            () = sleep_until(next.unwrap_or(now)), if next.is_some() => {}
+            () = host.registry.until(|hub| {
+                let may_have_ended = has_deaf && hub.settlements() != settlements;
+                (may_have_ended || *hub.paused() != paused).then_some(())
+            }) => {}
+        }
+    }
+}
+
+/// Raises and ends troubles. Returns from when each job that cannot hear is one, given the `earlier`
+/// answer.
+fn review(
+    host: &DaemonHost,
+    earlier: &BTreeMap<String, Instant>,
+    now: Instant,
+) -> BTreeMap<String, Instant> {
+    let open = host.troubles.list().into_iter().filter(|it| it.kind == TroubleKind::Deaf);
+    let open: BTreeSet<_> = open.map(|trouble| trouble.label).collect();
+    let (mut trouble_from, mut troubles) = (BTreeMap::new(), Vec::new());
+    for job in host.registry.list(None) {
+        let Some(trouble) = trouble_of(&job) else { continue };
+        // One from before a restart goes on, and a mount is called stuck only after a long wait.
+        let has_lasted =
+            open.contains(&trouble.label) || job.health.condition == SourceCondition::Stuck;
+        let from = match earlier.get(&job.info.id) {
+            _ if has_lasted => now,
+            Some(from) => *from,
+            None => now + GRACE,
+        };
+        troubles.extend((from <= now).then_some(trouble));
+        trouble_from.insert(job.info.id, from);
+    }
+    let changes = host.troubles.replace(TroubleKind::Deaf, troubles);
+    for trouble in changes.begun {
+        host.journal.failure(&trouble.text);
+    }
+    for label in changes.ended.into_iter().filter_map(|trouble| trouble.label) {
+        host.journal.write(&format!("{label} is no longer deaf"));
+    }
+    trouble_from
+}
+
+fn trouble_of(job: &JobView) -> Option<Trouble> {
+    if job.settlement.is_some() {
+        return None;
+    }
+    // Any other source keeps what is written while its watch is paused.
+    let turns_senders_away = job.paused && job.info.source == "http";
+    let cause = match job.health.deafness() {
+        Some(cause) => cause,
+        None if turns_senders_away => "too much waits unread, so senders get 503",
+        None => return None,
+    };
+    let (label, id) = (&job.info.label, &job.info.id);
+    let text = format!("{label} ({id}) cannot hear: {cause}");
+    Some(Trouble::of_watch(TroubleKind::Deaf, label, &text))
+}
