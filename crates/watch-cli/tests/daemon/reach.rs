@@ -68,3 +68,33 @@ fn a_model_ends_its_own_watches_and_no_standing_one() {
     assert_has(model.call("job_kill", json!({"job_id": "own"})), "requested cancellation");
     assert_has(world.ask("kill log"), "requested cancellation");
 }
+
+#[test]
+fn a_models_mute_of_a_standing_watch_is_short_and_spares_urgent_lines() {
+    let world = World::with(&format!("{LOG}urgent = 'FATAL'"));
+    let _daemon = world.daemon();
+    let mut model = Mcp::start(&world, "--profile p.toml");
+    assert_has(model.refusal("watch_mute", json!({"duration": "25h"})), "for at most 1d");
+    model.call("watch_mute", json!({"duration": "1d", "pattern": "."}));
+    assert_eq!(world.json("status")["jobs"][0]["mutes"][0]["author"], "model");
+    world.log("ERROR routine\nFATAL database is gone");
+    let wake = world.ask("wait");
+    assert!(wake.contains("FATAL") && !wake.contains("routine"), "{wake}");
+}
+
+#[test]
+fn a_model_neither_lifts_nor_shortens_the_operators_mute() {
+    let world = World::with(LOG);
+    let _daemon = world.daemon();
+    let mut model = Mcp::start(&world, "--profile p.toml");
+    let mutes = || world.json("status")["jobs"][0]["mutes"].take();
+    world.ask("mute --for 2d");
+    let operators = mutes();
+    model.call("watch_mute", json!({"duration": "1m"}));
+    assert_has(model.call("watch_mute", json!({"duration": "0"})), "the operator's mute of");
+    assert_has(model.refusal("watch_mute", json!({"duration": "0"})), "cannot lift the operator's");
+    assert_eq!(mutes(), operators);
+    model.call("watch_mute", json!({"duration": "1m"}));
+    world.ask("unmute");
+    assert!(mutes().is_null());
+}

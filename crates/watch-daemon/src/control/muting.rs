@@ -12,6 +12,10 @@ const MAX_NAMED: usize = 8;
 const MAX_REASON_BYTES: usize = 200;
 
 impl Service {
+    fn author(&self) -> MuteAuthor {
+        if self.caller.is_model() { MuteAuthor::Model } else { MuteAuthor::Operator }
+    }
+
     pub(super) fn mute(
         &self,
         owner: &str,
@@ -24,14 +28,18 @@ impl Service {
             pattern: request.pattern.as_deref(),
             origin: origin.as_deref(),
             duration: request.duration.0,
-            author: if self.caller.is_model() { MuteAuthor::Model } else { MuteAuthor::Operator },
+            author: self.author(),
             reason: reason.as_deref().filter(|reason| !reason.is_empty()),
         };
         let jobs = self.registry.with_hub(|hub| hub.mute(owner, order))?;
         let jobs = self.registry.views(&jobs);
         let until = timestamp(std::time::SystemTime::now() + order.duration);
         let (names, what) = (names(&jobs), describe(order));
-        let text = format!("muted {names} for {}, until {until}: {what}", request.duration);
+        let mut text = format!("muted {names} for {}, until {until}: {what}", request.duration);
+        let has_standing = jobs.iter().any(|job| job.key.is_some());
+        if self.caller.is_model() && has_standing && order.pattern.is_some() {
+            text.push_str("; a standing watch's urgent lines still wake");
+        }
         self.write_in_journal(&text);
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
@@ -41,14 +49,32 @@ impl Service {
         owner: &str,
         request: &protocol::UnmuteJobs,
     ) -> Result<MutedJobs, Error> {
-        let jobs = self.registry.with_hub(|hub| hub.unmute(owner, request.job.as_deref()))?;
+        let job = request.job.as_deref();
+        let jobs = self.registry.with_hub(|hub| hub.unmute(owner, job, self.author()))?;
         let jobs = self.registry.views(&jobs);
+        let still_muted = self.still_muted(owner, job)?;
+        if jobs.is_empty() && !still_muted.is_empty() {
+            let deed = format!("lift the operator's mute of {}", names(&still_muted));
+            return Err(self.refuse_model(&deed));
+        }
         if jobs.is_empty() {
             return Ok(MutedJobs { jobs: Vec::new(), text: "nothing was muted".to_owned() });
         }
-        let text = format!("unmuted {}", names(&jobs));
+        let mut text = format!("unmuted {}", names(&jobs));
+        if !still_muted.is_empty() {
+            text.push_str(&format!("; the operator's mute of {} stays", names(&still_muted)));
+        }
         self.write_in_journal(&text);
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
+    }
+
+    fn still_muted(&self, owner: &str, job: Option<&str>) -> Result<Vec<JobView>, Error> {
+        let mut jobs = match job {
+            Some(job) => vec![self.registry.job(owner, job)?],
+            None => self.registry.list(Some(owner)),
+        };
+        jobs.retain(|job| !job.mutes.is_empty());
+        Ok(jobs)
     }
 }
 

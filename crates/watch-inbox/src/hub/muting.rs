@@ -3,8 +3,9 @@
 use watch_core::format_duration;
 
 use super::{Address, Hub, JobRequest};
+use crate::memory::LONGEST_MODEL_MUTE;
 use crate::mute_order::OriginName;
-use crate::{JobId, LONGEST_MUTE, MAX_MUTES, MuteOrder, Muted, Refusal};
+use crate::{JobId, LONGEST_MUTE, MAX_MUTES, MuteAuthor, MuteOrder, Muted, Refusal};
 
 impl<R: JobRequest> Hub<R> {
     /// For a while, counts lines instead of waking for them. Returns the jobs that it has muted.
@@ -48,10 +49,18 @@ impl<R: JobRequest> Hub<R> {
         Ok(ids)
     }
 
-    /// Ends the mutes of a job, or of all of the owner's. Returns the jobs that had any.
-    pub fn unmute(&mut self, owner: &str, job: Option<&str>) -> Result<Vec<JobId>, Refusal> {
+    /// Ends the mutes of a job, or of all of the owner's. Returns the jobs that had any. A model
+    /// ends only its own.
+    pub fn unmute(
+        &mut self,
+        owner: &str,
+        job: Option<&str>,
+        by: MuteAuthor,
+    ) -> Result<Vec<JobId>, Refusal> {
         let (mut ids, now) = (self.named_or_running(owner, job)?, self.now.instant);
-        self.with_inbox(&Address::of(owner), |inbox| ids.retain(|id| inbox.unmute(id, now) > 0));
+        self.with_inbox(&Address::of(owner), |inbox| {
+            ids.retain(|id| inbox.unmute(id, by, now) > 0)
+        });
         Ok(ids)
     }
 
@@ -100,7 +109,17 @@ impl<R: JobRequest> Hub<R> {
         muted.origin = origin.map(|name| self.origin_name(id, name));
         muted.author = order.author;
         muted.reason = order.reason.map(str::to_owned);
-        let mutes = self.owners[owner].inbox.mutes(id, self.now.instant);
+        // The operator has asked for a standing watch, and has said what is urgent in it.
+        muted.spares_urgent = order.author == MuteAuthor::Model && terms.is_standing;
+        if muted.spares_urgent && order.duration > LONGEST_MODEL_MUTE {
+            return Err(Refusal::new(format!(
+                "{id} is a standing watch, which a model may mute for at most {}; give a shorter \
+                 duration, or ask the operator",
+                format_duration(LONGEST_MODEL_MUTE)
+            )));
+        }
+        let mut mutes = self.owners[owner].inbox.mutes(id, self.now.instant);
+        mutes.retain(|mute| mute.author() == order.author);
         if mutes.iter().filter(|mute| !mute.muted.is_renewed_by(&muted)).count() >= MAX_MUTES {
             return Err(Refusal::new(format!(
                 "{id} has {MAX_MUTES} mutes already; unmute it, and join patterns with |"

@@ -9,7 +9,7 @@ use watch_core::Notice;
 use super::OwnerInbox;
 use crate::held::{HeldContent, HeldNotice};
 use crate::memory::{CountsRoom, Occasion, Stamp};
-use crate::{JobId, Mute, Muted, NewsRules, Remembered, Wake};
+use crate::{JobId, Mute, MuteAuthor, Muted, NewsRules, Remembered, Wake};
 
 /// How many counts that are not due may ride along on one wake.
 const MAX_RIDERS: usize = 5;
@@ -52,9 +52,9 @@ impl OwnerInbox {
     }
 
     /// Ends a job's mutes, and says how many there were.
-    pub fn unmute(&mut self, id: &JobId, now: Instant) -> usize {
+    pub fn unmute(&mut self, id: &JobId, by: MuteAuthor, now: Instant) -> usize {
         let now = self.clock.stamp(now);
-        let ended = self.jobs.get_mut(id).map_or(0, |job| job.memory.unmute(now));
+        let ended = self.jobs.get_mut(id).map_or(0, |job| job.memory.unmute(by, now));
         self.review_memory(id);
         ended
     }
@@ -105,7 +105,7 @@ impl OwnerInbox {
         let Some(job) = self.jobs.get_mut(id) else { return };
         // Such a notice stands in for the settlement's last lines, which nothing holds back.
         if held.ending.is_some() && held.folded().is_some_and(Notice::has_reason) {
-            job.memory.unmute(now);
+            job.memory.unmute(MuteAuthor::Operator, now);
             job.memory.lift_threshold();
         }
         if held.ending.as_ref().is_some_and(|ending| ending.settlement.is_until_matched()) {

@@ -30,6 +30,7 @@ use watch_core::{Notice, Rendered};
 
 pub(crate) use agenda::Agenda;
 pub(crate) use cooldown::{CountsRoom, Occasion};
+pub(crate) use mute::LONGEST_MODEL_MUTE;
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
 pub use rules::{NewsRules, Rate, RateError};
 use sameness::Sameness;
@@ -38,6 +39,8 @@ pub use saved::Remembered;
 pub(crate) use stamp::{Clock, Stamp};
 use threshold::RateLevel;
 use told::{Novelty, Told, ToldKind};
+
+use crate::MuteAuthor;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Memory {
@@ -256,7 +259,7 @@ impl Memory {
         let max_bytes = notice.max_bytes().unwrap_or(usize::MAX).saturating_sub(RESERVED_BYTES);
         let max_bytes = max_bytes.min(notice.bytes().saturating_add(room.bytes));
         if occasion == Occasion::Settlement {
-            self.unmute(now);
+            self.unmute(MuteAuthor::Operator, now);
         }
         let summary = &mut self.summary;
         let mut remarks = vec![summary.mutes.take_remark(now), summary.forgotten.take_remark()];
@@ -285,17 +288,24 @@ impl Memory {
     pub(crate) fn mute(&mut self, muted: &Muted, duration: Duration, now: Stamp) {
         self.summary.mutes.add(muted.clone(), duration, now);
         self.is_summary_changed = true;
+        self.silence_reminders(muted, now + duration);
+    }
+
+    fn silence_reminders(&mut self, muted: &Muted, until: Stamp) {
         let covers = |kind: &ToldKind| match &kind.spared {
             Some(spared) => muted.covers(spared.newest()),
             None => muted.pattern().is_none() && !kind.is_urgent,
         };
-        self.told.update(covers, |kind| kind.muted_until = Some(now + duration));
+        self.told.update(covers, |kind| kind.muted_until = Some(until));
     }
 
-    /// Ends every mute, and says how many there were.
-    pub(crate) fn unmute(&mut self, now: Stamp) -> usize {
+    /// Ends the mutes that `by` may end, and says how many there were.
+    pub(crate) fn unmute(&mut self, by: MuteAuthor, now: Stamp) -> usize {
         self.told.update(|kind| kind.muted_until.is_some(), |kind| kind.muted_until = None);
-        let ended = self.summary.mutes.end(now);
+        let ended = self.summary.mutes.end(by, now);
+        for kept in self.mutes(now).cloned().collect::<Vec<_>>() {
+            self.silence_reminders(&kept.muted, kept.until);
+        }
         self.is_summary_changed |= ended > 0;
         ended
     }

@@ -10,7 +10,9 @@ use crate::mute_order::{MuteAuthor, OriginName};
 
 /// A mute that is forgotten must not leave a watch deaf for good.
 pub const LONGEST_MUTE: Duration = DAY.saturating_mul(7);
-/// How many mutes one job may have at a time. Each is tried on every example.
+/// The same for a model's mute of a standing watch.
+pub(crate) const LONGEST_MODEL_MUTE: Duration = DAY;
+/// How many mutes of one author a job may have at a time. Each is tried on every example.
 pub const MAX_MUTES: usize = 32;
 
 /// Which lines a mute covers, and on whose word. The default is the operator's mute of all that
@@ -25,6 +27,9 @@ pub struct Muted {
     pub(crate) author: MuteAuthor,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
+    /// Urgent lines pass even if the pattern matches them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) spares_urgent: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -61,6 +66,7 @@ impl Muted {
         let is_elsewhere = |name: &OriginName| !example.origin().is_some_and(|it| name.names(it));
         match &self.pattern {
             _ if self.origin.as_ref().is_some_and(is_elsewhere) => false,
+            _ if self.spares_urgent && example.is_urgent() => false,
             Some(pattern) => example.matches(&pattern.compiled),
             None => !example.is_urgent(),
         }
@@ -165,13 +171,15 @@ impl Mutes {
         self.0.push(mute);
     }
 
-    /// Ends them all, and says how many were active.
-    pub(super) fn end(&mut self, now: Stamp) -> usize {
-        let active = self.active(now).count();
-        for mute in &mut self.0 {
-            mute.until = mute.until.min(now);
+    /// Ends those that are active, and says how many. A model ends only its own.
+    pub(super) fn end(&mut self, by: MuteAuthor, now: Stamp) -> usize {
+        let may_end = |mute: &Mute| by == MuteAuthor::Operator || mute.author() == by;
+        let mut ended = 0;
+        for mute in self.0.iter_mut().filter(|mute| now < mute.until && may_end(mute)) {
+            mute.until = now;
+            ended += 1;
         }
-        active
+        ended
     }
 
     /// Takes what is muted out of `notice`, counts it and returns it.

@@ -151,12 +151,12 @@ fn a_refused_mute_mutes_nothing_and_a_queue_is_passed_over() {
     assert!(refusal(None, Some(""), MINUTE).contains("empty pattern"));
     assert!(refusal(Some("q"), None, MINUTE).contains("a queue delivers every line"));
     refusal(None, Some("("), MINUTE);
-    assert_eq!(rig.hub.unmute(OWNER, None), Ok(Vec::new()));
+    assert_eq!(rig.hub.unmute(OWNER, None, watch_inbox::MuteAuthor::Operator), Ok(Vec::new()));
 
     assert_eq!(rig.hub.mute(OWNER, order(None, None, MINUTE)), Ok(vec![log.clone()]));
     rig.hear("log", "noise");
     assert!(rig.take(Take::Turn, MINUTE / 2).is_none());
-    assert_eq!(rig.hub.unmute(OWNER, None), Ok(vec![log]));
+    assert_eq!(rig.hub.unmute(OWNER, None, watch_inbox::MuteAuthor::Operator), Ok(vec![log]));
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use watch_inbox::Muted;
+use watch_inbox::{MuteAuthor, Muted};
 
 use crate::rig::{Rig, app, span};
 
@@ -25,7 +25,7 @@ fn a_pattern_covers_only_its_lines_and_urgent_ones_too() {
     let mut rig = Rig::new("");
     mute(&mut rig, Some("deploy"), "1h");
     rig.write("PANIC in deploy\nERROR disk full").wait("1m");
-    assert_eq!(rig.inbox.unmute(&app(), rig.now), 1);
+    assert_eq!(rig.inbox.unmute(&app(), MuteAuthor::Operator, rig.now), 1);
     rig.write(DEPLOY).wait("1s");
     assert_snapshot!(rig.story());
 }
