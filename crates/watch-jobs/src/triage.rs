@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Exec, Part, Wake};
+use crate::{Exec, Part, StderrTail, Wake};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const DROP: i32 = 1;
@@ -12,7 +12,7 @@ const DROP: i32 = 1;
 pub enum Judgement {
     /// The owner gets it.
     Pass,
-    /// The command exited 1, so the wake is not worth a turn.
+    /// The command exited 1 with nothing on stderr, so the wake is not worth a turn.
     Drop,
     /// The command ended in this other way, or not in time. The owner gets the wake.
     Failed(String),
@@ -26,11 +26,17 @@ impl Exec {
         if wake.repeated || wake.parts.iter().any(must_arrive) {
             return Judgement::Pass;
         }
-        let exec = Self { timeout: PATIENCE, ..self.for_wake(wake.id) };
+        let stderr = StderrTail::default();
+        let exec =
+            Self { timeout: PATIENCE, stderr: Some(stderr.clone()), ..self.for_wake(wake.id) };
         match exec.run_to_exit(&wake.text).await {
             Ok((status, _)) if status.success() => Judgement::Pass,
-            Ok((status, _)) if status.code() == Some(DROP) => Judgement::Drop,
-            Ok((status, _)) => Judgement::Failed(status.to_string()),
+            // Python and Node exit 1 when they crash too, but not in silence.
+            Ok((status, _)) => match stderr.last_lines().await.pop() {
+                None if status.code() == Some(DROP) => Judgement::Drop,
+                None => Judgement::Failed(status.to_string()),
+                Some(line) => Judgement::Failed(format!("{status}, with stderr: {line}")),
+            },
             Err(error) => Judgement::Failed(error.to_string()),
         }
     }

@@ -35,6 +35,16 @@ fn one_that_breaks_is_journalled_and_lets_the_wake_through() {
 }
 
 #[test]
+fn one_that_crashes_with_status_1_drops_nothing() {
+    let world = World::with_exec(LOG);
+    world.set_keys("triage = 'echo No module named judge >&2; exit 1'");
+    let daemon = world.daemon();
+    world.log("one");
+    assert_has(world.nth_run(0), &notice("one"));
+    assert_has(daemon.entry("triage failed"), "with stderr: No module named judge");
+}
+
+#[test]
 fn it_spares_whoever_waits_too() {
     let world = World::with(&format!("{DROP_NOISE}\n{LOG}"));
     let _daemon = world.daemon();
