@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use crate::backoff::Backoff;
 use crate::bucket::Bucket;
+use crate::caps::DAY;
+use crate::cost::{Cost, Spending};
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// The longest wait before a prompt that has failed is sent again.
 pub const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
 
@@ -22,11 +23,19 @@ pub struct Policy {
     pub urgent_reserve: u32,
     /// A hard cap for any 24 hours, retries included. 0, the default: none.
     pub max_per_day: u32,
+    /// No wake goes once the turns of 24 hours have cost this much. 0, the default: no cap.
+    pub max_cost_per_day: Cost,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { wakes: 3, refill: Duration::from_secs(60), urgent_reserve: 2, max_per_day: 0 }
+        Self {
+            wakes: 3,
+            refill: Duration::from_secs(60),
+            urgent_reserve: 2,
+            max_per_day: 0,
+            max_cost_per_day: Cost::default(),
+        }
     }
 }
 
@@ -52,8 +61,10 @@ pub enum Need {
     Urgent,
     /// No credit: it was paid for when it was first sent.
     Retry,
+    /// The same, for a wake that is urgent.
+    UrgentRetry,
     /// A credit that news can spare: not the last one, unless the bucket is full, and none from
-    /// the last tenth of the daily cap.
+    /// the last tenth of a daily cap that ordinary wakes may use.
     Reminder,
 }
 
@@ -68,16 +79,23 @@ pub enum GateVerdict {
     NoCredit(Option<Instant>),
     /// The daily cap is reached until then.
     DailyCap(Instant),
+    /// The daily cap on cost is reached until then.
+    CostCap(Instant),
     /// The last wake failed, and the next try waits until then.
     Backoff(Instant),
 }
 
 impl GateVerdict {
+    /// Whether either daily cap is reached.
+    pub fn is_capped(self) -> bool {
+        matches!(self, Self::DailyCap(_) | Self::CostCap(_))
+    }
+
     /// When to ask again, if waiting is all it takes.
     pub fn deadline(self) -> Option<Instant> {
         match self {
             Self::NoCredit(until) => until,
-            Self::DailyCap(until) | Self::Backoff(until) => Some(until),
+            Self::DailyCap(until) | Self::CostCap(until) | Self::Backoff(until) => Some(until),
             Self::Open | Self::Busy => None,
         }
     }
@@ -91,6 +109,8 @@ pub struct Gate {
     pub(crate) reserve: Bucket,
     /// When each wake of the last 24 hours stops counting; kept only under a daily cap.
     pub(crate) today: VecDeque<Instant>,
+    pub(crate) spending: Spending,
+    pub(crate) expects_urgent: bool,
     /// The wait after failed turns, during which the gate is shut.
     pub backoff: Backoff,
     busy: bool,
@@ -104,6 +124,8 @@ impl Gate {
             credits: Bucket::default(),
             reserve: Bucket::default(),
             today: VecDeque::new(),
+            spending: Spending::default(),
+            expects_urgent: false,
             backoff: Backoff::up_to(LONGEST_BACKOFF),
             busy: false,
         }
@@ -126,16 +148,8 @@ impl Gate {
 
     /// As [`check`](Self::check), whether or not the owner is in a turn.
     pub fn check_budget(&self, now: Instant, need: Need) -> GateVerdict {
-        let mut cap = self.policy.max_per_day as usize;
-        if need == Need::Reminder && cap > 0 {
-            cap -= cap.div_ceil(10);
-            if cap == 0 {
-                return GateVerdict::NoCredit(None);
-            }
-        }
-        let blocking = self.today.len().checked_sub(cap).and_then(|oldest| self.today.get(oldest));
-        if let Some(&until) = blocking.filter(|&&until| until > now) {
-            GateVerdict::DailyCap(until)
+        if let Some(capped) = self.check_caps(now, need) {
+            capped
         } else if let Some(until) = self.backoff.until.filter(|&until| until > now) {
             GateVerdict::Backoff(until)
         } else {
@@ -148,7 +162,7 @@ impl Gate {
         let (credits, reserve) = (self.credits.at(now, refill), self.reserve.at(now, refill));
         match need {
             _ if wakes == 0 => GateVerdict::NoCredit(None),
-            Need::Retry => GateVerdict::Open,
+            Need::Retry | Need::UrgentRetry => GateVerdict::Open,
             Need::Reminder if credits.spent == 0 || credits.spent + 1 < wakes => GateVerdict::Open,
             Need::Reminder => GateVerdict::NoCredit(credits.next_credit),
             _ if credits.spent < wakes => GateVerdict::Open,
@@ -170,7 +184,7 @@ impl Gate {
             return verdict;
         }
         match need {
-            Need::Retry => {}
+            Need::Retry | Need::UrgentRetry => {}
             _ if self.credits(now) > 0 => self.credits.spend(now, refill),
             _ => self.reserve.spend(now, refill),
         }
@@ -178,6 +192,7 @@ impl Gate {
         if self.policy.max_per_day > 0 {
             self.today.push_back(now + DAY);
         }
+        self.spending.begin_turn();
         self.busy = true;
         verdict
     }

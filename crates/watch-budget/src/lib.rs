@@ -1,6 +1,6 @@
 //! Decides when an AI agent may be woken.
 //!
-//! A [`Gate`] holds one owner's token bucket, urgent reserve, daily cap and retry backoff. It
+//! A [`Gate`] holds one owner's token bucket, urgent reserve, daily caps and retry backoff. It
 //! knows nothing of what a wake says, does no IO and reads no clock: the caller passes instants.
 //!
 //! ```
@@ -20,9 +20,12 @@
 
 mod backoff;
 mod bucket;
+mod caps;
+mod cost;
 mod gate;
 mod snapshot;
 
 pub use backoff::Backoff;
+pub use cost::Cost;
 pub use gate::{Gate, GateVerdict, LONGEST_BACKOFF, Need, Policy};
 pub use snapshot::Snapshot;

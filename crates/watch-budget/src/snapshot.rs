@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::bucket::Bucket;
+use crate::cost::Cost;
 use crate::gate::{Gate, Policy};
 
 /// What a [`Gate`] has spent. Its times are milliseconds from the moment it was taken.
@@ -14,6 +15,10 @@ pub struct Snapshot {
     reserve: (u32, Option<u64>),
     today: Vec<u64>,
     failures: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    costs: Vec<(u64, Cost)>,
+    #[serde(default)]
+    last_turns: [Cost; 2],
 }
 
 impl Gate {
@@ -31,6 +36,8 @@ impl Gate {
             reserve: bucket(&self.reserve),
             today: self.today.iter().copied().map(millis).collect(),
             failures: self.backoff.failures,
+            costs: self.spending.costs.iter().map(|&(until, cost)| (millis(until), cost)).collect(),
+            last_turns: self.spending.last_turns,
         }
     }
 
@@ -44,14 +51,15 @@ impl Gate {
                 Bucket { spent: spent.min(size), next_credit }.at(now + elapsed, policy.refill);
             Bucket { next_credit: later.next_credit.map(|next| next - elapsed), ..later }
         };
-        let today = snapshot
-            .today
-            .iter()
-            .filter_map(|&millis| Duration::from_millis(millis).checked_sub(elapsed));
+        let until = |millis| Some(now + Duration::from_millis(millis).checked_sub(elapsed)?);
+        let costs =
+            snapshot.costs.iter().filter_map(|&(millis, cost)| Some((until(millis)?, cost)));
         let mut gate = Self::new(policy);
         gate.credits = bucket(&snapshot.credits, policy.wakes);
         gate.reserve = bucket(&snapshot.reserve, policy.urgent_reserve);
-        gate.today = today.map(|left| now + left).collect();
+        gate.today = snapshot.today.iter().copied().filter_map(until).collect();
+        gate.spending.costs = costs.collect();
+        gate.spending.last_turns = snapshot.last_turns;
         gate.backoff.failures = snapshot.failures;
         gate
     }

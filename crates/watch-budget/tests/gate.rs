@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use watch_budget::{Gate, GateVerdict, Need, Policy};
+use watch_budget::{Cost, Gate, GateVerdict, Need, Policy};
 
 fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -101,6 +101,65 @@ fn retries_back_off_and_cost_no_credit_but_count_toward_the_day() {
     assert_eq!(gate.credits(now), 3);
     gate.handle_operator_message();
     assert_eq!(gate.check(now, Need::Urgent), GateVerdict::DailyCap(start + secs(86_400)));
+}
+
+/// Wakes until the gate shuts, and says how many went.
+fn spend(gate: &mut Gate, now: Instant, need: Need, each: f64) -> usize {
+    let mut paid_wake = || {
+        let is_open = wake(gate, now, need) == GateVerdict::Open;
+        gate.add_cost(Cost::new(if is_open { each } else { 0.0 }), now);
+        is_open
+    };
+    (0..200).take_while(|_| paid_wake()).count()
+}
+
+fn cost_policy(cap: f64) -> Policy {
+    let mut policy = policy(999, 60, 0);
+    policy.max_cost_per_day = Cost::new(cap);
+    policy
+}
+
+#[test]
+fn the_last_tenth_of_either_cap_is_kept_where_an_urgent_wake_can_come() {
+    let now = Instant::now();
+    for (policy, each, expects_urgent, ordinary, urgent) in [
+        (policy(999, 60, 100), 0.0, true, 90, 10),
+        (policy(999, 60, 5), 0.0, true, 4, 1),
+        (policy(999, 60, 1), 0.0, true, 1, 0),
+        (policy(999, 60, 10), 0.0, false, 10, 0),
+        (cost_policy(10.0), 0.1, true, 90, 10),
+        (cost_policy(3.0), 1.0, true, 2, 1),
+        (cost_policy(0.3), 0.1, false, 3, 0),
+    ] {
+        for need in [Need::Ordinary, Need::Retry] {
+            let mut gate = Gate::new(policy);
+            gate.set_expects_urgent(expects_urgent);
+            let granted = [need, Need::Urgent].map(|need| spend(&mut gate, now, need, each));
+            assert_eq!(granted, [ordinary, urgent], "{policy:?}");
+        }
+    }
+}
+
+#[test]
+fn one_long_turn_does_not_keep_the_rest_of_the_cap_from_ordinary_wakes() {
+    let (mut gate, now) = (Gate::new(cost_policy(10.0)), Instant::now());
+    gate.set_expects_urgent(true);
+    wake(&mut gate, now, Need::Ordinary);
+    gate.add_cost(Cost::new(6.0), now);
+    assert_eq!(spend(&mut gate, now, Need::Ordinary, 0.5), 6);
+}
+
+#[test]
+fn a_cost_counts_for_a_day_through_restarts_and_under_a_cap_that_is_set_later() {
+    let (mut gate, start) = (Gate::new(cost_policy(0.0)), Instant::now());
+    gate.add_cost(Cost::new(1.5), start);
+    gate.add_cost(Cost::new(1.0), start + secs(3600));
+    let (snapshot, now) = (gate.snapshot(start + secs(3600)), start + secs(7200));
+    let gate = Gate::restore(cost_policy(2.0), &snapshot, secs(3600), now);
+    let until = start + secs(86_400 + 600);
+    assert_eq!(gate.check(now, Need::Urgent), GateVerdict::CostCap(until));
+    assert_eq!(gate.check(until, Need::Ordinary), GateVerdict::Open);
+    assert_eq!([now, until].map(|at| gate.cost_today(at).amount()), [2.5, 1.0]);
 }
 
 proptest! {

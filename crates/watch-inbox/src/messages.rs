@@ -13,7 +13,8 @@ const MAX_WAITING: usize = 16;
 pub struct OperatorMessage {
     /// The person's words.
     pub text: String,
-    number: u64,
+    /// Tells it from the others that wait.
+    pub number: u64,
     tries: Tries,
     backoff: Backoff,
 }

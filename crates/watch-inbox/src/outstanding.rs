@@ -32,6 +32,9 @@ pub(crate) struct Outstanding {
     /// The length of its text.
     pub(crate) bytes: usize,
     pub(crate) shares: Vec<Share>,
+    /// Other wakes were merged into it, so it may hold more than one wake can carry.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_merged: bool,
     /// It took a credit when it was last sent.
     #[serde(skip)]
     pub(crate) is_paid: bool,
@@ -41,6 +44,21 @@ pub(crate) struct Outstanding {
 }
 
 impl Outstanding {
+    pub(crate) fn is_urgent(&self) -> bool {
+        self.shares.iter().any(|share| share.held.is_urgent())
+    }
+
+    pub(crate) fn merge(&mut self, later: Self) {
+        self.is_merged = true;
+        for share in later.shares {
+            let fits = |own: &&mut Share| own.job == share.job && own.held.can_merge(&share.held);
+            match self.shares.iter_mut().find(fits) {
+                Some(own) => own.held.merge(share.held),
+                None => self.shares.push(share),
+            }
+        }
+    }
+
     pub(crate) fn mark_redelivered(&mut self) {
         for share in &mut self.shares {
             share.held.marks.redelivered = true;

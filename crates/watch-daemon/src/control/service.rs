@@ -175,6 +175,7 @@ fn waiting(state: &OwnerState) -> Option<Waiting> {
         GateVerdict::Busy => "the agent is in a turn",
         GateVerdict::NoCredit(_) => "no credit",
         GateVerdict::DailyCap(_) => "the daily cap is reached",
+        GateVerdict::CostCap(_) => "the daily cap on cost is reached",
         GateVerdict::Backoff(_) => "the last turn failed",
         GateVerdict::Open => return None,
     };

@@ -73,6 +73,7 @@ impl<R: JobRequest> Hub<R> {
             if let Some(remembered) = remembered {
                 inbox.remember(&id, remembered);
             }
+            inbox.set_may_be_urgent(&id, request.terms().may_be_urgent);
             inbox.set_news_rules(&id, request.terms().news, now);
         });
         self.touch(StoreKey::Job(id.clone()));

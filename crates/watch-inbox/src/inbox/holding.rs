@@ -65,6 +65,9 @@ impl OwnerInbox {
             let ending = HeldSettlement::new(&job.info, settlement, announcer);
             held.ending.insert(ending).drop_if_all_shown(&job.last_shown.text);
         }
+        if held.ending.is_some() {
+            self.set_may_be_urgent(id, false);
+        }
         self.sift(id, &mut held, now.instant);
         if let Some(job) = self.jobs.get_mut(id) {
             job.hold(held);

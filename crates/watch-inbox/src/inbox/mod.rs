@@ -10,7 +10,7 @@ mod waking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
-use watch_budget::{Gate, GateVerdict};
+use watch_budget::{Cost, Gate, GateVerdict, Need};
 
 use crate::held::HeldNotice;
 use crate::job::InboxJob;
@@ -69,6 +69,10 @@ pub struct OwnerState {
     pub set_aside: usize,
     /// Turns that have failed in a row.
     pub failures: u32,
+    /// What its turns of the last 24 hours have cost.
+    pub cost_today: Cost,
+    /// Whether the daily caps would let an urgent wake go.
+    pub has_room_for_urgent: bool,
     /// Whether what waits may go, and if not, why. `None` if nothing waits.
     pub verdict: Option<GateVerdict>,
 }
@@ -86,6 +90,8 @@ pub struct OwnerInbox {
     waiting: BTreeSet<JobId>,
     /// The jobs that have not ended.
     pub(crate) running: BTreeSet<JobId>,
+    /// The running jobs that can have urgent lines.
+    may_be_urgent: BTreeSet<JobId>,
     pub(crate) outstanding: BTreeMap<WakeId, Outstanding>,
     /// Also the number of wakes that have been made.
     pub(crate) last_wake: u64,
@@ -107,6 +113,7 @@ impl OwnerInbox {
             jobs: BTreeMap::new(),
             waiting: BTreeSet::new(),
             running: BTreeSet::new(),
+            may_be_urgent: BTreeSet::new(),
             outstanding: BTreeMap::new(),
             last_wake: 0,
             last_order: 0,
@@ -140,6 +147,22 @@ impl OwnerInbox {
         self.save(RecordKey::Owner);
     }
 
+    /// The owner has just spent this on a turn.
+    pub fn add_cost(&mut self, cost: Cost, now: Instant) {
+        self.gate.add_cost(cost, now);
+        self.save(RecordKey::Owner);
+    }
+
+    /// Says whether a job can have urgent lines. While any can, a share of the daily caps is kept.
+    pub fn set_may_be_urgent(&mut self, id: &JobId, may_be_urgent: bool) {
+        if may_be_urgent {
+            self.may_be_urgent.insert(id.clone());
+        } else {
+            self.may_be_urgent.remove(id);
+        }
+        self.gate.set_expects_urgent(!self.may_be_urgent.is_empty());
+    }
+
     /// The next thing for the driver to do. Call it until it returns `None` after every other
     /// call that changes the inbox.
     pub fn poll_event(&mut self) -> Option<InboxEvent> {
@@ -158,6 +181,8 @@ impl OwnerInbox {
             unacknowledged: self.outstanding.len() - set_aside,
             set_aside,
             failures: self.gate.backoff.failures(),
+            cost_today: self.gate.cost_today(now),
+            has_room_for_urgent: !self.gate.check_budget(now, Need::Urgent).is_capped(),
             verdict: if self.waits_only_to_remind(now) { None } else { self.verdict(now) },
         }
     }

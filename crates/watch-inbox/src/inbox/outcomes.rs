@@ -16,6 +16,9 @@ pub enum Outcome {
     Acknowledged,
     /// Its turn failed.
     Failed,
+    /// Its turn ended without dealing with it, and another would end the same way. It is set aside
+    /// until an operator asks for it.
+    Unhandled,
     /// The owner did not get it: what it held is held again, and its credit is returned.
     NotReceived,
     /// The owner may not have got it: what it held is held again, marked as redelivered.
@@ -33,6 +36,10 @@ impl OwnerInbox {
         let (starts_turn, is_paid) = wake.map_or((false, false), |it| (it.starts_turn, it.is_paid));
         match outcome {
             Outcome::Failed => return Some(self.fail(id, now)),
+            Outcome::Unhandled => {
+                self.set_aside(id);
+                return Some(Retry::WhenAsked);
+            }
             Outcome::Acknowledged => self.acknowledge(id),
             Outcome::NotReceived => self.give_back(id, false),
             Outcome::MaybeReceived => self.give_back(id, true),
@@ -58,7 +65,13 @@ impl OwnerInbox {
         }
         self.gate.backoff.reset();
         self.save(RecordKey::Owner);
-        self.wakes_at(Stage::Failed).count()
+        let failed: Vec<_> = self.wakes_at(Stage::Failed).collect();
+        for &id in &failed {
+            if self.outstanding[&id].is_merged {
+                self.give_back(id, true);
+            }
+        }
+        failed.len()
     }
 
     /// A prompt has worked, which shows that the owner is alive, so wakes that fail may themselves
@@ -106,6 +119,22 @@ impl OwnerInbox {
             }
             self.release_shown(&share);
             self.review(&share.job);
+        }
+    }
+
+    /// Past the limit it joins the newest that waits, so that all stays bounded and nothing is lost.
+    fn set_aside(&mut self, id: WakeId) {
+        let Some(mut wake) = self.take_outstanding(id) else { return };
+        self.note_success();
+        wake.mark_redelivered();
+        wake.tries.stage = Stage::SetAside;
+        let last_place = self.wakes_at(Stage::SetAside).nth(MAX_SET_ASIDE - 1);
+        match last_place.and_then(|last| Some((last, self.outstanding.get_mut(&last)?))) {
+            Some((last, earlier)) => {
+                earlier.merge(wake);
+                self.save(RecordKey::Wake(last));
+            }
+            None => _ = self.outstanding.insert(id, wake),
         }
     }
 

@@ -41,15 +41,6 @@ enum Next {
     Again(WakeId),
 }
 
-impl Next {
-    fn need(self) -> Need {
-        match self {
-            Self::New(need) => need,
-            Self::Again(_) => Need::Retry,
-        }
-    }
-}
-
 impl OwnerInbox {
     /// A wake, if there is something to say and `how` allows it now.
     pub fn poll_wake(&mut self, how: Take, now: Instant) -> Option<Wake> {
@@ -63,7 +54,7 @@ impl OwnerInbox {
             }
             Take::Turn | Take::TurnOrMidTurn => {
                 let next = self.next(now)?;
-                self.pay(next.need(), now)?;
+                self.pay(self.need_of(next), now)?;
                 let wake = match next {
                     Next::Again(id) => self.send(id, now),
                     Next::New(_) => self.load_paid(None, now),
@@ -115,7 +106,7 @@ impl OwnerInbox {
 
     /// Why what waits cannot go now, or `Open`. `None` if nothing waits.
     pub(super) fn verdict(&self, now: Instant) -> Option<GateVerdict> {
-        self.next(now).map(|next| self.gate.check(now, next.need()))
+        self.next(now).map(|next| self.gate.check(now, self.need_of(next)))
     }
 
     /// A reminder that must wait is no trouble: it stops short of the budget's end on purpose.
@@ -141,10 +132,27 @@ impl OwnerInbox {
         needs.max_by_key(|&need| (need == Need::Urgent, need == Need::Ordinary))
     }
 
-    /// A failed wake goes before a new one, except as a probe.
+    fn need_of(&self, next: Next) -> Need {
+        match next {
+            Next::New(need) => need,
+            Next::Again(id) if self.outstanding[&id].is_urgent() => Need::UrgentRetry,
+            Next::Again(_) => Need::Retry,
+        }
+    }
+
+    /// What may still use a daily cap goes before what that cap holds back.
     fn next(&self, now: Instant) -> Option<Next> {
         let new = self.need(None, now);
         let failed: Vec<_> = self.wakes_at(Stage::Failed).collect();
+        let next = self.next_in_order(new, &failed, now)?;
+        let others = failed.iter().map(|&id| Next::Again(id)).chain(new.map(Next::New));
+        let is_allowed =
+            |next: &Next| !self.gate.check_budget(now, self.need_of(*next)).is_capped();
+        Some(std::iter::once(next).chain(others).find(is_allowed).unwrap_or(next))
+    }
+
+    /// A failed wake goes before a new one, except as a probe.
+    fn next_in_order(&self, new: Option<Need>, failed: &[WakeId], now: Instant) -> Option<Next> {
         let Some(&oldest) = failed.first() else { return new.map(Next::New) };
         let failures = self.gate.backoff.failures();
         let is_probe_due =
@@ -169,7 +177,9 @@ impl OwnerInbox {
                 self.save(RecordKey::Owner);
                 return Some(());
             }
-            GateVerdict::NoCredit(_) | GateVerdict::DailyCap(_) => self.mark_waiting_for_credit(),
+            GateVerdict::NoCredit(_) | GateVerdict::DailyCap(_) | GateVerdict::CostCap(_) => {
+                self.mark_waiting_for_credit()
+            }
             _ => {}
         }
         None

@@ -5,4 +5,5 @@ mod checkpoints;
 mod last_lines;
 mod rig;
 mod table;
+mod unhandled;
 mod waking;

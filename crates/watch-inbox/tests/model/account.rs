@@ -121,7 +121,7 @@ impl Account {
 
     pub(crate) fn conclude(&mut self, wake: WakeId, outcome: Outcome, retry: Option<Retry>) {
         match outcome {
-            Outcome::Failed => {
+            Outcome::Failed | Outcome::Unhandled => {
                 self.move_lines(wake, Place::InWake(wake), true);
                 let is_set_aside = retry == Some(Retry::WhenAsked);
                 self.wakes.insert(wake, if is_set_aside { Stage::SetAside } else { Stage::Failed });

@@ -43,6 +43,7 @@ fn step() -> impl Strategy<Value = Step> {
         Outcome::NotReceived,
         Outcome::MaybeReceived,
         Outcome::Dropped,
+        Outcome::Unhandled,
     ];
     let seconds = prop::sample::select(vec![1, 5, 61, 400, 90_000]);
     prop_oneof![

@@ -3,6 +3,7 @@
 mod delivery;
 mod lease;
 
+use watch_budget::Cost;
 use watch_inbox::{Address, Hub, Outcome, OwnerState, Reader, Retry, Take, Wake};
 
 use crate::clock::now;
@@ -70,6 +71,16 @@ impl Inbox {
     /// The wake's turn failed.
     pub fn fail(&self, wake: u64) -> Retry {
         self.conclude(wake, Outcome::Failed).unwrap_or(Retry::WhenAsked)
+    }
+
+    /// The wake's turn did not deal with it, so it waits for [`retry`](Self::retry).
+    pub fn set_aside(&self, wake: u64) {
+        self.conclude(wake, Outcome::Unhandled);
+    }
+
+    /// The owner has just spent this much, in its own currency.
+    pub fn add_cost(&self, amount: f64) {
+        self.change(|inbox| inbox.add_cost(Cost::new(amount), now()));
     }
 
     /// Ends any backoff and takes up the wakes that were set aside. Returns how many wakes will

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watch_budget::Policy;
+use watch_budget::{Cost, Policy};
 use watch_core::Settings;
 use watch_inbox::Rules;
 
@@ -43,6 +43,8 @@ pub struct Limits {
     pub urgent_wakes: u32,
     /// A hard cap for any 24 hours, retries included. 0: only the refill rate limits it.
     pub max_wakes_per_day: u32,
+    /// No wake goes once the agent says that 24 hours have cost this much, in its currency. 0: none.
+    pub max_cost_per_day: f64,
 }
 
 impl Default for Limits {
@@ -61,6 +63,7 @@ impl Default for Limits {
             wake_refill: Span(policy.refill),
             urgent_wakes: policy.urgent_reserve,
             max_wakes_per_day: policy.max_per_day,
+            max_cost_per_day: policy.max_cost_per_day.amount(),
         }
     }
 }
@@ -77,6 +80,7 @@ impl Limits {
         within("backlog_bytes", self.backlog_bytes, 1024..=MAX_BYTES)?;
         within("max_queue_bytes", self.max_queue_bytes, 1024..=16 * MAX_BYTES)?;
         within("max_watches", self.max_watches, 1..=100_000)?;
+        within("max_cost_per_day", self.max_cost_per_day, 0.0..=1e9)?;
         within("max_wakes_per_day", self.max_wakes_per_day, 0..=100_000)
     }
 
@@ -88,6 +92,7 @@ impl Limits {
         policy.refill = self.wake_refill.0;
         policy.urgent_reserve = self.urgent_wakes;
         policy.max_per_day = self.max_wakes_per_day;
+        policy.max_cost_per_day = Cost::new(self.max_cost_per_day);
         Rules { policy, max_wake_bytes, max_queue_bytes, max_watches }
     }
 }
