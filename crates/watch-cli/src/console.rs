@@ -50,8 +50,21 @@ pub(crate) async fn print_wake(text: &str) -> Result<(), Failure> {
 
 /// Writes a diagnostic to stderr, if that is still there.
 pub(crate) fn tell(message: &str) {
-    let lines: Vec<_> = message.lines().map(watch_core::printable).collect();
-    let _ = writeln!(io::stderr(), "watch: {}", lines.join("\n"));
+    let _ = writeln!(io::stderr(), "watch: {}", watch_core::safe_text(message));
+}
+
+/// Stderr, masked and cleaned, for a writer that writes whole lines.
+pub(crate) struct SafeStderr;
+
+impl Write for SafeStderr {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        writeln!(io::stderr(), "{}", watch_core::safe_text(&String::from_utf8_lossy(lines)))?;
+        Ok(lines.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Waits until the reader of stdout has gone, which no write would tell while the source is quiet.

@@ -26,6 +26,7 @@ use args::{Cli, Command};
 use failure::{FAILED, Failure};
 
 fn main() -> ExitCode {
+    watch_core::KnownSecrets::in_variables(std::env::vars_os()).keep_forever();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let Err(failure) =
         handoff::unless_ours(&arguments).and_then(|()| run(Cli::parse_or_exit().command))
@@ -47,7 +48,7 @@ fn run(command: Command) -> Result<(), Failure> {
     }));
     let level = std::env::var("WATCH_LOG").ok().and_then(|level| level.parse().ok());
     tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
+        .with_writer(|| console::SafeStderr)
         .with_max_level(level.unwrap_or(tracing::Level::ERROR))
         .init();
     // One thread is enough for gigabytes a second, and has no workers to wake while idle.

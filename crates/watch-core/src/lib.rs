@@ -59,6 +59,8 @@ pub use redactor::Redactor;
 pub use seen::Seen;
 pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
+pub use text::safe_stream::{SafeStream, safe_text};
+pub use text::secrets::known::KnownSecrets;
 pub use timestamp::TimeReader;
 pub use watch::{
     Carryover, Exit, LeftBehind, NamedProcess, ReadyTeller, Resistance, Settlement, SourceEnd,

@@ -4,14 +4,17 @@ use std::borrow::Cow;
 
 use crate::pattern::{GaveUp, Pattern};
 use crate::text::private_key::KeyBlock;
+use crate::text::secrets::below_name::{self, LinesAbove};
+use crate::text::secrets::known::KnownSecrets;
 use crate::text::secrets::{self, MASK};
 
 /// What is masked before a line is stored or sent. The default masks secrets that have a
-/// well-known shape or follow a name such as `password`.
+/// well-known shape, follow a name such as `password`, or are [known](KnownSecrets).
 #[derive(Debug, Clone)]
 pub struct Redactor {
     built_in: bool,
     extra: Vec<Pattern>,
+    known: Vec<KnownSecrets>,
 }
 
 impl Default for Redactor {
@@ -23,23 +26,44 @@ impl Default for Redactor {
 impl Redactor {
     /// Masks what the default does, and whatever `extra` matches.
     pub fn with(extra: Vec<Pattern>) -> Self {
-        Self { built_in: true, extra }
+        Self { built_in: true, extra, known: Vec::new() }
     }
 
     /// Masks nothing.
     pub fn off() -> Self {
-        Self { built_in: false, extra: Vec::new() }
+        Self { built_in: false, extra: Vec::new(), known: Vec::new() }
+    }
+
+    /// Keeps `secrets` known for as long as it lives.
+    pub fn keep(&mut self, secrets: KnownSecrets) {
+        self.known.push(secrets);
     }
 
     pub(crate) fn is_on(&self) -> bool {
         self.built_in
     }
 
-    /// As [`mask`](Self::mask) for each line of `text`, and masks private key blocks too.
+    /// As [`mask`](Self::mask) for each line of `text`, and masks what only several lines show
+    /// too: a private key, and a value below its name.
     pub fn mask_lines(&self, text: &str) -> String {
         let without_keys = self.built_in.then(|| KeyBlock::default().mask(text)).flatten();
-        let lines = without_keys.as_deref().unwrap_or(text).lines();
-        lines.map(|line| self.mask(line)).collect::<Vec<_>>().join("\n")
+        let text = without_keys.as_deref().unwrap_or(text);
+        let text = self.mask_below_names(text, &LinesAbove::default());
+        text.lines().map(|line| self.mask(line)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// `text` with the same lines, but without the values whose name is on a line above them.
+    pub(crate) fn mask_below_names<'a>(&self, text: &'a str, above: &LinesAbove) -> Cow<'a, str> {
+        if self.built_in { below_name::mask_lines(text, above) } else { text.into() }
+    }
+
+    /// As [`mask_below_names`](Self::mask_below_names) for one line. Those `above` come nearest first.
+    pub(crate) fn mask_below_name<'a, 'b>(
+        &self,
+        line: &'a str,
+        above: impl Iterator<Item = &'b str>,
+    ) -> Cow<'a, str> {
+        if self.built_in { below_name::mask(line, above) } else { line.into() }
     }
 
     /// `line` with `[redacted]` in place of each secret.

@@ -36,7 +36,8 @@ pub enum ErrorCode {
 
 impl Error {
     pub(crate) fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string() }
+        // It may quote a request or a profile.
+        Self { code, message: watch_core::safe_text(&message.to_string()) }
     }
 
     /// The input is wrong, and `message` names the cause and the fix.

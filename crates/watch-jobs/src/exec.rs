@@ -17,7 +17,7 @@ const KEPT_OUTPUT: usize = 16 * 1024;
 /// How long after the exit its pipes are still read. A child of its own may keep them open.
 const LAST_OUTPUT: Duration = Duration::from_millis(50);
 
-/// Where a run's stdout goes. Its stderr is always this process's.
+/// Where a run's stdout goes. Its stderr always goes to this process's, masked and cleaned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExecOutput {
     /// To this process's stdout.
@@ -77,9 +77,8 @@ impl Exec {
 
     pub(crate) async fn run_to_exit(&self, text: &str) -> io::Result<(ExitStatus, String)> {
         let (mut child, group) = ProcessGroup::spawn(&mut self.to_command()?)?;
-        if let Some((tail, stderr)) = self.stderr.as_ref().zip(child.stderr.take()) {
-            tail.follow(stderr);
-        }
+        let tail = self.stderr.clone().unwrap_or_default();
+        child.stderr.take().into_iter().for_each(|stderr| tail.follow(stderr));
         let stdin = child.stdin.take();
         let mut stdout = child.stdout.take();
         let mut output = Vec::new();
@@ -105,6 +104,7 @@ impl Exec {
         };
         group.release();
         let _ = tokio::time::timeout(LAST_OUTPUT, keep_end(&mut stdout, &mut output)).await;
+        tail.wait_for_last_words().await;
         Ok((status, String::from_utf8_lossy(&output).into_owned()))
     }
 
@@ -119,9 +119,7 @@ impl Exec {
             ExecOutput::Stderr => io::stderr().into(),
             ExecOutput::Captured => Stdio::piped(),
         });
-        if self.stderr.is_some() {
-            command.stderr(Stdio::piped());
-        }
+        command.stderr(Stdio::piped());
         if let Some(workdir) = &self.workdir {
             command.current_dir(workdir);
         }

@@ -13,7 +13,8 @@ use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
 use crate::reason::next_suspicious;
 use crate::text::assembler::{Extent, Halt, Scanned};
-use crate::text::whole_lines::is_blank;
+use crate::text::secrets::below_name::LinesAbove;
+use crate::text::whole_lines::{is_blank, lines_back};
 
 /// How many senders of one stream may each be in the middle of an event.
 const MAX_OPEN_EVENTS: usize = 8;
@@ -73,6 +74,7 @@ impl Hearing {
         &mut self,
         now: Instant,
         text: &str,
+        above: &LinesAbove,
         extent: Extent,
         shared: &mut Shared,
     ) -> Scanned {
@@ -97,7 +99,9 @@ impl Hearing {
             let end = memchr::memchr(b'\n', &text.as_bytes()[at..])
                 .map_or(text.len(), |length| at + length);
             let next = text.len().min(end + 1);
-            let current = Current { now, line: &text[at..end], extent, passed: &text[unshown..at] };
+            let above = lines_back(&text[..at]).chain(above.nearest_first());
+            let line = shared.settings.redactor.mask_below_name(&text[at..end], above);
+            let current = Current { now, line: &line, extent, passed: &text[unshown..at] };
             let fate = self.take(current, shared);
             if shared.closed {
                 return Err(Halt { lines: count_lines(&text[..at]), is_pause: false });
@@ -105,7 +109,7 @@ impl Hearing {
             matched |= fate != LineFate::Passed;
             if fate == LineFate::Shown {
                 unshown = next;
-                self.passed.clear();
+                self.passed.start_after(&line);
             }
             if next < text.len() && shared.allowance.is_spent() {
                 self.passed.push(&text[unshown..next], &shared.settings);
@@ -148,7 +152,7 @@ impl Hearing {
     fn take_joined(&mut self, now: Instant, line: &str, shared: &mut Shared) {
         let current = Current { now, line, extent: Extent::Line, passed: "" };
         if self.take_line(current, &envelope::open(line), shared) == LineFate::Shown {
-            self.passed.clear();
+            self.passed.start_after(line);
         }
     }
 
@@ -331,19 +335,24 @@ impl OpenEvent {
         let mut lines = lines.filter(|(_, line)| !is_blank(line));
         let context: Vec<_> = lines.by_ref().take(settings.before).collect();
         let reach = context.last().map_or(0, |&(distance, _)| distance + 1);
-        if follows_another && settings.before + settings.after > 0 {
-            let oldest = lead_up.lines.first().map_or(0, |line| line.distance + 1);
-            if passed.has_more || lines.any(|(distance, _)| distance >= oldest) {
-                self.entry.push_prepared("--", false);
-            }
+        let oldest = lead_up.lines.first().map_or(0, |line| line.distance + 1);
+        let has_context = follows_another && settings.before + settings.after > 0;
+        if has_context && (passed.has_more || lines.any(|(distance, _)| distance >= oldest)) {
+            self.entry.push_prepared("--", false);
         }
+        let masked =
+            passed.secrets_below_names(current.passed, reach.max(oldest), &settings.redactor);
+        let masked_at = |distance| masked.get(&distance).map(String::as_str);
         for earlier in lead_up.lines.iter().filter(|line| line.distance >= reach) {
             if is_wanted(earlier.line, shared) {
-                self.attach(current.now, earlier.line, &earlier.opened.body, Tag::Context, shared);
+                let as_written = (earlier.line, &*earlier.opened.body);
+                let (line, shown) = masked_at(earlier.distance).map_or(as_written, |it| (it, it));
+                self.attach(current.now, line, shown, Tag::Context, shared);
             }
         }
-        for &(_, line) in context.iter().rev() {
+        for &(distance, line) in context.iter().rev() {
             if is_wanted(line, shared) {
+                let line = masked_at(distance).unwrap_or(line);
                 shared.add_line(current.now, &mut self.entry, line, Tag::Context);
             }
         }

@@ -42,18 +42,32 @@ impl Listener {
     /// The last `count` lines of this run: of stderr, of stdout, or of all streams. Excluded ones
     /// are left out.
     pub(crate) fn last_of(&self, is_stderr: Option<bool>, count: usize) -> Vec<String> {
+        let lines = self.last_to_show(is_stderr, count, true);
+        lines.iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
+    }
+
+    /// Whatever shows lines that were not heard takes them from here, without the excluded ones.
+    /// They are masked only as far as that takes the lines above them.
+    fn last_to_show(&self, is_stderr: Option<bool>, count: usize, this_run: bool) -> Vec<String> {
+        let settings = &self.shared.settings;
         let tail = self.tail_with_unfinished(is_stderr);
-        let mut lines = tail.last(usize::MAX, true);
-        lines.retain(|line| !self.shared.settings.filter.excludes(line));
-        let last = &lines[lines.len().saturating_sub(count)..];
-        last.iter().map(|line| self.safe(line, SHORT_LINE_BYTES)).collect()
+        let lines = tail.last(usize::MAX, this_run);
+        let kept = (0..lines.len()).rev().filter(|&index| !settings.filter.excludes(lines[index]));
+        let masked = |index: usize| {
+            let above = lines[..index].iter().rev().copied();
+            settings.redactor.mask_below_name(lines[index], above).into_owned()
+        };
+        let mut last: Vec<_> = kept.take(count).map(masked).collect();
+        last.reverse();
+        last
     }
 
     /// Up to `count` of the last lines, heard or not, masked. About 20 KiB are kept, and a line is
-    /// cut at 2,000 bytes. Blank lines are left out, and a bar has only its latest frame.
+    /// cut at 2,000 bytes. Blank and excluded lines are left out, and a bar has only its latest
+    /// frame.
     pub fn tail(&self, count: usize) -> Vec<String> {
-        let tail = self.tail_with_unfinished(None);
-        tail.last(count, false).iter().map(|line| self.safe(line, TAIL_LINE_BYTES)).collect()
+        let lines = self.last_to_show(None, count, false);
+        lines.iter().map(|line| self.safe(line, TAIL_LINE_BYTES)).collect()
     }
 
     /// A remark for a command that [may buffer](crate::Settings::may_buffer) and has printed nothing.
@@ -70,9 +84,8 @@ impl Listener {
         {
             self.handle_remark(now, &hint);
         }
-        let tail = self.tail_with_unfinished(None);
         let mut unheard = Vec::new();
-        for line in tail.last(LINES_WITH_SILENCE, false) {
+        for line in &self.last_to_show(None, LINES_WITH_SILENCE, false) {
             if !self.shared.settings.filter.judge(line).heard {
                 unheard.push(self.safe(line, SHORT_LINE_BYTES));
             }
@@ -97,7 +110,7 @@ impl Listener {
         {
             if let Some((line, bar)) = stream.unfinished_line(self.shared.settings.redactor.is_on())
             {
-                tail.push(&line, bar);
+                tail.push_judged(&line, bar, &self.shared.settings.filter);
             }
         }
         tail

@@ -1,7 +1,12 @@
 //! The unheard lines since the last one that was shown, which a later heard line may bring along.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use super::Settings;
+use crate::Redactor;
 use crate::event::lead_up::{LEAD_UP_BYTES, is_barrier};
+use crate::text::secrets::below_name::{LinesAbove, MAX_LINES_ABOVE};
 use crate::text::whole_lines::{is_blank, whole_lines_within};
 
 const BYTES_PER_CONTEXT_LINE: usize = 1024;
@@ -12,6 +17,8 @@ pub(super) struct Passed {
     text: String,
     /// Older lines have been let go.
     pub(super) has_more: bool,
+    /// The shown line before them, which may name a secret among them.
+    shown: LinesAbove,
 }
 
 impl Passed {
@@ -19,7 +26,8 @@ impl Passed {
         self.text.is_empty() && !self.has_more
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(super) fn start_after(&mut self, shown: &str) {
+        self.shown.set(shown);
         self.text.clear();
         self.has_more = false;
     }
@@ -27,6 +35,28 @@ impl Passed {
     /// The lines of `block` and then its own, newest first.
     pub(super) fn lines_back<'a>(&'a self, block: &'a str) -> impl Iterator<Item = &'a str> {
         block.rsplit_terminator('\n').chain(self.text.rsplit_terminator('\n'))
+    }
+
+    /// Those of the newest `count` lines whose name is on a line above them, masked, by their place
+    /// in [`lines_back`](Self::lines_back).
+    pub(super) fn secrets_below_names(
+        &self,
+        block: &str,
+        count: usize,
+        redactor: &Redactor,
+    ) -> BTreeMap<usize, String> {
+        if count == 0 {
+            return BTreeMap::new();
+        }
+        let lines = self.lines_back(block).chain(self.shown.nearest_first());
+        let lines: Vec<_> = lines.take(count + MAX_LINES_ABOVE).collect();
+        let masked = lines.iter().enumerate().take(count).filter_map(|(distance, line)| {
+            match redactor.mask_below_name(line, lines[distance + 1..].iter().copied()) {
+                Cow::Owned(masked) => Some((distance, masked)),
+                Cow::Borrowed(_) => None,
+            }
+        });
+        masked.collect()
     }
 
     /// Keeps as much of the end of a block's unheard text as a later line could need.

@@ -11,6 +11,7 @@ use crate::text::clean::{Cleaned, clean};
 use crate::text::cursor::LineEnd;
 use crate::text::private_key::KeyBlock;
 use crate::text::screen::{BarId, Drawing, Screen};
+use crate::text::secrets::below_name::LinesAbove;
 use crate::text::whole_lines::{is_blank, whole_lines_within};
 
 /// How long a line without its end must be quiet before it is heard.
@@ -35,6 +36,7 @@ pub(super) struct LineStages {
     pub(super) muted: bool,
     pub(super) is_stderr: bool,
     key: KeyBlock,
+    above: LinesAbove,
     screen: Screen,
 }
 
@@ -155,7 +157,9 @@ impl Scan<'_> {
             let scanned = if run > 0 {
                 self.ordinary_lines(part, run, block.extent)
             } else {
-                self.drawn_line(part, cleaned.line_end(done), block.extent, is_heard)
+                let scanned = self.drawn_line(part, cleaned.line_end(done), block.extent, is_heard);
+                self.stages.above.push(part);
+                scanned
             };
             scanned.map_err(|halt| Halt { lines: done + halt.lines, ..halt })?;
             text = &text[part.len()..];
@@ -169,7 +173,7 @@ impl Scan<'_> {
     }
 
     fn ordinary_lines(&mut self, text: &str, lines: usize, extent: Extent) -> Scanned {
-        self.shared.observe_lines(self.now, text, self.stages.muted);
+        self.observe(text);
         let scanned = self.hear(text, extent);
         let (text, lines) = match scanned {
             Err(Halt { lines, is_pause: true }) if extent == Extent::Lines => {
@@ -179,7 +183,15 @@ impl Scan<'_> {
         };
         self.stages.screen.scroll(lines);
         self.record(text, lines, None);
+        self.stages.above.push(text);
         scanned
+    }
+
+    fn observe(&mut self, text: &str) {
+        if self.shared.settings.attention.is_auto() {
+            let text = self.shared.settings.redactor.mask_below_names(text, &self.stages.above);
+            self.shared.observe_lines(self.now, &text, self.stages.muted);
+        }
     }
 
     fn drawn_line(
@@ -207,7 +219,7 @@ impl Scan<'_> {
         self.record(text, 1, bar);
         // A line that is written over a bar, and then left standing, is an ordinary one.
         if self.stages.muted || frame.is_none() || line_end == LineEnd::Newline {
-            self.shared.observe_lines(self.now, text, self.stages.muted);
+            self.observe(text);
         } else {
             self.shared.observe_frame(self.now, line);
         }
@@ -226,7 +238,8 @@ impl Scan<'_> {
 
     fn hear(&mut self, text: &str, extent: Extent) -> Scanned {
         if !self.stages.muted {
-            let scanned = self.stages.hearing.scan(self.now, text, extent, self.shared);
+            let LineStages { hearing, above, .. } = &mut *self.stages;
+            let scanned = hearing.scan(self.now, text, above, extent, self.shared);
             self.shared.look_for_pass(self.now, text);
             return scanned;
         }
@@ -241,10 +254,15 @@ impl Scan<'_> {
     fn record(&mut self, text: &str, lines: usize, bar: Option<BarId>) {
         let (reading, is_stderr) = (&mut self.shared.reading, self.stages.is_stderr);
         reading.lines += lines as u64;
-        reading.tail.push(text, bar);
+        let filter = &self.shared.settings.filter;
+        reading.tail.push_judged(text, bar, filter);
         if is_stderr || self.shared.settings.is_command {
             let end = Some(whole_lines_within(text, STREAM_END_BYTES)).filter(|end| !is_blank(end));
-            reading.stream_ends[usize::from(is_stderr)].push(end.unwrap_or(text), bar);
+            reading.stream_ends[usize::from(is_stderr)].push_judged(
+                end.unwrap_or(text),
+                bar,
+                filter,
+            );
         }
         if !self.stages.muted {
             reading.missing_fields.look_in(self.now, text, lines);

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::Filter;
 use crate::text::screen::BarId;
 use crate::text::whole_lines::{is_blank, whole_lines_within};
 
@@ -37,7 +38,13 @@ impl Piece {
 
 impl Tail {
     /// Adds whole lines, or a frame of `bar` in place of its earlier one.
-    pub(super) fn push(&mut self, mut text: &str, bar: Option<BarId>) {
+    pub(super) fn push(&mut self, text: &str, bar: Option<BarId>) {
+        self.push_judged(text, bar, &Filter::default());
+    }
+
+    /// As [`push`](Self::push), but for an excluded line that would be cut. What excludes it may be
+    /// lost with its end, so it cannot be judged later as the others are.
+    pub(super) fn push_judged(&mut self, mut text: &str, bar: Option<BarId>, filter: &Filter) {
         if bar.is_some() {
             self.remove_frame(bar);
         }
@@ -51,7 +58,8 @@ impl Tail {
                     &text[memchr::memrchr(b'\n', before_end).map_or(0, |newline| newline + 1)..];
             }
             text = &text[..text.len() - lines.len()];
-            if !is_blank(lines) {
+            let is_left_out = lines.len() > PIECE_BYTES && filter.excludes(lines);
+            if !is_blank(lines) && !is_left_out {
                 let text = lines[..lines.floor_char_boundary(PIECE_BYTES)].into();
                 let piece = Piece { text, bar, run: self.run };
                 added += piece.bytes();

@@ -2,23 +2,8 @@
 
 use std::borrow::Cow;
 
+pub(crate) use super::posing::poses;
 use super::secrets;
-
-/// How the texts that `watch` itself writes begin.
-const OUR_OPENINGS: [&str; 12] = [
-    "[watch ",
-    "[watch:",
-    "[watch]",
-    "[notice truncated",
-    "[backlog trimmed",
-    "[status:",
-    "[line ",
-    "[from ",
-    "[×",
-    "[…",
-    "background job ",
-    "(no new output)",
-];
 
 /// What a remark takes beyond its own words, its newline included.
 pub(crate) const REMARK_BYTES: usize = "\n[watch: ]".len();
@@ -27,24 +12,11 @@ pub(crate) const CUT: &str = "… [line cut]";
 pub(crate) const RULING: &str = " =-_*.#─━⎯";
 pub(crate) const UNFINISHED: &str = " [unfinished]";
 
-/// Whether a line needs a leading backslash to be told from our own texts.
-pub(crate) fn poses(line: &str) -> bool {
-    if line.as_bytes().first().is_some_and(|&first| first != b'b' && first.is_ascii_alphanumeric())
-    {
-        return false;
-    }
-    let line = line.trim_start_matches(|blank: char| blank.is_whitespace() || is_invisible(blank));
-    line.starts_with(['[', '(', 'b']) && OUR_OPENINGS.iter().any(|ours| line.starts_with(ours))
-}
-
-fn is_invisible(character: char) -> bool {
-    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}')
-}
-
-/// Control characters, line separators, and the overrides that reorder what follows.
+/// Control characters, line separators, the overrides that reorder what follows, and the tags that
+/// spell text which a model reads and a person cannot see.
 fn is_unsafe(character: char) -> bool {
     (character.is_control() && character != '\t')
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 
 /// One line with a space for each character that could steer a terminal or break the line.

@@ -10,3 +10,15 @@ pub(crate) fn whole_lines_within(text: &str, bytes: usize) -> &str {
     memchr::memchr(b'\n', &text.as_bytes()[from..])
         .map_or("", |newline| &text[from + newline + 1..])
 }
+
+/// The lines of `text`, last first. It starts faster than `rsplit_terminator`, which counts where
+/// only the last line is looked at.
+pub(crate) fn lines_back(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = (!text.is_empty()).then(|| text.strip_suffix('\n').unwrap_or(text));
+    std::iter::from_fn(move || {
+        let lines = rest?;
+        let newline = memchr::memrchr(b'\n', lines.as_bytes());
+        rest = newline.map(|newline| &lines[..newline]);
+        Some(&lines[newline.map_or(0, |newline| newline + 1)..])
+    })
+}

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use watch_core::{
-    Audience, Carryover, Condition, Pattern, Redactor, Seen, Settings, Terms, Watched, one_line,
+    Audience, Carryover, Condition, KnownSecrets, Pattern, Redactor, Seen, Settings, Terms,
+    Watched, one_line,
 };
 use watch_sources::{CommandOptions, FileOptions, HttpOptions, NatsOptions, Rerun};
 
@@ -170,6 +171,12 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     }
     settings.redactor =
         if spec.no_redact { Redactor::off() } else { Redactor::with(compile(&spec.redact)?) };
+    if spec.command.is_some() {
+        settings.redactor.keep(match request.env.clone() {
+            Some(variables) => KnownSecrets::in_variables(variables),
+            None => KnownSecrets::in_variables(std::env::vars_os()),
+        });
+    }
     settings.encoding = spec
         .encoding
         .as_deref()

@@ -61,6 +61,7 @@ impl HttpOptions {
         } else if secret.trim_ascii().is_empty() {
             Err(refuse("is empty"))
         } else {
+            watch_core::KnownSecrets::in_file(&String::from_utf8_lossy(secret)).keep_forever();
             Ok(secret.to_vec())
         }
     }

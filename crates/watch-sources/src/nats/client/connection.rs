@@ -151,6 +151,7 @@ fn login_from_file(path: &Path) -> Result<ConnectOptions, String> {
         .and_then(|file| file.take(MAX_CREDENTIALS_BYTES).read_to_string(&mut text))
         .map_err(|cause| unreadable("nats_creds", path, &cause))?;
     let text = text.trim_start_matches('\u{feff}').trim();
+    watch_core::KnownSecrets::in_file(text).keep_forever();
     let not_credentials = || {
         format!(
             "`nats_creds` {} holds no login; give it NATS credentials, or one line with an NKEY \

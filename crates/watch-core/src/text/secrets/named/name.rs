@@ -5,7 +5,18 @@ use std::ops::Range;
 /// How far back a name is read.
 const MAX_NAME_BYTES: usize = 80;
 
-const PASSWORD_WORDS: &[&str] = &["password", "passwd", "passphrase", "passcode", "pwd", "secret"];
+const PASSWORD_WORDS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "pwd",
+    "_pw",
+    "secret",
+    "storepass",
+    "keypass",
+    "requirepass",
+];
 /// A key is a secret after one of these; `cache_key` and `primary_key` are not.
 const KEY_QUALIFIERS: &[&str] = &[
     "api",
@@ -73,11 +84,13 @@ pub(super) enum SecretKind {
 }
 
 #[derive(Debug)]
-pub(super) struct Name<'a> {
+pub(in super::super) struct Name<'a> {
+    /// The line up to it.
+    pub(super) before: &'a str,
     pub(super) text: &'a str,
     pub(super) kind: SecretKind,
     /// It is one plain word after another, as in "invalid token".
-    pub(super) is_in_sentence: bool,
+    pub(in super::super) is_in_sentence: bool,
 }
 
 impl<'a> Name<'a> {
@@ -94,7 +107,10 @@ impl<'a> Name<'a> {
             before_any(if rest.is_empty() { words_before } else { rest }, qualifiers).is_some()
         };
         let is_in_query = before.ends_with(['?', '&']);
-        let kind = if before_any(stem, PASSWORD_WORDS).is_some() || is_short_for_password(stem) {
+        let is_password = before_any(stem, PASSWORD_WORDS).is_some()
+            || is_short_for_password(stem)
+            || (is_in_query && stem == "pass");
+        let kind = if is_password {
             SecretKind::Password
         } else if let Some(rest) = before_any(stem, &["token"]) {
             (!is_qualified(rest, PLAIN_TOKEN_QUALIFIERS)).then_some(SecretKind::Token)?
@@ -113,13 +129,13 @@ impl<'a> Name<'a> {
             SecretKind::Authorization
         } else if before_any(stem, &["credential", "credentials"]).is_some()
             || stem == "_auth"
-            || (is_in_query && before_any(stem, &["sig", "signature"]).is_some())
+            || (is_in_query && before_any(stem, &["sig", "signature", "auth"]).is_some())
         {
             SecretKind::Token
         } else {
             return None;
         };
-        Some(Self { text, kind, is_in_sentence })
+        Some(Self { before, text, kind, is_in_sentence })
     }
 }
 

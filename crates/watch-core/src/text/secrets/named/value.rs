@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::super::looks::{is_any, is_number, is_placeholder, is_word};
+use super::code::is_code;
 use super::name::{Name, SecretKind};
 
 /// How a value is tied to its name.
@@ -54,6 +56,8 @@ const STATE_WORDS: &[&str] = &[
     "hidden",
     "str",
     "string",
+    "await",
+    "new",
     "include",
     "omit",
     "same-origin",
@@ -83,6 +87,7 @@ pub(super) fn find(
         return find_in_cookie_jar(line, start, secrets);
     }
     let quoted = quoted_at(line, start).or_else(|| go_header_at(line, start));
+    let quoted = quoted.or_else(|| odbc_value_at(line, start, name));
     let (start, limit) = quoted.as_ref().map_or((start, line.len()), |span| (span.start, span.end));
     let text = &line[..limit];
     if let Some(credentials) = credentials_at(text, start, name) {
@@ -106,8 +111,8 @@ pub(super) fn find(
     let (value, after) = (&line[start..end], &line[end..]);
     let is_spoken_of = match (&quoted, link) {
         (Some(_), _) => COMPLAINTS.iter().any(|opening| value.starts_with(opening)),
-        (None, Link::Loose) => is_code(value, name) || is_prose(value, after, name),
-        (None, _) => is_code(value, name),
+        (None, Link::Loose) => is_code(value, after, name, link) || is_prose(value, after, name),
+        (None, _) => is_code(value, after, name, link),
     };
     if is_spoken_of || is_no_secret(value, name) {
         // The word may be the next name, as in "bad token: password=…".
@@ -120,7 +125,7 @@ pub(super) fn find(
 
 /// The inside of the string that starts at `start`, perhaps within a list or a wrapper. In JSON
 /// that is escaped within JSON, it ends at a quote with as many backslashes as the first.
-fn quoted_at(line: &str, start: usize) -> Option<Range<usize>> {
+pub(in super::super) fn quoted_at(line: &str, start: usize) -> Option<Range<usize>> {
     let text = &line[start..];
     let unwrapped = ["[", "b", "Some("].iter().find_map(|opening| text.strip_prefix(opening));
     let text = unwrapped.unwrap_or(text);
@@ -144,6 +149,13 @@ fn go_header_at(line: &str, start: usize) -> Option<Range<usize>> {
     let length = inside.bytes().take(4096).position(|byte| matches!(byte, b']' | b'[' | b'{'))?;
     let is_list = inside[length..].starts_with(']') && !is_placeholder(&line[start..]);
     is_list.then_some(start + 1..start + 1 + length)
+}
+
+/// The inside of the braces in ODBC's `;Pwd={…}`.
+fn odbc_value_at(line: &str, start: usize, name: &Name) -> Option<Range<usize>> {
+    let inside = line[start..].strip_prefix('{').filter(|_| name.before.ends_with(';'))?;
+    let length = inside.bytes().take(256).position(|byte| byte == b'}')?;
+    (!is_placeholder(&line[start..])).then_some(start + 1..start + 1 + length)
 }
 
 /// The length of a value without quotes. No machine's token holds a separator.
@@ -275,7 +287,7 @@ fn find_in_cookie_jar(line: &str, start: usize, secrets: &mut Vec<Range<usize>>)
 }
 
 /// Whether `text` starts with a path, a URL, a variable or a structure.
-fn is_reference(text: &str, is_quoted: bool) -> bool {
+pub(super) fn is_reference(text: &str, is_quoted: bool) -> bool {
     let is_folder = |text: &str| {
         let name = text.bytes().skip(1).take_while(u8::is_ascii_lowercase).count() + 1;
         let is_ended = text.as_bytes().get(name).is_none_or(|next| b"/ ".contains(next));
@@ -290,18 +302,8 @@ fn is_reference(text: &str, is_quoted: bool) -> bool {
     is_path || is_placeholder(text) || (!is_quoted && text.starts_with(['{', '[', '(', '<']))
 }
 
-fn is_placeholder(text: &str) -> bool {
-    if let Some(variable) = text.strip_prefix('$') {
-        let name = variable.split([' ', '"', '\'', '&', ';']).next().unwrap_or_default();
-        let is_name = name.starts_with(|first: char| first.is_ascii_uppercase())
-            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        return is_name || variable.starts_with(['{', '(']);
-    }
-    ["[redacted", "[REDACTED", "[FILTERED", "***", "{{"].iter().any(|it| text.starts_with(it))
-}
-
 /// Whether it is absent, a state, a count or a file.
-fn is_no_secret(value: &str, name: &Name) -> bool {
+pub(super) fn is_no_secret(value: &str, name: &Name) -> bool {
     let word = value.trim_end_matches(['.', ':', '!']);
     if word.is_empty() || is_any(word, STATE_WORDS) {
         return true;
@@ -318,18 +320,6 @@ fn is_no_secret(value: &str, name: &Name) -> bool {
         }
         _ => is_file || is_count || word.len() < MIN_TOKEN_BYTES,
     }
-}
-
-/// Source code, as a traceback quotes it: `get_token(user)`, `env["KEY"]` or `self.password`.
-fn is_code(value: &str, name: &Name) -> bool {
-    let is_in_path = |character: char| character.is_ascii_alphabetic() || "_.".contains(character);
-    let rest = value.trim_start_matches(is_in_path);
-    let path = &value[..value.len() - rest.len()];
-    let is_call = rest.starts_with(['(', '['])
-        && rest[1..].chars().all(|character| is_in_path(character) || "([".contains(character));
-    let is_passed_on = rest.is_empty()
-        && path.rsplit_once('.').is_some_and(|(_, field)| field.eq_ignore_ascii_case(name.text));
-    !path.is_empty() && (is_call || is_passed_on)
 }
 
 /// Whether the sentence goes on after the name, as in "invalid token: signature has expired".
@@ -358,25 +348,4 @@ fn is_prose(value: &str, after: &str, name: &Name) -> bool {
     let may_end_sentence = name.is_in_sentence && name.kind != SecretKind::Password;
     (is_word(word) && (goes_on || may_end_sentence || after.starts_with('\'')))
         || (is_code_word && may_end_sentence)
-}
-
-/// Letters as a word has them: in one case, or with a capital first.
-fn is_word(text: &str) -> bool {
-    let is_all = |text: &str, case: fn(char) -> bool| text.chars().all(case);
-    let is_lower =
-        |letter: char| letter == '-' || (letter.is_alphabetic() && !letter.is_uppercase());
-    let after_capital = text.strip_prefix(char::is_uppercase).unwrap_or(text);
-    let is_short = text.chars().nth(18).is_none();
-    is_short && (is_all(after_capital, is_lower) || is_all(text, char::is_uppercase))
-}
-
-/// Digits, perhaps with a fraction and a unit.
-fn is_number(text: &str) -> bool {
-    let unit =
-        text.trim_start_matches(|digit: char| digit.is_ascii_digit() || ".,/".contains(digit));
-    unit.len() < text.len() && unit.len() <= 2 && unit.bytes().all(|byte| byte.is_ascii_lowercase())
-}
-
-fn is_any(word: &str, words: &[&str]) -> bool {
-    words.iter().any(|known| word.eq_ignore_ascii_case(known))
 }
