@@ -52,6 +52,7 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     let _file_too_large = catch(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
     descriptors::raise_limit();
     let mut socket = Socket::lock(&profile.place)?;
+    let state_news = profile.place.take_state();
     let (supervisor, hook_tasks) = Supervisor::boot(profile, journal).await?;
     let host = supervisor.host.clone();
     let server = socket.listen(&host)?;
@@ -61,6 +62,7 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     let supervising = async {
         // The journal starts with the `up` line.
         let _ = up.await;
+        state_news.inspect(|news| host.journal.write(news));
         tokio::join!(supervisor.run(hangup), health::report(&host), deafness::report(&host));
     };
     let lifetime = async {
@@ -152,17 +154,19 @@ impl Supervisor {
             self.watches.report();
             tokio::select! {
                 () = self.watches.tend() => {}
-                Some(()) = hangup.recv() => drop(self.reload().await),
-                Some(order) = self.reloads.recv() => drop(order.send(self.reload().await)),
+                Some(()) = hangup.recv() => drop(self.reload(None).await),
+                Some(order) = self.reloads.recv() => {
+                    let _ = order.answer.send(self.reload(order.moved_to).await);
+                }
             }
         }
     }
 
-    async fn reload(&mut self) -> Result<Vec<String>, Error> {
+    async fn reload(&mut self, moved_to: Option<PathBuf>) -> Result<Vec<String>, Error> {
         if let Ok(now) = NotifyState::monotonic_usec_now() {
             let _ = sd_notify::notify(&[NotifyState::Reloading, now]);
         }
-        let outcome = self.load_and_apply().await.map_err(|error| {
+        let outcome = self.load_and_apply(moved_to).await.map_err(|error| {
             Error::refused(format!("reload failed, so the old profile stays: {error}"))
         });
         match &outcome {
@@ -174,12 +178,14 @@ impl Supervisor {
         outcome
     }
 
-    async fn load_and_apply(&mut self) -> Result<Vec<String>, Error> {
+    async fn load_and_apply(&mut self, moved_to: Option<PathBuf>) -> Result<Vec<String>, Error> {
         let before = self.host.profile();
-        let profile = Profile::load(&before.place, before.acp_override.as_deref())?;
+        let profile =
+            Profile::load(&before.place.moved_to(moved_to), before.acp_override.as_deref())?;
         profile.review()?;
         write_dsh_patch(&profile)?;
         self.host.registry.set_limits(profile.limits)?;
+        profile.place.take_state().inspect(|news| self.host.journal.write(news));
         let failures = self.watches.reload(&profile, &before).await;
         self.host.profiles.send_replace(Arc::new(profile));
         Ok(failures)

@@ -18,8 +18,13 @@ use crate::{Error, Profile};
 /// How many wakes the triage command has dropped.
 const DROPPED: &str = "dropped_wakes";
 
-/// A request to reload, and where its result goes: the watches that could not be armed.
-pub(crate) type ReloadOrder = oneshot::Sender<Result<Vec<String>, Error>>;
+/// A request to reload.
+pub(crate) struct ReloadOrder {
+    /// Where the caller has found the profile.
+    pub(crate) moved_to: Option<std::path::PathBuf>,
+    /// Gets the watches that could not be armed.
+    pub(crate) answer: oneshot::Sender<Result<Vec<String>, Error>>,
+}
 
 /// Takes the wakes that the agent reads within one turn. It is closed once that turn is over.
 pub(crate) type AgentTurn = mpsc::UnboundedSender<Wake>;

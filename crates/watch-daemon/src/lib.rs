@@ -41,6 +41,7 @@ mod profile;
 pub mod protocol;
 mod removal;
 mod standing;
+mod state_folder;
 mod store;
 mod suggestions;
 mod troubles;

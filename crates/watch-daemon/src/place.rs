@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::Error;
+use crate::{Error, state_folder};
 
-const BUILT_IN: &str = "default";
+pub(crate) const STORE: &str = "state.db";
+pub(crate) const BUILT_IN: &str = "default";
 
 /// A profile's file and its state folder. Two profiles never share a folder.
 #[derive(Debug, Clone)]
@@ -27,17 +28,45 @@ impl Place {
             .map_err(|error| Error::refused(format!("{error}; set HOME")))?;
         let state_home = folders.state_dir().unwrap_or_else(|| folders.data_dir());
         let file = profile.map(|profile| file_of(profile, &folders)).transpose()?.flatten();
-        let folder = file.as_deref().map_or(BUILT_IN.to_owned(), |file| {
-            let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-            let stem: String =
-                real.file_stem().unwrap_or_default().to_string_lossy().chars().take(16).collect();
-            format!(
-                "{stem}-{:016x}",
-                xxhash_rust::xxh3::xxh3_64(real.as_os_str().as_encoded_bytes())
-            )
-        });
-        let name = profile.unwrap_or(BUILT_IN).to_owned();
-        Ok(Self { name, file, state: state_home.join("watch").join(folder), state_home })
+        let all_state = state_home.join("watch");
+        let state = match &file {
+            Some(file) => state_folder::find(&all_state, file),
+            None => all_state.join(BUILT_IN),
+        };
+        Ok(Self { name: profile.unwrap_or(BUILT_IN).to_owned(), file, state, state_home })
+    }
+
+    /// The same state, with the profile at `file` if its own is gone.
+    pub(crate) fn moved_to(&self, file: Option<PathBuf>) -> Self {
+        match file.filter(|_| self.file().is_some_and(|own| !own.exists())) {
+            Some(file) => {
+                Self { name: file.display().to_string(), file: Some(file), ..self.clone() }
+            }
+            None => self.clone(),
+        }
+    }
+
+    /// Ties its state folder to its file as that is now, and says what the journal should know.
+    /// Only the holder of the lock may, and before it makes a store.
+    pub(crate) fn take_state(&self) -> Option<String> {
+        let file = self.file()?;
+        let earlier = self.state.parent().filter(|_| !self.has_state());
+        let earlier = earlier.and_then(|all_state| state_folder::may_have_been(all_state, file));
+        match (state_folder::record(&self.state, file), earlier) {
+            (_, Some(earlier)) if earlier == self.state => {
+                Some(format!("the state starts afresh, since {} is gone", self.store().display()))
+            }
+            (_, Some(earlier)) => Some(format!(
+                "the state starts afresh: none is known for this profile, and {} is taken for another's",
+                earlier.display()
+            )),
+            (Ok(moved_from), None) => moved_from.map(|path| {
+                format!("the profile was {} before, and keeps its state", path.display())
+            }),
+            (Err(error), None) => Some(format!(
+                "cannot note the profile in its state folder ({error}), so a move would lose its state"
+            )),
+        }
     }
 
     /// The name or path that it was found by.
@@ -75,7 +104,7 @@ impl Place {
     }
 
     pub(crate) fn store(&self) -> PathBuf {
-        self.state.join("state.db")
+        self.state.join(STORE)
     }
 
     /// The option that names it on a command line, after a space.

@@ -72,7 +72,8 @@ fn read_message() -> Result<String, Failure> {
 }
 
 pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
-    let reloaded = ask(query, &protocol::Reload {}, PROCESSES_END).await?;
+    let profile = Daemon::at(&query.address)?.place.file().map(std::path::Path::to_owned);
+    let reloaded = ask(query, &protocol::Reload { profile }, PROCESSES_END).await?;
     show(query, &reloaded, "profile reloaded").await?;
     for failure in &reloaded.failures {
         tell(failure);

@@ -121,8 +121,8 @@ impl FrameHandler for ClientConnection {
                     async move { service.history(owner, which).await.map(encode::<GetHistory>) };
                 return requests.start(id, read);
             }
-            Op::Reload(_) => {
-                let reload = async move { service.reload().await.map(encode::<Reload>) };
+            Op::Reload(reload) => {
+                let reload = async move { service.reload(reload).await.map(encode::<Reload>) };
                 return requests.start(id, reload);
             }
             Op::StopDaemon(_) => {

@@ -7,7 +7,7 @@ use watch_jobs::MessageQueue;
 use super::service::Service;
 use crate::Error;
 use crate::history::read_history;
-use crate::host::DaemonHost;
+use crate::host::{DaemonHost, ReloadOrder};
 use crate::protocol::{self, AllKilled, Done, PastWakes, Reloaded, Retried, Stopped};
 
 impl Service {
@@ -63,8 +63,9 @@ impl Service {
         AllKilled { jobs: killed.into_iter().flatten().collect() }
     }
 
-    pub(super) async fn reload(&self) -> Result<Reloaded, Error> {
-        let (order, outcome) = oneshot::channel();
+    pub(super) async fn reload(&self, request: protocol::Reload) -> Result<Reloaded, Error> {
+        let (answer, outcome) = oneshot::channel();
+        let order = ReloadOrder { moved_to: request.profile, answer };
         let _ = self.daemon()?.reloads.send(order).await;
         let failures = outcome.await.map_err(|_| Error::failed("the daemon is stopping"))??;
         Ok(Reloaded { failures })

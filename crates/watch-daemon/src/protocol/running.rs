@@ -189,7 +189,11 @@ pub struct KillAll {}
 
 /// Has the daemon read its profile again. It is refused if the old profile stays.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Reload {}
+pub struct Reload {
+    /// The profile's absolute path, for a daemon whose own file has been moved there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<std::path::PathBuf>,
+}
 
 /// The new profile is in force.
 #[derive(Debug, Clone, Serialize, Deserialize)]
