@@ -100,7 +100,7 @@ pub fn read_history(
 ) -> Result<PastWakes, Error> {
     let folder = place.state();
     let mut wakes = read(folder, owner.unwrap_or(OWNER)).map_err(|error| {
-        Error::failed(format!("cannot read the history in {}: {error}", folder.display()))
+        Error::refused(format!("cannot read the history in {}: {error}", folder.display()))
     })?;
     if let Some(since) = request.since_ms.map(Duration::from_millis) {
         let earliest = SystemTime::now().checked_sub(since).map(timestamp).unwrap_or_default();

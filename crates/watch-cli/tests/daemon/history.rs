@@ -63,3 +63,12 @@ fn wakes_that_were_waited_for_are_their_owners_alone() {
     assert_eq!(wakes["wakes"][0]["text"], notice("one"));
     assert_eq!(wakes, world.json("history"));
 }
+
+#[test]
+fn a_history_that_cannot_be_read_is_refused() {
+    let world = World::with(LOG);
+    world.daemon().kill();
+    let _ = std::fs::remove_file(world.state("history.jsonl"));
+    std::fs::create_dir(world.state("history.jsonl")).unwrap();
+    assert_has(world.fails("history --profile p.toml", 2), "cannot read the history");
+}
