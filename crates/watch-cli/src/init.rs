@@ -42,7 +42,7 @@ pub(crate) async fn run(init: &Init) -> Result<(), Failure> {
     let name = shlex::try_quote(&init.name).map_err(Failure::refused)?;
     print(format!("wrote {}", path.display())).await?;
     print(format!("Run it with: watch daemon --profile {name}")).await?;
-    if init.agent.is_none() {
+    if agent_keys(init).is_none() {
         print(format!("Take its wakes with: watch wait --profile {name}")).await?;
     }
     for warning in &review.warnings {
@@ -82,14 +82,20 @@ fn write_draft(path: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
 fn profile_text(init: &Init) -> Result<String, Failure> {
     let here = quoted_path(Path::new("."))?;
     let mut text = String::from("# `watch check --schema` lists every key.\n\n");
-    if let Some(harness) = init.agent {
-        text.push_str(&format!("{BRIEF}\n[agent]\n{}\nworkdir = {here}\n\n", harness.agent_keys));
+    if let Some(keys) = agent_keys(init) {
+        text.push_str(&format!("{BRIEF}\n[agent]\n{keys}\nworkdir = {here}\n\n"));
     }
     text.push_str(LIMITS);
     text.push_str("[[watch]]\n");
-    if let Some(file) = &init.file {
-        text.push_str(&format!("file = {}\n", quoted_path(file)?));
+    // A list of paths would head every wake.
+    if init.file.len() > 1 || !init.glob.is_empty() {
+        let name = Path::new(&init.name).file_stem().unwrap_or_default().to_string_lossy();
+        text.push_str(&format!("label = {}\n", Value::from(&*name)));
     }
+    let files = init.file.iter().map(|file| quoted_path(file));
+    text.push_str(&key_line("file", files.collect::<Result<_, _>>()?));
+    let globs = init.glob.iter().map(|glob| quoted_glob(glob));
+    text.push_str(&key_line("glob", globs.collect::<Result<_, _>>()?));
     if let Some(command) = &init.command {
         text.push_str(&format!("command = {}\nworkdir = {here}\n", Value::from(command)));
     }
@@ -103,10 +109,44 @@ fn profile_text(init: &Init) -> Result<String, Failure> {
     Ok(text)
 }
 
+fn agent_keys(init: &Init) -> Option<String> {
+    let own = |key, command: &Option<String>| {
+        command.as_ref().map(|command| format!("{key} = {}", Value::from(command)))
+    };
+    let of_harness = init.agent.map(|harness| harness.agent_keys.to_owned());
+    of_harness.or_else(|| own("acp", &init.acp)).or_else(|| own("exec", &init.exec))
+}
+
+/// A key with one value or a list. Empty without a value.
+fn key_line(key: &str, values: Vec<Value>) -> String {
+    match &values[..] {
+        [] => String::new(),
+        [only] => format!("{key} = {only}\n"),
+        _ => format!("{key} = {}\n", Value::from_iter(values)),
+    }
+}
+
+/// Starts at the current folder, whose own name is not taken for a pattern.
+fn quoted_glob(glob: &str) -> Result<Value, Failure> {
+    if glob.is_empty() || glob.starts_with('/') || glob.starts_with("~/") {
+        return Ok(glob.into());
+    }
+    let mut pattern = String::new();
+    for letter in absolute_text(Path::new("."))?.trim_end_matches('/').chars() {
+        pattern.extend(r"*?[]{}\".contains(letter).then_some('\\'));
+        pattern.push(letter);
+    }
+    Ok(format!("{pattern}/{glob}").into())
+}
+
 /// Absolute, since a profile's relative paths start at its own folder.
 fn quoted_path(path: &Path) -> Result<Value, Failure> {
+    absolute_text(path).map(Value::from)
+}
+
+fn absolute_text(path: &Path) -> Result<String, Failure> {
     let path = absolute(path)?;
-    path.to_str().map(Value::from).ok_or_else(|| {
+    path.to_str().map(str::to_owned).ok_or_else(|| {
         Failure::refused(format!("{} is not UTF-8, as a profile is; link to it", path.display()))
     })
 }

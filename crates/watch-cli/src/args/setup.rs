@@ -23,22 +23,31 @@ pub(crate) struct Setup {
 }
 
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("source").required(true))]
+#[command(group = ArgGroup::new("source").required(true).multiple(true))]
 pub(crate) struct Init {
     /// The profile's name, or the path of a .toml file
     pub(crate) name: String,
-    /// Follow this file
+    /// Follow this file; may be repeated
     #[arg(short, long, value_name = "PATH", group = "source")]
-    pub(crate) file: Option<PathBuf>,
+    pub(crate) file: Vec<PathBuf>,
+    /// Follow every file that matches, now or later; quote it in a shell; may be repeated
+    #[arg(long, value_name = "PATTERN", group = "source")]
+    pub(crate) glob: Vec<String>,
     /// Or listen to this command
-    #[arg(short, long, value_name = "CMD", group = "source")]
+    #[arg(short, long, value_name = "CMD", group = "source", conflicts_with_all = ["file", "glob"])]
     pub(crate) command: Option<String>,
     /// Hear lines that match [default: the watch decides, as with --auto]
     #[arg(short = 'e', long, value_name = "RE")]
     pub(crate) pattern: Option<String>,
     /// The agent to wake, in the current folder [default: none; wakes wait for `watch wait`]
-    #[arg(long, value_name = "HARNESS")]
+    #[arg(long, value_name = "HARNESS", group = "woken")]
     pub(crate) agent: Option<Harness>,
+    /// Or an agent of your own that speaks the Agent Client Protocol
+    #[arg(long, value_name = "CMD", group = "woken")]
+    pub(crate) acp: Option<String>,
+    /// Or a command of your own, which is run for each wake and gets it on stdin
+    #[arg(long, value_name = "CMD", group = "woken")]
+    pub(crate) exec: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{World, assert_has, text};
+use crate::rig::{World, assert_has, text, until};
 
 /// The findings of this level about `subject`, each with its fix. No harness is on PATH.
 fn findings(world: &World, subject: &str, level: &str) -> String {
@@ -52,6 +52,28 @@ fn a_profile_from_init_hears_errors() {
     world.log("all is well\nTypeError: x\nERROR y");
     let wake = world.ask("wait");
     assert!(wake.ends_with("2 lines:\nTypeError: x\nERROR y"), "{wake}");
+}
+
+#[test]
+fn init_takes_several_files_a_glob_and_an_agent_of_ones_own() {
+    let world = World::new();
+    world.write("shop [1]/jobs/a.log", "");
+    let init = "init ../p.toml -f app.log -f db.log --glob 'jobs/*.log' --exec 'cat >> ../woken'";
+    assert!(
+        world.watch(init).current_dir(world.path("shop [1]")).output().unwrap().status.success()
+    );
+    world.write("woken", "");
+    let _daemon = world.daemon();
+    world.write("shop [1]/jobs/a.log", "TypeError: x\n");
+    world.write("shop [1]/db.log", "FATAL out of memory\n");
+    until("both wakes", || {
+        ["TypeError", "FATAL"].iter().all(|word| world.read("woken").contains(word))
+    });
+    assert_has(world.read("woken"), "jobs/a.log]\nTypeError");
+
+    world.run("init own -f app.log --acp 'my-agent --acp'");
+    assert_has(world.run("check --profile own"), "acp: my-agent --acp");
+    assert_has(world.fails("init two -f a.log --acp a --exec b", 2), "cannot be used with");
 }
 
 #[test]
