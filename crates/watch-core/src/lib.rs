@@ -61,7 +61,7 @@ pub use text::display::{one_line, printable};
 pub use text::encoding::{Encoding, EncodingError};
 pub use text::safe_stream::{SafeStream, safe_text};
 pub use text::secrets::known::KnownSecrets;
-pub use timestamp::TimeReader;
+pub use timestamp::{LogStart, TimeFormat, TimeReader, UnreadableTimes};
 pub use watch::{
     Carryover, Exit, LeftBehind, NamedProcess, ReadyTeller, Resistance, Settlement, SourceEnd,
     Status, Terms, Watch, Watched,

@@ -45,7 +45,7 @@ pub use job::{Activity, Control, Report};
 pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup};
 pub use progress::Progress;
 pub use registry::{Registry, arm};
-pub use replay::{Replay, ReplayedWake};
+pub use replay::{Replay, ReplayedLog, ReplayedWake, SCOUTED_BYTES};
 pub use spec::{
     CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
     Request, Restart, Span, WatchSpec, resolve_path, spell,

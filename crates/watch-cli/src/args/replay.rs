@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Command};
+use watch_core::TimeFormat;
 use watch_daemon::{Place, Profile};
-use watch_jobs::{Limits, Span, WatchSpec};
+use watch_jobs::{Limits, Request, Span, WatchSpec};
 
 use super::limits::Budget;
 use crate::failure::Failure;
@@ -15,19 +16,20 @@ Say what a watch would have cost on an old log, by the log's own clock.
 Examples:
   watch replay app.log -e ERROR
   watch replay app.log app.log.*.gz -e ERROR --cooldown 10m --json
-  watch replay app.log --profile shop.toml --label app";
+  watch replay --profile shop
+  watch replay old.log --profile shop --label app";
 
 #[derive(Debug, Args)]
 pub(crate) struct ReplayArgs {
-    /// Text logs or .gz files, in any order; - is stdin
-    #[arg(value_name = "LOG", required = true)]
+    /// Text logs or .gz files, in any order; - is stdin [default: the profile's files]
+    #[arg(value_name = "LOG", required_unless_present = "profile")]
     pub(crate) logs: Vec<PathBuf>,
-    /// Take the watch and the budget from this profile; --label picks one, and flags override
+    /// Take the watches and their budget from this profile; --label picks one, and flags override
     #[arg(long, value_name = "P")]
     profile: Option<String>,
     /// How the lines write their time, as for strftime: '%d.%m.%Y %H:%M:%S'
     #[arg(long, value_name = "F")]
-    pub(crate) time_format: Option<String>,
+    pub(crate) time_format: Option<TimeFormat>,
     /// Put the lines this far apart, whatever they say
     #[arg(long, value_name = "D", conflicts_with = "time_format")]
     pub(crate) pace: Option<Span>,
@@ -50,8 +52,8 @@ pub(super) fn hide_source_flags(replay: Command) -> Command {
 }
 
 impl ReplayArgs {
-    /// The watch to replay, and its owner's limits.
-    pub(crate) fn watch(&self) -> Result<(WatchSpec, Limits), Failure> {
+    /// The watches to replay, and their owner's limits.
+    pub(crate) fn watches(&self) -> Result<(Vec<Request>, Limits), Failure> {
         let options = &self.options;
         if options.command.is_some() || options.every.is_some() || options.pid.is_some() {
             return Err(Failure::refused(
@@ -61,22 +63,22 @@ impl ReplayArgs {
         let Some(profile) = &self.profile else {
             let mut spec = options.clone();
             spec.label.get_or_insert_with(|| self.logs[0].display().to_string());
-            return Ok((spec, self.budget.limits()));
+            return Ok((vec![Request::new("", spec)], self.budget.limits()));
         };
         let profile = Profile::load(&Place::find(Some(profile))?, None)?;
         let mut watches = profile.standing_watches()?;
-        let labels: Vec<_> = watches.iter().filter_map(|watch| watch.label.clone()).collect();
-        watches.retain(|watch| options.label.is_none() || watch.label == options.label);
-        let [watch] = &watches[..] else {
+        let labels: Vec<_> = watches.iter().filter_map(|watch| watch.spec.label.clone()).collect();
+        watches.retain(|watch| options.label.is_none() || watch.spec.label == options.label);
+        if watches.is_empty() {
             return Err(Failure::refused(match &labels[..] {
                 [] => "the profile has no [[watch]]; give flags such as -e instead".to_owned(),
-                _ => {
-                    format!("pick one of the profile's watches with --label: {}", labels.join(", "))
-                }
+                _ => format!("the profile has no such watch; give --label {}", labels.join(" or ")),
             }));
-        };
-        let spec = overridden(watch, options).map_err(Failure::refused)?;
-        Ok((spec, self.budget.applied_to(profile.limits)))
+        }
+        for watch in &mut watches {
+            watch.spec = overridden(&watch.spec, options).map_err(Failure::refused)?;
+        }
+        Ok((watches, self.budget.applied_to(profile.limits)))
     }
 }
 

@@ -1,27 +1,29 @@
 //! `watch replay`: what a watch would have cost on an old log.
 
+mod assignment;
 mod feed;
 mod lines;
 mod log;
 mod report;
+mod timed_log;
 
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use serde::Serialize;
-use watch_core::TimeReader;
-use watch_jobs::{Overflow, Replay, Span};
+use watch_jobs::{Limits, Replay, Span};
 
 use crate::args::ReplayArgs;
 use crate::console::{print, tell};
 use crate::failure::Failure;
-use feed::{FedLog, Feed, Timing, system_time};
+use assignment::AssignedWatch;
+use feed::{Feed, system_time};
+use lines::split_lines;
 use log::LogReader;
-use report::{Cost, CostReport, LogExtent};
-
-/// The cooldown that a report tries for a watch that has none.
-const TRIED_COOLDOWN: Duration = Duration::from_secs(600);
+use report::{Comparison, Cost, CostReport, LogExtent};
+use timed_log::TimedLog;
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -31,32 +33,38 @@ enum ReplayEvent<'a> {
 }
 
 pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
-    let (spec, limits) = args.watch()?;
+    let (watches, limits) = args.watches()?;
+    let paths = match &args.logs[..] {
+        [] => assignment::own_files(&watches)?,
+        named => named.to_vec(),
+    };
+    let watches = assignment::assign(watches, &paths)?;
     // A bad option is refused before any log is read, which for stdin may take long.
-    Replay::new(&spec, &limits, SystemTime::UNIX_EPOCH)?;
+    armed(&watches, &limits, SystemTime::UNIX_EPOCH)?;
     let progress = progress_bar(args.json);
-    let mut inputs = open(args, spec.encoding.as_deref(), &progress)?;
-    let start = earliest(&mut inputs)?.first().map_or(Timestamp::UNIX_EPOCH, |&(time, _)| time);
-    let mut replay = Replay::new(&spec, &limits, system_time(start))?;
+    let logs = with_times(args, open(&paths, &watches, &progress)?)?;
+    let start = logs.iter().filter_map(TimedLog::start).min().unwrap_or(Timestamp::UNIX_EPOCH);
+    let mut replay = armed(&watches, &limits, system_time(start))?;
 
-    let has_cooldown = spec.cooldown.is_some() || spec.auto == Some(true);
-    let other_cooldown = (!has_cooldown).then_some(TRIED_COOLDOWN);
-    let mut report = CostReport::default();
-    if !args.json && spec.overflow != Overflow::Queue {
-        report.other_cost = Some(Cost::default());
-        replay.compare_with_cooldown(other_cooldown);
+    let specs = watches.iter().map(|watch| &watch.spec);
+    let comparison = Comparison::worth_making(specs).filter(|_| !args.json);
+    if let Some(comparison) = comparison {
+        replay.compare_with(|spec| comparison.applied_to(spec));
     }
-    let mut feed = Feed::new(replay, start);
-    while !feed.replay.has_settled() && step(&mut feed, &mut inputs, args.pace.is_some())? {
+    let mut report = CostReport::default();
+    let mut feed = Feed::new(replay, logs, start)?;
+    while !feed.replay.has_settled() && feed.step()? {
         take_wakes(&mut feed.replay, &mut report, args.json).await?;
     }
     feed.replay.finish();
     take_wakes(&mut feed.replay, &mut report, args.json).await?;
-    drop(inputs);
     progress.finish_and_clear();
 
-    if feed.ran_backwards {
-        tell("the log's time runs backwards in places; those lines count as coming at once");
+    for log in feed.logs().filter(|log| log.has_run_backwards()) {
+        tell(&format!(
+            "the time of {} runs backwards in places; those lines count as coming at once",
+            log.name()
+        ));
     }
     let length = feed.clock.duration_since(start).unsigned_abs();
     let (lines, heard) = feed.replay.lines();
@@ -71,7 +79,15 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
         })
         .await;
     }
-    print(report.text(LogExtent { start, length, lines, heard }, other_cooldown)).await
+    print(report.text(LogExtent { start, length, lines, heard }, comparison)).await
+}
+
+fn armed(watches: &[AssignedWatch], limits: &Limits, start: SystemTime) -> Result<Replay, Failure> {
+    let mut replay = Replay::new(limits, start);
+    for watch in watches {
+        replay.arm(&watch.spec, &watch.logs)?;
+    }
+    Ok(replay)
 }
 
 /// Shows only on a terminal, and not among JSON that goes to the same one.
@@ -84,49 +100,41 @@ fn progress_bar(json: bool) -> ProgressBar {
     ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
+/// A log has the encoding that the first of its watches to name one gives it.
 fn open(
-    args: &ReplayArgs,
-    encoding: Option<&str>,
+    paths: &[PathBuf],
+    watches: &[AssignedWatch],
     progress: &ProgressBar,
-) -> Result<Vec<FedLog>, Failure> {
-    let mut inputs = Vec::new();
-    for (stream, path) in (0..).zip(&args.logs) {
-        let log = LogReader::open(path, encoding, progress)?;
-        let timing = match args.pace {
-            Some(Span(pace)) => Timing::Pace(pace, 0),
-            None => Timing::Own(TimeReader::new(args.time_format.clone(), log.modified)),
-        };
-        inputs.push(FedLog::new(log, stream, timing));
-    }
-    Ok(inputs)
+) -> Result<Vec<LogReader>, Failure> {
+    let open_one = |(stream, path): (u64, &PathBuf)| {
+        let reads = |watch: &&AssignedWatch| watch.logs.iter().any(|log| log.stream == stream);
+        let encoding = watches.iter().filter(reads).find_map(|it| it.spec.encoding.as_deref());
+        LogReader::open(path, encoding, progress)
+    };
+    (0..).zip(paths).map(open_one).collect()
 }
 
-/// The inputs that have lines left, by the time of their next.
-fn earliest(inputs: &mut [FedLog]) -> Result<Vec<(Timestamp, usize)>, Failure> {
-    let mut times = Vec::new();
-    for (index, input) in inputs.iter_mut().enumerate() {
-        times.extend(input.next_time()?.map(|time| (time, index)));
+fn with_times(args: &ReplayArgs, logs: Vec<LogReader>) -> Result<Vec<TimedLog>, Failure> {
+    if let Some(Span(pace)) = args.pace {
+        return Ok(logs.into_iter().map(|log| TimedLog::paced(log, pace)).collect());
     }
-    times.sort_unstable();
-    Ok(times)
-}
-
-/// Feeds the next lines, and tells whether there were any. Logs are merged by time, so that
-/// rotated ones may be named in any order. Paced ones follow each other.
-fn step(feed: &mut Feed, inputs: &mut Vec<FedLog>, is_paced: bool) -> Result<bool, Failure> {
-    let candidates = if is_paced { inputs.len().min(1) } else { inputs.len() };
-    let times = earliest(&mut inputs[..candidates])?;
-    let ended = (0..candidates).find(|index| times.iter().all(|(_, other)| other != index));
-    if let Some(index) = ended {
-        let input = inputs.remove(index);
-        feed.close(&input);
-        if let Some(next) = inputs.first_mut() {
-            next.follow(&input);
-        }
-    } else if let Some(&(_, index)) = times.first() {
-        feed.feed(&mut inputs[index], times.get(1).map(|&(time, _)| time))?;
+    let (mut timed, mut has_text, mut has_format) = (Vec::new(), false, false);
+    for mut log in logs {
+        let block = log.block()?;
+        has_text |= !block.trim_ascii().is_empty();
+        // Only some of the logs may need the format, and looking for it in vain is slow.
+        let format = args.time_format.as_ref();
+        let format = format.filter(|format| split_lines(block).any(|line| format.occurs_in(line)));
+        has_format |= format.is_some();
+        timed.push(TimedLog::by_own_times(log, format.cloned()));
     }
-    Ok(candidates > 0)
+    if args.time_format.is_some() && has_text && !has_format {
+        return Err(Failure::refused(
+            "no line has a time in that --time-format; correct it, leave it out, or put the lines \
+             apart with --pace 1s",
+        ));
+    }
+    timed.into_iter().collect()
 }
 
 async fn take_wakes(
@@ -145,7 +153,7 @@ async fn take_wakes(
         }
     }
     while let Some(wake) = replay.poll_compared_wake() {
-        report.other_cost.get_or_insert_default().add(&wake);
+        report.compared_cost.add(&wake);
     }
     Ok(())
 }

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use watch_core::{KnownKinds, format_duration, format_roughly, one_line};
-use watch_jobs::ReplayedWake;
+use watch_jobs::{Overflow, ReplayedWake, Span, WatchSpec};
 
 use crate::amounts::{self, grouped};
 
 /// Kinds past this many are not ranked, which keeps a long replay's memory flat.
 const MAX_KINDS: usize = 2048;
+/// The cooldown that a report tries for a watch that has none.
+const TRIED_COOLDOWN: Duration = Duration::from_secs(600);
 const COSTLIEST: usize = 5;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -37,6 +39,37 @@ impl Cost {
     }
 }
 
+/// The other cost that a report gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Comparison {
+    WithCooldown,
+    WithoutCooldown,
+}
+
+impl Comparison {
+    /// `auto` rests on its cooldown and a queue can have none, so neither is compared.
+    pub(super) fn worth_making<'a>(specs: impl Iterator<Item = &'a WatchSpec>) -> Option<Self> {
+        let open: Vec<_> = specs.filter(|spec| Self::is_open_to_change(spec)).collect();
+        let lacks_cooldown = open.iter().any(|spec| spec.cooldown.is_none());
+        let comparison = if lacks_cooldown { Self::WithCooldown } else { Self::WithoutCooldown };
+        (!open.is_empty()).then_some(comparison)
+    }
+
+    pub(super) fn applied_to(self, spec: &WatchSpec) -> WatchSpec {
+        let mut changed = spec.clone();
+        changed.cooldown = match self {
+            _ if !Self::is_open_to_change(spec) => spec.cooldown,
+            Self::WithCooldown => spec.cooldown.or(Some(Span(TRIED_COOLDOWN))),
+            Self::WithoutCooldown => None,
+        };
+        changed
+    }
+
+    fn is_open_to_change(spec: &WatchSpec) -> bool {
+        spec.auto != Some(true) && spec.overflow != Overflow::Queue
+    }
+}
+
 #[derive(Debug)]
 struct KindCost {
     line: String,
@@ -55,8 +88,7 @@ pub(super) struct LogExtent {
 #[derive(Debug, Default)]
 pub(super) struct CostReport {
     pub(super) cost: Cost,
-    /// With another cooldown, if that is worked out.
-    pub(super) other_cost: Option<Cost>,
+    pub(super) compared_cost: Cost,
     by_hour: [u64; 24],
     kinds: KnownKinds<KindCost>,
 }
@@ -65,7 +97,7 @@ impl CostReport {
     pub(super) fn add(&mut self, time: Timestamp, wake: &ReplayedWake) {
         self.by_hour[time.as_second().rem_euclid(86_400) as usize / 3600] += 1;
         let mut shown = BTreeSet::new();
-        for example in wake.notice.iter().flat_map(|(notice, rendered)| notice.shown(rendered)) {
+        for example in wake.notices.iter().flat_map(|(notice, rendered)| notice.shown(rendered)) {
             if let Some(known) = self.kinds.recognize(example) {
                 shown.insert(known.id);
             } else if self.kinds.len() < MAX_KINDS {
@@ -82,8 +114,7 @@ impl CostReport {
         self.kinds.take_changed();
     }
 
-    /// `tried` is the cooldown of the other cost. Without one, that is the cost with none.
-    pub(super) fn text(&self, extent: LogExtent, tried: Option<Duration>) -> String {
+    pub(super) fn text(&self, extent: LogExtent, comparison: Option<Comparison>) -> String {
         let cost = self.cost;
         let LogExtent { start, length, lines, heard } = extent;
         let mut text = vec![
@@ -115,14 +146,16 @@ impl CostReport {
         for kind in kinds.into_iter().take(COSTLIEST) {
             text.push(format!("{:>7}  {}", grouped(kind.wakes), kind.line));
         }
-        let Some(other) = self.other_cost else { return text.join("\n") };
+        let Some(comparison) = comparison else { return text.join("\n") };
+        let other = self.compared_cost;
         let (saved, left) =
             (cost.wakes.saturating_sub(other.wakes) * 100 / cost.wakes, other.describe());
-        text.push(match tried.map(format_duration) {
-            Some(cooldown) => {
+        text.push(match comparison {
+            Comparison::WithCooldown => {
+                let cooldown = format_duration(TRIED_COOLDOWN);
                 format!("\n--cooldown {cooldown} would save {saved}%, leaving {left}")
             }
-            None => format!("\nwithout --cooldown: {left}"),
+            Comparison::WithoutCooldown => format!("\nwithout --cooldown: {left}"),
         });
         text.join("\n")
     }

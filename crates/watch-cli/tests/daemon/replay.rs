@@ -60,12 +60,12 @@ fn rotated_packed_and_untidy_logs_replay_like_one_clean_one() {
     let (morning, rest) = day.split_at(day.find("2026-03-01T09:00:00").unwrap());
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(morning.as_bytes()).unwrap();
-    world.write("old.gz", packed.finish().unwrap());
-    world.write("new.log", format!("\u{feff}{}", rest.replace('\n', "\r\n").trim_end()));
+    world.write("web.log.1.gz", packed.finish().unwrap());
+    world.write("web.log", format!("\u{feff}{}", rest.replace('\n', "\r\n").trim_end()));
     world.write("app.log", &day);
     let options = "-e ERROR --cooldown 10m --label app";
     assert_eq!(
-        events(&world, &format!("new.log old.gz {options}")),
+        events(&world, &format!("web.log web.log.1.gz {options}")),
         events(&world, &format!("app.log {options}"))
     );
 }
@@ -142,10 +142,75 @@ fn takes_a_watch_and_its_budget_from_a_profile() {
     );
     world.write("app.log", a_day());
     world.write("five.log", "line\n".repeat(5));
-    assert_has(world.fails("replay app.log --profile p.toml", 2), "--label: app, all");
+    assert_has(world.fails("replay app.log --profile p.toml --label x", 2), "--label app or all");
     assert_eq!(times(&events(&world, "app.log --profile p.toml --label app")), ["12:00:20"]);
     assert_eq!(times(&events(&world, "five.log --profile p.toml --label all --pace 1h")).len(), 3);
     assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn a_profiles_watches_read_their_own_logs_under_one_budget() {
+    let world = World::with(
+        "[limits]\nwakes = 1\nwake_refill = '10m'\n\
+         [[watch]]\nlabel = 'app'\nfile = 'logs/app.log'\npattern = 'ERROR'\n\
+         [[watch]]\nlabel = 'db'\nglob = 'logs/db*.log'\npattern = 'FATAL'\n\
+         [[watch]]\nlabel = 'job'\ncommand = 'true'\nsilence = '1m'",
+    );
+    let app = line_at(0, "ERROR one") + &line_at(30, "FATAL unheard") + &line_at(120, "ERROR two");
+    let db = line_at(60, "FATAL three") + &line_at(900, "ERROR unheard");
+    for (path, log) in [("logs/app.log", &app), ("logs/db.log", &db)] {
+        world.write(path, log);
+        world.write(&format!("{}.1", path.replace("logs", "copies")), log);
+    }
+    let own = events(&world, "--profile p.toml");
+    assert_eq!(times(&own), ["00:00:00", "00:10:00"]);
+    let second = text(&own[1]["text"]);
+    assert_has(&second, "[watch app · watch-1] 1 line");
+    assert_has(second, "[from db.log]\n2026-03-01T00:01:00Z FATAL three");
+    assert_eq!((&own[2]["lines"], &own[2]["heard"]), (&json!(5), &json!(3)));
+    assert_eq!(events(&world, "copies/db.log.1 copies/app.log.1 --profile p.toml"), own);
+
+    world.write("other.txt", line_at(0, "printed by the job"));
+    let with_job = events(&world, "logs/db.log logs/app.log other.txt --profile p.toml");
+    assert_eq!(with_job.last().unwrap()["heard"], 4);
+}
+
+#[test]
+fn logs_of_several_names_are_origins_and_a_stray_time_holds_none_back() {
+    let world = World::new();
+    let stray = "2031-01-01T00:00:00Z INFO from the future\n";
+    let log = |offset: u32| {
+        let errors =
+            (0..5).map(|n| line_at(n * 600 + offset, "ERROR x") + &line_at(n * 600 + offset, "up"));
+        errors.collect::<Vec<_>>()
+    };
+    let (early, late) = (log(0)[..2].concat(), log(0)[2..].concat());
+    world.write("a.log", format!("{stray}{early}{stray}{late}{stray}"));
+    world.write("b.log", log(300).concat());
+    for options in ["-e ERROR", "-e ERROR --silence 1h"] {
+        let events = events(&world, &format!("a.log b.log {options}"));
+        let expected: Vec<_> = (0..10).map(|n| format!("00:{:02}:00", n * 5)).collect();
+        assert_eq!(times(&events), expected, "{options}");
+        assert_has(text(&events[1]["text"]), "[from b.log]");
+        assert_eq!(events[10]["seconds"], 2700);
+    }
+}
+
+#[test]
+fn a_format_serves_the_logs_that_need_it() {
+    let world = World::new();
+    world.write("a.log", line_at(0, "ERROR one"));
+    world.write("b.log", "3/1/2026 1:05:00 PM ERROR two\n");
+    let events = events(&world, "a.log b.log --time-format '%m/%d/%Y %H:%M:%S'");
+    assert_eq!(times(&events), ["00:00:00", "13:05:00"]);
+}
+
+#[test]
+fn auto_is_compared_with_nothing() {
+    let world = World::new();
+    world.write("app.log", a_day());
+    assert!(!world.run("replay app.log --auto").contains("--cooldown"));
+    assert_has(world.run("replay app.log -e ERROR --cooldown 1h"), "without --cooldown: 1,441");
 }
 
 #[test]
@@ -153,6 +218,15 @@ fn bad_input_is_refused_with_the_fix() {
     let world = World::new();
     world.write("app.log", "ERROR no time here\n");
     world.write("fake.gz", "text");
+    let dotted = "01.03.2026 12:00:00 ERROR expired 2025-01-01 00:00:00\n";
+    world.write("dotted.log", dotted);
+    world.write("day.log", a_day());
+    world.write(
+        "changed.log",
+        a_day().replace("served", &"served ".repeat(9)) + &dotted.repeat(600),
+    );
+    world.write("app.xz", b"\xfd7zXZ\0ERROR");
+    world.write("noise", (0..=255).collect::<Vec<u8>>());
     for (arguments, fix) in [
         ("app.log", "--pace"),
         ("missing.log", "cannot read missing.log"),
@@ -160,6 +234,12 @@ fn bad_input_is_refused_with_the_fix() {
         ("app.log --threshold 20", "like 20/1m"),
         ("app.log --cooldown often", "write it like"),
         ("app.log --cooldown 1h --overflow queue", "--overflow"),
+        ("dotted.log", "such as `01.03.2026 12:00:00 ERROR expired 2025-01-01 00:00:00`"),
+        ("dotted.log --time-format %Q", "no time of day"),
+        ("day.log --time-format '%d.%m.%Y %T'", "no line has a time in that --time-format"),
+        ("changed.log", "--time-format"),
+        ("app.xz --pace 1s", "it is no text"),
+        ("noise --pace 1s", "it is no text"),
         ("app.log -c ls", "runs nothing"),
     ] {
         assert_has(world.fails(&format!("replay {arguments}"), 2), fix);

@@ -3,10 +3,16 @@
 //! Events only ask whether a line has a time and where it ends, which a flood asks of every line.
 //! A replay reads its value too, with a [`TimeReader`].
 
+mod format;
+mod own;
 mod reader;
+mod suffix;
+mod survey;
 mod written;
 
+pub use format::TimeFormat;
 pub use reader::TimeReader;
+pub use survey::{LogStart, UnreadableTimes};
 pub(crate) use written::{carriers_time_length, has_time};
 
 #[cfg(test)]
@@ -21,8 +27,8 @@ mod tests {
 
         #[test]
         fn a_time_is_read_whatever_surrounds_it_and_nothing_is_read_from_half_of_one(
-            before in "([a-zé\\[|:. ]{0,20} )?",
-            after in "( [a-zé+:. ]{0,20})?",
+            before in "([a-zé]{0,9}[|:. ]{0,9} \\[?)?",
+            after in "( [b-oé+:. ]{0,20})?",
             kept in 0..19usize,
         ) {
             let time = "2026-03-01T12:00:03.25-05:30";

@@ -1,95 +1,119 @@
-//! Finds a line's own time among the times and numbers in it, and places it on the calendar.
+//! Reads the times of a log's lines, and places them on the calendar.
 
 use jiff::civil::Date;
-use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use regex::bytes::regex;
 
-use super::written::{self, WrittenTime};
+use super::format::TimeFormat;
+use super::own::{self, OwnTime};
+use super::survey::{LogStart, Survey, UnreadableTimes};
+use super::written::WrittenTime;
+use crate::one_line;
 
-/// A time further into a line than this belongs to its message, unless a key names it.
-const HEAD_BYTES: usize = 256;
-/// A bare number is more easily something else, so it must be this near to the start.
-const EPOCH_HEAD_BYTES: usize = 64;
+/// After this many unreadable times with no other between, the log has changed its form.
+const MOST_UNREADABLE_IN_A_ROW: usize = 500;
+const EXAMPLE_BYTES: usize = 60;
 
 /// Reads the times of one log's lines.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct TimeReader {
-    format: Option<String>,
+    format: Option<TimeFormat>,
     /// A time without a year or a date is near to the last one read, or else before `modified`.
     last_read: Option<Timestamp>,
     modified: Timestamp,
-    /// The log writes its times out, so a bare number in it is no time.
-    has_written_times: bool,
+    /// In a log that gives its times in another way, a bare number is no time.
+    reads_bare_epochs: bool,
+    unreadable_in_a_row: usize,
+    /// The line that showed the log to have changed its form.
+    in_changed_form: Option<String>,
 }
 
 impl TimeReader {
-    /// `format` is a strftime format to use instead of the common forms. `modified` is when the
-    /// log was last written.
-    pub fn new(format: Option<String>, modified: Timestamp) -> Self {
-        Self { format, last_read: None, modified, has_written_times: false }
+    /// `format` is tried before the common forms. `modified` is when the log was last written.
+    pub fn new(format: Option<TimeFormat>, modified: Timestamp) -> Self {
+        Self {
+            format,
+            last_read: None,
+            modified,
+            reads_bare_epochs: true,
+            unreadable_in_a_row: 0,
+            in_changed_form: None,
+        }
+    }
+
+    /// Learns from the log's first `lines`, each with its line end, how it gives its times and
+    /// where they begin. Fails if they cannot be trusted.
+    pub fn survey<'a>(
+        &mut self,
+        lines: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<LogStart, UnreadableTimes> {
+        let found: Vec<_> = lines.map(|line| (line, self.find(line))).collect();
+        let timed = found.iter().filter_map(|(_, time)| time.as_ref());
+        let bare = timed.clone().filter(|time| matches!(time, OwnTime::BareEpoch(_))).count();
+        self.reads_bare_epochs = bare * 3 > timed.count() * 2;
+
+        let (mut survey, mut offset) = (Survey::default(), 0);
+        for (line, own) in found {
+            let has_own = matches!(own, Some(OwnTime::Written(_) | OwnTime::Unreadable));
+            match own.and_then(|own| self.place(own)) {
+                Some(time) => survey.times.push((offset, time)),
+                None if line.first().is_none_or(u8::is_ascii_whitespace) => {}
+                None if has_own => {
+                    if survey.unreadable == 0 {
+                        survey.first_unreadable = example(line);
+                    }
+                    survey.unreadable += 1;
+                }
+                None => survey.without_time += 1,
+            }
+            offset += line.len();
+        }
+        survey.check_coverage()?;
+        let start = survey.start()?;
+        self.last_read = Some(start.time);
+        Ok(start)
     }
 
     /// The time of the log's next line, if it has one.
     pub fn read(&mut self, line: &[u8]) -> Option<Timestamp> {
-        self.last_read = Some(match &self.format {
-            Some(format) => self.formatted(format, line)?,
-            None => self.in_common_form(line)?,
+        let time = self.find(line).map(|own| self.place(own))?;
+        self.unreadable_in_a_row = if time.is_some() { 0 } else { self.unreadable_in_a_row + 1 };
+        if self.unreadable_in_a_row == MOST_UNREADABLE_IN_A_ROW {
+            self.in_changed_form = Some(example(line));
+        }
+        time
+    }
+
+    /// Fails once the log has gone over to a form that cannot be read.
+    pub fn check(&self) -> Result<(), UnreadableTimes> {
+        self.in_changed_form.clone().map_or(Ok(()), |line| Err(UnreadableTimes::UnknownForm(line)))
+    }
+
+    fn find(&self, line: &[u8]) -> Option<OwnTime> {
+        let Some(format) = &self.format else { return own::find(line) };
+        // One log may hold the lines of several programs.
+        format
+            .find(line)
+            .or_else(|| own::find(line).filter(|it| !matches!(it, OwnTime::BareEpoch(_))))
+    }
+
+    fn place(&mut self, own: OwnTime) -> Option<Timestamp> {
+        self.last_read = Some(match own {
+            OwnTime::Written(written) => self.complete(written)?,
+            OwnTime::Epoch(time) => time,
+            OwnTime::BareEpoch(time) if self.reads_bare_epochs => time,
+            OwnTime::BareEpoch(_) | OwnTime::Unreadable => return None,
         });
         self.last_read
-    }
-
-    fn in_common_form(&mut self, line: &[u8]) -> Option<Timestamp> {
-        let is_json = line.starts_with(b"{");
-        if is_json && let Some(time) = self.keyed(line) {
-            return Some(time);
-        }
-        if let Some((_, written)) = written::find(&line[..line.len().min(HEAD_BYTES)]) {
-            self.has_written_times = true;
-            return self.complete(written);
-        }
-        if self.has_written_times {
-            return None;
-        }
-        self.keyed(line).or_else(|| Some(epoch(line)?.1))
-    }
-
-    /// The value of the first key such as `time` that has a time.
-    fn keyed(&self, line: &[u8]) -> Option<Timestamp> {
-        let keys = regex!(
-            r#"(?i-u)["\s{][@$_]*(?:realtime_)?(?:timestamp|time|ts|t|date|datetime|asctime)(?:"\s*:\s*|=)"?"#
-        );
-        keys.find_iter(line).find_map(|key| {
-            let value = &line[key.end()..line.len().min(key.end() + EPOCH_HEAD_BYTES)];
-            let written = written::find(value).and_then(|(at, it)| Some((at, self.complete(it)?)));
-            // A weekday may come first.
-            let found =
-                written.into_iter().chain(epoch(value)).find(|&(at, _)| at <= "Sun, ".len());
-            found.map(|(_, time)| time)
-        })
-    }
-
-    fn formatted(&self, format: &str, line: &[u8]) -> Option<Timestamp> {
-        let is_start = |&at: &usize| at == 0 || !line[at - 1].is_ascii_alphanumeric();
-        let searched = if line.starts_with(b"{") { line.len() } else { line.len().min(HEAD_BYTES) };
-        (0..searched).filter(is_start).find_map(|at| {
-            let (parts, _) = BrokenDownTime::parse_prefix(format, &line[at..]).ok()?;
-            parts.timestamp().or_else(|| {
-                self.complete(WrittenTime {
-                    year: parts.year(),
-                    month_and_day: parts.month().zip(parts.day()),
-                    time: parts.to_time().ok()?,
-                    offset: parts.offset(),
-                })
-            })
-        })
     }
 
     /// Supplies the zone, the year or the whole date that a line leaves out.
     fn complete(&self, written: WrittenTime) -> Option<Timestamp> {
         let offset = written.offset.unwrap_or(Offset::UTC);
         let on = |date: Date| offset.to_timestamp(date.to_datetime(written.time)).ok();
+        if let (Some(year), Some((month, day))) = (written.year, written.month_and_day) {
+            return on(Date::new(year, month, day).ok()?);
+        }
         let near = self.last_read.unwrap_or(self.modified);
         let today = offset.to_datetime(near).date();
         let Some((month, day)) = written.month_and_day else {
@@ -98,9 +122,6 @@ impl TimeReader {
             let mut times = candidates.into_iter().flatten().filter_map(on);
             return times.find(|time| near.duration_since(*time) < SignedDuration::from_hours(2));
         };
-        if let Some(year) = written.year {
-            return on(Date::new(year, month, day).ok()?);
-        }
         let years = today.year() - 4..=today.year() + 1;
         let times = years.filter_map(|year| on(Date::new(year, month, day).ok()?));
         if self.last_read.is_some() {
@@ -110,13 +131,9 @@ impl TimeReader {
     }
 }
 
-/// Seconds, milliseconds, microseconds or nanoseconds since 1970, and where they start.
-fn epoch(text: &[u8]) -> Option<(usize, Timestamp)> {
-    let epochs = regex!(r"(?-u)\b[12]\d{9}(?:\.\d+|(?:\d{3}){1,3})?\b");
-    let found = epochs.find(&text[..text.len().min(EPOCH_HEAD_BYTES)])?;
-    let (seconds, fraction) = found.as_bytes().split_at(10);
-    let nanos = written::number(fraction.strip_prefix(b".").unwrap_or(fraction), 9);
-    Some((found.start(), Timestamp::new(str::from_utf8(seconds).ok()?.parse().ok()?, nanos).ok()?))
+fn example(line: &[u8]) -> String {
+    let masked = crate::Redactor::default().mask(&String::from_utf8_lossy(line)).to_string();
+    one_line(masked.trim(), EXAMPLE_BYTES)
 }
 
 #[cfg(test)]
@@ -125,7 +142,7 @@ mod tests {
 
     fn times(format: Option<&str>, lines: &[&str]) -> Vec<String> {
         let modified = "2026-03-05T00:00:00Z".parse().unwrap();
-        let mut times = TimeReader::new(format.map(str::to_owned), modified);
+        let mut times = TimeReader::new(format.map(|it| it.parse().unwrap()), modified);
         let read =
             |line: &&str| times.read(line.as_bytes()).map_or("none".into(), |t| t.to_string());
         lines.iter().map(read).collect()
@@ -147,6 +164,21 @@ mod tests {
             "1-Mar-2026 12:00:03 up",
             "2026.03.01 - 12.00.03 up",
             "I20260301 12:00:03.000000 up",
+            "2026-03-01 12:00:03 PM up",
+            "2026-03-01 1:00:03 p.m. +0100 up",
+            "2026/3/1  7:00:03 EST up",
+            "Mar 1, 2026 12:00:03\u{202f}PM org.shop.Main main",
+            "2026-03-01 00:00:03 -1200 pm-worker up",
+            "Sun Mar  1 13:00:03 CET 2026 up",
+            "INFO  [main thread pool] 2026-03-01 12:00:03,000 up",
+            "10.0.0.1 - alice [01/Mar/2026:12:00:03 +0000] up",
+            r#""7","2026-03-01 12:00:03","up""#,
+            r#"msg="expired 2025-01-01 00:00:00" due=2025-01-01T00:00:00Z time=2026-03-01T12:00:03Z"#,
+            r#"web | {"due":"2025-01-01T00:00:00Z","time":"2026-03-01T12:00:03Z"}"#,
+            r#"{"order":{"time":"2025-01-01T00:00:00Z"},"ts":"2026-03-01T12:00:03Z"}"#,
+            r#"{"date":"2025-01-01T00:00:00Z","time":"2026-03-01T12:00:03Z"}"#,
+            "1772366403 ERROR cert expired 2025-01-01 00:00:00",
+            "[INFO] [1772366403.000] up",
             "1772366403 up",
             "[1772366403.000] up",
             "level=info msg=up ts=1772366403000",
@@ -161,9 +193,77 @@ mod tests {
     }
 
     #[test]
-    fn finds_no_time_where_there_is_none() {
-        let lines = ["up", "2026-13-01 12:00:03", "2026-03-01 12:00:03 up", "order 1772366403"];
-        assert_eq!(times(None, &lines), ["none", "none", "2026-03-01T12:00:03Z", "none"]);
+    fn midnight_and_noon_are_twelve() {
+        assert_eq!(
+            times(None, &["2026-03-01 12:10:00 AM a", "2026-03-01 12:10:00 PM b"]),
+            ["2026-03-01T00:10:00Z", "2026-03-01T12:10:00Z"]
+        );
+        assert_eq!(times(Some("%D %T"), &["03/01/26 1:10:00.5 PM"]), ["2026-03-01T13:10:00.5Z"]);
+    }
+
+    #[test]
+    fn takes_no_date_or_number_of_a_message_for_the_time() {
+        for line in [
+            "up",
+            "2026-13-01 12:00:03",
+            "order 1772366403",
+            "ERROR 1772366403 failed",
+            "ERROR cert expired 2025-01-01 00:00:00",
+            "ERROR expires=2025-01-01T00:00:00Z",
+            "01.03.2026 12:00:03 ERROR 2025-01-01 00:00:00",
+            "1772366403 01/03/2026 12:00:03 up",
+            "01 Mar 26 12:00:03 up",
+            r#"{"msg":"up","expires":"2025-01-01T00:00:00Z","order":1772366403}"#,
+        ] {
+            assert_eq!(times(None, &[line]), ["none"], "{line}");
+        }
+    }
+
+    fn start(lines: impl IntoIterator<Item = String>) -> Result<String, UnreadableTimes> {
+        let lines: Vec<_> = lines.into_iter().collect();
+        let mut reader = TimeReader::new(None, Timestamp::UNIX_EPOCH);
+        reader.survey(lines.iter().map(String::as_bytes)).map(|start| start.time.to_string())
+    }
+
+    fn an_hour(form: impl Fn(u64) -> String) -> impl Iterator<Item = String> {
+        (0..60).map(form)
+    }
+
+    #[test]
+    fn a_log_starts_after_its_stray_first_times() {
+        for stray in ["1970-01-01 00:00:03", "2025-06-01 00:00:00", "2031-01-01 00:00:00"] {
+            for count in [1, 4] {
+                let log = an_hour(|minute| format!("2026-03-01 12:{minute:02}:00 up"));
+                let strays = std::iter::repeat_n(format!("{stray} boot"), count);
+                assert_eq!(start(strays.chain(log)).unwrap(), "2026-03-01T12:00:00Z");
+            }
+        }
+        let log = an_hour(|minute| format!("2026-03-01 12:{minute:02}:00 up"));
+        let quiet_week = ["2026-02-22 12:00:00 up".to_owned()].into_iter().chain(log);
+        assert_eq!(start(quiet_week).unwrap(), "2026-02-22T12:00:00Z");
+    }
+
+    #[test]
+    fn a_log_whose_times_cannot_be_trusted_is_refused() {
+        let banner = || ["2026-03-01 12:00:00 started".to_owned()].into_iter();
+        let dotted = an_hour(|minute| format!("01.03.2026 12:{minute:02}:00 up"));
+        assert_eq!(
+            start(banner().chain(dotted)),
+            Err(UnreadableTimes::UnknownForm("01.03.2026 12:00:00 up".into()))
+        );
+        assert_eq!(start(banner().chain(an_hour(|_| "up".into()))), Err(UnreadableTimes::Missing));
+        let ids = an_hour(|n| format!("{} shipped", 1_500_000_000 + n * n * 7919 % 100_003));
+        assert_eq!(start(ids), Err(UnreadableTimes::OutOfOrder));
+        let newest_first = an_hour(|minute| format!("2026-03-01 12:{:02}:00 up", 59 - minute));
+        assert_eq!(start(newest_first), Err(UnreadableTimes::OutOfOrder));
+    }
+
+    #[test]
+    fn a_bare_number_is_no_time_in_a_log_that_writes_its_times_out() {
+        let mut reader = TimeReader::new(None, Timestamp::UNIX_EPOCH);
+        let lines = ["1500000007", "2026-03-01 12:00:00 orders:"].map(str::as_bytes);
+        assert_eq!(reader.survey(lines.into_iter()).unwrap().offset, 10);
+        assert_eq!(reader.read(lines[0]), None);
     }
 
     #[test]
@@ -177,5 +277,6 @@ mod tests {
             ["2026-03-04T23:59:59Z", "2026-03-05T00:00:01Z"]
         );
         assert_eq!(times(Some("%y%m%d %H%M%S"), &["081109 204106 INFO"]), ["2008-11-09T20:41:06Z"]);
+        assert_eq!(times(Some("%s"), &["7 node-1 1772366403020"]), ["2026-03-01T12:00:03.02Z"]);
     }
 }

@@ -3,23 +3,31 @@
 use jiff::civil::Time;
 use jiff::tz::Offset;
 
+use super::suffix::Suffix;
 use crate::text::digits::fits;
 
 /// `0` stands for any digit.
 const CLOCK: &[u8] = b"00:00:00";
-const CLOCK_WITH_DOTS: &[u8] = b"00.00.00";
 /// A header's time lies within this many bytes of the line's start.
 const HEADER_BYTES: usize = 48;
 
 /// The forms of a date, up to the time of day. `Y`, `m` and `d` are digits of the year, month and
 /// day, `b` a month's name, `L` a level's initial, and `-` and `_` any of the usual separators.
-const DATES: [&str; 9] = [
+const DATES: [&str; 16] = [
     // ISO 8601 and its relatives.
     "YYYY-mm-dd_",
     "YYYY-mm-dd - ",
+    "YYYY-mm-d_",
+    "YYYY-m-dd_",
+    "YYYY-m-d_",
+    "YYYY-bbb-dd_",
     // Access logs.
     "dd-bbb-YYYY_",
     "d-bbb-YYYY_",
+    // Java's own logger, and network devices.
+    "bbb dd, YYYY ",
+    "bbb d, YYYY ",
+    "bbb dd YYYY ",
     // Syslog, and Apache's error log.
     "bbb dd ",
     "bbb  d ",
@@ -30,6 +38,7 @@ const DATES: [&str; 9] = [
 ];
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+pub(super) const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 /// A date and a time as a line has them. Nothing has checked that the calendar does too.
 #[derive(Default)]
@@ -80,34 +89,52 @@ pub(crate) fn carriers_time_length(text: &str) -> Option<usize> {
     Some(end + bytes[end..].iter().take_while(is_fraction_or_zone).count())
 }
 
-/// The first time of day in `text` that has a date, and where that date starts.
-pub(super) fn find(text: &[u8]) -> Option<(usize, WrittenTime)> {
+/// The first time of day in `text`, and where it starts, with its date. The time is `None` if the
+/// date is missing or in none of the known forms.
+pub(super) fn find(text: &[u8]) -> Option<(usize, Option<WrittenTime>)> {
     memchr::memchr2_iter(b':', b'.', text).find_map(|separator| {
-        let (before, clock) = text.split_at(separator.checked_sub(2)?);
-        if !fits(clock, CLOCK) && !fits(clock, CLOCK_WITH_DOTS) {
+        let (up_to_hour, minutes) = text.split_at(separator);
+        let has_colons = fits(minutes, b":00:00");
+        if !has_colons && !fits(minutes, b".00.00") {
             return None;
         }
-        let (at, mut written) = DATES.iter().find_map(|form| date_at_end(before, form))?;
-        let [hour, minute, second] = [0, 3, 6].map(|at| number(&clock[at..], 2) as i8);
-        let (mut rest, mut nanos) = (&clock[CLOCK.len()..], 0);
-        if let [b'.' | b',', fraction @ ..] = rest {
-            nanos = number(fraction, 9);
-            rest = &fraction[fraction.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
+        let hour_digits = up_to_hour.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        if hour_digits != 2 && !(hour_digits == 1 && has_colons) {
+            return None;
         }
-        written.time = Time::new(hour, minute, second.min(59), nanos).ok()?;
-        if written.year.is_some() {
-            written.offset = offset(rest);
-        } else if fits(rest, b" 0000]") {
-            written.year = Some(number(&rest[1..], 4) as i16);
-        }
-        Some((at, written))
+        let (before, hour) = up_to_hour.split_at(separator - hour_digits);
+        let [hour, minute, second] =
+            [number(hour, hour_digits), number(&minutes[1..], 2), number(&minutes[4..], 2)];
+        let time = Time::new(hour as i8, minute as i8, second.min(59) as i8, 0).ok()?;
+        let rest = &minutes[":00:00".len()..];
+
+        // A space may pad an hour of one digit.
+        let before = if before.ends_with(b"  ") { &before[..before.len() - 1] } else { before };
+        let Some((at, date)) = DATES.iter().find_map(|form| date_at_end(before, form)) else {
+            let is_in_an_address = before.ends_with(b":") || rest.get(3) == Some(&b':');
+            return (has_colons && !is_in_an_address).then_some((before.len(), None));
+        };
+        Some((at, Some(with_suffix(WrittenTime { time, ..date }, &text[..at], rest))))
     })
+}
+
+/// Adds what the `rest` of the line says of a time. In syslog's form that is the host's name.
+fn with_suffix(mut written: WrittenTime, before_date: &[u8], rest: &[u8]) -> WrittenTime {
+    let suffix = Suffix::read(rest);
+    written.time = suffix.applied_to(written.time);
+    let follows_weekday = |day: &&str| before_date.trim_ascii_end().ends_with(day.as_bytes());
+    if written.year.is_some() {
+        written.offset = suffix.offset;
+    } else if fits(suffix.rest, b" 0000") && WEEKDAYS.iter().any(follows_weekday) {
+        (written.year, written.offset) = (Some(number(&suffix.rest[1..], 4) as i16), suffix.offset);
+    }
+    written
 }
 
 /// The date with which `text` ends, if it has this one of the [`DATES`], and where it starts.
 fn date_at_end(text: &[u8], form: &str) -> Option<(usize, WrittenTime)> {
     let at = text.len().checked_sub(form.len())?;
-    let date = &text[at..];
+    let (before, date) = text.split_at(at);
     let has_form = form.bytes().zip(date).all(|(wanted, byte)| match wanted {
         b'Y' | b'm' | b'd' => byte.is_ascii_digit(),
         b'b' => byte.is_ascii_alphabetic(),
@@ -117,38 +144,32 @@ fn date_at_end(text: &[u8], form: &str) -> Option<(usize, WrittenTime)> {
         _ => wanted == *byte,
     });
     // Only a year may follow other text directly.
-    if !has_form || (!form.starts_with('Y') && at > 0 && text[at - 1].is_ascii_alphanumeric()) {
+    let is_in_a_word =
+        !form.starts_with('Y') && before.last().is_some_and(u8::is_ascii_alphanumeric);
+    // In `01 Mar 26`, the day comes first and 26 is the year.
+    let follows_day = form.starts_with('b') && ends_with_day(before);
+    if !has_form || is_in_a_word || follows_day {
         return None;
     }
-    let field = |letter| Some(&date[form.find(letter)?..=form.rfind(letter)?]);
-    let value = |letter| field(letter).map(|digits| number(digits, digits.len()));
-    let month = match field('b') {
-        Some(name) => MONTHS.iter().position(|month| month.as_bytes() == name)? as i8 + 1,
-        None => value('m')? as i8,
+    let field = |letter: u8| {
+        let start = form.bytes().position(|it| it == letter)?;
+        let length = form.bytes().skip(start).take_while(|&it| it == letter).count();
+        Some(&date[start..start + length])
     };
-    let (year, day) = (value('Y').map(|year| year as i16), value('d')? as i8);
+    let value = |letter| field(letter).map(|digits| number(digits, digits.len()));
+    let month = match field(b'b') {
+        Some(name) => MONTHS.iter().position(|month| month.as_bytes() == name)? as i8 + 1,
+        None => value(b'm')? as i8,
+    };
+    let (year, day) = (value(b'Y').map(|year| year as i16), value(b'd')? as i8);
     let time = WrittenTime { year, month_and_day: Some((month, day)), ..WrittenTime::default() };
     year.is_none_or(|year| (1000..3000).contains(&year)).then_some((at, time))
 }
 
-/// The zone `+01`, `+0100` or `-05:30` at the start of `text`. Only a zone with minutes may
-/// follow a space, since `-12` there is more likely a part of the message.
-fn offset(text: &[u8]) -> Option<Offset> {
-    let [sign @ (b'+' | b'-'), zone @ ..] = text.strip_prefix(b" ").unwrap_or(text) else {
-        return None;
-    };
-    let is = |form: &[u8]| {
-        fits(zone, form) && !zone.get(form.len()).is_some_and(u8::is_ascii_alphanumeric)
-    };
-    let minutes = if is(b"00:00") {
-        number(&zone[3..], 2)
-    } else if is(b"0000") {
-        number(&zone[2..], 2)
-    } else {
-        (is(b"00") && text[0] != b' ').then_some(0)?
-    };
-    let seconds = number(zone, 2) * 3600 + minutes * 60;
-    Offset::from_seconds(if *sign == b'-' { -seconds } else { seconds }).ok()
+fn ends_with_day(text: &[u8]) -> bool {
+    let Some(text) = text.strip_suffix(b" ") else { return false };
+    let word = text.rsplit(|byte| b" [".contains(byte)).next().unwrap_or(text);
+    word.len() == 2 && fits(word, b"00")
 }
 
 /// The first `count` digits of `text`, with zeros in place of those that it lacks.

@@ -183,14 +183,12 @@ impl Profile {
     }
 
     /// Its standing watches, each with the label that its notices bear.
-    pub fn standing_watches(&self) -> Result<Vec<WatchSpec>, Error> {
-        let mut specs = Vec::new();
-        for (standing, info) in self.watches.iter().zip(self.review()?.watches) {
-            let mut spec = standing.spec.clone();
-            spec.label = Some(info.label);
-            specs.push(spec);
+    pub fn standing_watches(&self) -> Result<Vec<Request>, Error> {
+        let mut requests = self.requests();
+        for (request, info) in requests.iter_mut().zip(self.review()?.watches) {
+            request.spec.label = Some(info.label);
         }
-        Ok(specs)
+        Ok(requests)
     }
 
     /// What arms a standing watch. Its key stays the same while its label and source do.

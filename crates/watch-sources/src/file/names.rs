@@ -1,6 +1,6 @@
 //! What rotators call the generations of a file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const ARCHIVE_ENDINGS: [&str; 8] = [".gz", ".xz", ".zst", ".bz2", ".lz4", ".lz", ".zip", ".Z"];
 
@@ -100,6 +100,15 @@ pub(super) fn originals_of(name: &str) -> Vec<(String, Kinship)> {
     originals
 }
 
+/// The file of which `path` is a generation by its name, such as `app.log` for `app.log.2.gz`.
+/// That is `path` itself if it is none.
+pub(super) fn unrotated(path: &Path) -> PathBuf {
+    let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return path.into() };
+    let plain = ARCHIVE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+    let original = originals_of(plain).into_iter().find(|(_, it)| *it == Kinship::Suffixed);
+    path.with_file_name(original.as_ref().map_or(plain, |(original, _)| original))
+}
+
 /// The numbers in a name, to order names of one shape by.
 pub(super) fn numbers(name: &str) -> Vec<u128> {
     name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
@@ -138,6 +147,14 @@ mod tests {
             assert!(originals_of(name).iter().any(|(original, _)| original == "app.log"), "{name}");
         }
         assert_eq!(originals_of("app.log"), [("app".to_owned(), Kinship::Loose)]);
+    }
+
+    #[test]
+    fn a_rotated_name_leads_back_to_its_file() {
+        for name in ["app.log", "app.log.gz", "app.log.12", "app.log-2026-01-01.gz"] {
+            assert_eq!(unrotated(&Path::new("/l").join(name)), Path::new("/l/app.log"), "{name}");
+        }
+        assert_eq!(unrotated(Path::new("worker-2.log")), Path::new("worker-2.log"));
     }
 
     #[test]

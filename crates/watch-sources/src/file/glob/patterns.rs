@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::OpenError;
-use crate::file::names::{Kinship, is_compressed, originals_of};
+use crate::file::names::{Kinship, is_compressed, originals_of, unrotated};
 
 /// The files of a watch of several: those that patterns match, and those that are named.
 #[derive(Clone, Debug)]
@@ -85,8 +85,14 @@ impl GlobPatterns {
         self.matches(path) || self.is_named(path)
     }
 
+    /// The path that has to be covered to hear what is in a generation, such as `app.log` for
+    /// `app.log.2.gz`. Any other file is its own.
+    pub fn path_to_follow(file: &Path) -> PathBuf {
+        unrotated(file)
+    }
+
     /// What a file is called in a notice.
-    pub(super) fn origin(&self, path: &Path) -> String {
+    pub fn origin(&self, path: &Path) -> String {
         path.strip_prefix(&self.common).unwrap_or(path).to_string_lossy().into_owned()
     }
 
