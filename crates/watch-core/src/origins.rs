@@ -52,7 +52,7 @@ fn is_origins_marker(marker: &str) -> bool {
 
 /// A set of origins in bounded memory. Adding an origin twice, or through two sets, counts it once.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Origins {
+pub struct Origins {
     /// The first few.
     names: Vec<Origin>,
     /// The lowest hashes of all the names, in order. Once it is full, how low they are tells how
@@ -61,7 +61,8 @@ pub(crate) struct Origins {
 }
 
 impl Origins {
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
         self.hashes.is_empty()
     }
 
@@ -85,7 +86,14 @@ impl Origins {
         self.hashes.len() <= self.names.len() && self.names.iter().all(|name| test(name))
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    /// Whether it has all of `other`, as far as it can tell.
+    pub fn includes(&self, other: &Self) -> bool {
+        let is_past_the_bound = |hash| self.hashes.get(EXACT_COUNT - 1).is_some_and(|it| it < hash);
+        other.hashes.iter().all(|it| self.hashes.binary_search(it).is_ok() || is_past_the_bound(it))
+    }
+
+    /// Adds those of `other`.
+    pub fn merge(&mut self, other: &Self) {
         for name in &other.names {
             self.insert(name);
         }

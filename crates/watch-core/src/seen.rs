@@ -1,11 +1,23 @@
 //! The lines that a repeated command has printed before.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 /// How many lines a [`Seen`] remembers.
 const CAPACITY: usize = 50_000;
+const MAX_STATES: usize = 1024;
+
+/// What a line of a repeated command is, which decides when it is heard.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sort {
+    /// One of a feed's. It is heard once, though it may drop off the list and come back.
+    Item,
+    /// It is heard whenever the run before lacked it.
+    State,
+    /// The same, and at the first run too.
+    Condition,
+}
 
 /// Remembers a repeated command's lines by their hashes. When it is full, it forgets those that
 /// have not been printed for the longest.
@@ -13,6 +25,10 @@ const CAPACITY: usize = 50_000;
 pub struct Seen {
     /// Each line's xxh3 hash, and the last run that printed it.
     lines: BTreeMap<u64, u64>,
+    /// Those of them that are forgotten once a run has gone by without them. They are few, or else
+    /// `last_run_only` says so of all.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    states: BTreeSet<u64>,
     run: u64,
     silent: bool,
     #[serde(skip)]
@@ -58,13 +74,13 @@ impl Seen {
 
     /// The same set without its lines, which [`add_part`](Self::add_part) puts back.
     pub fn without_parts(&self) -> Self {
-        Self { lines: BTreeMap::new(), ..*self }
+        Self { lines: BTreeMap::new(), states: self.states.clone(), ..*self }
     }
 
     /// A set of the lines in one part. `None` if there are none.
     pub fn part(&self, part: u8) -> Option<Self> {
         let lines: BTreeMap<_, _> = self.lines_in(part).collect();
-        (!lines.is_empty()).then_some(Self { lines, ..*self })
+        (!lines.is_empty()).then_some(Self { lines, states: BTreeSet::new(), ..*self })
     }
 
     /// Adds the lines of a [`part`](Self::part).
@@ -77,8 +93,12 @@ impl Seen {
         self.lines.range(first..=first | (u64::MAX >> 8)).map(|(&hash, &run)| (hash, run))
     }
 
-    pub(crate) fn is_new(&mut self, line: &str) -> bool {
-        let hash = xxhash_rust::xxh3::xxh3_64(line.as_bytes());
+    pub(crate) fn is_new(&mut self, line: &[u8], sort: Sort) -> bool {
+        let hash = xxhash_rust::xxh3::xxh3_64(line);
+        let may_be_heard = !self.silent || sort == Sort::Condition;
+        if sort != Sort::Item && !self.last_run_only && self.states.len() < MAX_STATES {
+            self.states.insert(hash);
+        }
         if self.lines.len() >= CAPACITY
             && self.printed < CAPACITY
             && !self.lines.contains_key(&hash)
@@ -87,11 +107,11 @@ impl Seen {
         }
         if self.lines.len() >= CAPACITY && !self.lines.contains_key(&hash) {
             self.printed += 1;
-            return !self.silent;
+            return may_be_heard;
         }
         let last_run = self.lines.insert(hash, self.run);
         self.printed += usize::from(last_run != Some(self.run));
-        last_run.is_none() && !self.silent
+        last_run.is_none() && may_be_heard
     }
 
     /// Makes room for many lines at once, but never at the cost of this run's.
@@ -109,8 +129,14 @@ impl Seen {
     pub(crate) fn end_run(&mut self, failed: bool) -> Option<String> {
         let printed = std::mem::take(&mut self.printed);
         // A failure that printed nothing says nothing about what has gone away.
-        if self.last_run_only && !(failed && printed == 0) {
-            self.lines.retain(|_, run| *run == self.run);
+        if !(failed && printed == 0) {
+            let is_gone = |hash: &u64| self.lines.get(hash) != Some(&self.run);
+            for hash in self.states.extract_if(.., is_gone).collect::<Vec<_>>() {
+                self.lines.remove(&hash);
+            }
+            if self.last_run_only {
+                self.lines.retain(|_, run| *run == self.run);
+            }
         }
         self.run += 1;
         self.silent = false;
@@ -123,8 +149,12 @@ impl Seen {
 mod tests {
     use super::*;
 
+    fn is_new(seen: &mut Seen, line: &str) -> bool {
+        seen.is_new(line.as_bytes(), Sort::Item)
+    }
+
     fn run(seen: &mut Seen, lines: &str, failed: bool) -> String {
-        let heard = lines.split_whitespace().filter(|line| seen.is_new(line)).collect();
+        let heard = lines.split_whitespace().filter(|line| is_new(seen, line)).collect();
         seen.end_run(failed);
         heard
     }
@@ -142,7 +172,7 @@ mod tests {
     fn a_set_saved_in_mid_run_misses_no_change() {
         let mut seen = Seen::new(true).last_run_only(true);
         run(&mut seen, "pending", false);
-        assert!(seen.is_new("failed"));
+        assert!(is_new(&mut seen, "failed"));
         assert_eq!(run(&mut seen.last_run_only(true), "pending", false), "pending");
     }
 
@@ -165,14 +195,14 @@ mod tests {
     #[test]
     fn a_full_set_keeps_what_is_still_printed() {
         let mut seen = Seen::new(false);
-        assert!(seen.is_new("steady"));
+        assert!(is_new(&mut seen, "steady"));
         for round in 0..4 {
-            assert!(!seen.is_new("steady"));
-            assert!((0..20_000).all(|line| seen.is_new(&format!("{round} {line}"))));
+            assert!(!is_new(&mut seen, "steady"));
+            assert!((0..20_000).all(|line| is_new(&mut seen, &format!("{round} {line}"))));
             assert_eq!(seen.end_run(false), None);
         }
         assert!(seen.lines.len() <= CAPACITY);
-        assert!((0..=CAPACITY).all(|line| seen.is_new(&line.to_string())));
+        assert!((0..=CAPACITY).all(|line| is_new(&mut seen, &line.to_string())));
         assert!(seen.end_run(false).is_some());
     }
 }

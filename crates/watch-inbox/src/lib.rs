@@ -70,7 +70,10 @@ pub use hub::{
 };
 pub use ids::{JobId, JobInfo, WakeId};
 pub use inbox::{InboxEvent, Outcome, OwnerInbox, OwnerState, Take};
-pub use memory::{LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate, RateError, Remembered};
+pub use memory::{
+    Auto, Explanation, Knowledge, KnownLine, LONGEST_MUTE, MAX_MUTES, Mute, Muted, NewsRules, Rate,
+    RateError, Remembered,
+};
 pub use messages::{MessageQueue, OperatorMessage};
 pub use mute_order::{MuteAuthor, MuteOrder};
 pub use reader::Reader;

@@ -24,6 +24,8 @@ pub enum RecordKey {
     Memory(JobId),
     /// A kind of a job's lines that the owner has been shown.
     Kind(JobId, KindId),
+    /// What is normal for a job's log.
+    Baseline(JobId),
 }
 
 impl RecordKey {
@@ -31,12 +33,14 @@ impl RecordKey {
         let state = std::mem::take(&mut job.is_state_unsaved).then(|| Self::Job(id.clone()));
         let lines = std::mem::take(&mut job.log.unsaved).into_iter();
         let held = std::mem::take(&mut job.unsaved_held).into_iter();
+        let baseline = job.memory.take_baseline_unsaved().then(|| Self::Baseline(id.clone()));
         let (is_memory_unsaved, kinds) = job.memory.take_unsaved();
         state
             .into_iter()
             .chain(lines.map(|first| Self::Lines(id.clone(), first)))
             .chain(held.map(|order| Self::Held(id.clone(), order)))
             .chain(is_memory_unsaved.then(|| Self::Memory(id.clone())))
+            .chain(baseline)
             .chain(kinds.map(|kind| Self::Kind(id.clone(), kind)))
     }
 }

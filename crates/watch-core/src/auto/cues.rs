@@ -258,11 +258,15 @@ pub(super) fn is_record(line: &str) -> bool {
 /// it has no runs.
 pub(super) fn may_be_mended(line: &str) -> bool {
     let body = envelope::open(line).body;
-    let digits = body.bytes().take(HEADER_BYTES).filter(u8::is_ascii_digit).count();
-    digits < DIGITS_OF_TIME
+    !begins_with_date(&body)
         && !has_time(&body)
         && !body.starts_with('{')
         && Cues::of(line, blame(line)).pass.is_none()
+}
+
+/// Whether a line begins with a date and a time, in whatever format.
+pub(super) fn begins_with_date(line: &str) -> bool {
+    line.bytes().take(HEADER_BYTES).filter(u8::is_ascii_digit).count() >= DIGITS_OF_TIME
 }
 
 /// The package of which `line` is the verdict.

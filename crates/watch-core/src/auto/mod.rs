@@ -12,6 +12,7 @@ mod likeness;
 mod pace;
 mod run;
 mod stall;
+pub(crate) mod state;
 #[cfg(test)]
 mod tests;
 mod told;
@@ -189,6 +190,10 @@ impl Observer {
             _ => {}
         }
         self.is_watcher |= cues.is_waiting;
+        if self.attention == Attention::Log && !cues.is_waiting {
+            // A service counts all sorts of things, and has no runs.
+            cues.pass.take_if(|_| cues::begins_with_date(line));
+        }
         cues.pass.take_if(|pass| *pass == Pass::Done && !self.is_watcher);
         if self.keeps_transcript()
             && (self.is_up || self.run.up.is_some())

@@ -11,6 +11,8 @@ pub(crate) struct Identity {
     /// A hash of every exception's type, of the application's frame nearest to each, and of the
     /// words of further heard lines. 0 if there are none.
     pub(crate) fingerprint: u64,
+    /// The index of the line with its innermost exception, if it has frames too.
+    pub(crate) exception: Option<usize>,
 }
 
 /// `lines` are an event's, each with whether it was heard.
@@ -43,7 +45,9 @@ pub(crate) fn identify(lines: &[(&str, bool)]) -> Identity {
     if let Some(frame) = nearest_frame {
         add(frame);
     }
-    Identity { cause, fingerprint: if is_empty { 0 } else { hash.digest() } }
+    let has_frames = rated.iter().any(|line| line.is_frame);
+    let exception = rated.iter().rposition(|line| line.exception.is_some()).filter(|_| has_frames);
+    Identity { cause, fingerprint: if is_empty { 0 } else { hash.digest() }, exception }
 }
 
 /// The last exception, or else the first message, or else the first line that is no frame.

@@ -10,6 +10,19 @@ use crate::severity::Severity;
 use crate::text::display;
 use crate::text::screen::BarId;
 
+/// Why a line was heard.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HeardAs {
+    /// The filter selects it, or it tells of a bad state or a failed run.
+    #[default]
+    Selected,
+    /// Under `auto`, it reports a failure in a log.
+    Failure,
+    /// Under `auto`, a repeated command did not print it the last time.
+    Change,
+}
+
 /// One event: a heard line with its trace and context. It is shown, folded or left out whole.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,6 +46,11 @@ pub(crate) struct Entry {
     /// A hash of its exceptions' types and of the application's frames that threw them, or 0.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) fingerprint: u64,
+    /// The line with its innermost exception, if it has a trace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) exception: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) heard_as: HeardAs,
     /// It has lines of its event that [`conclude`](Self::conclude) has not seen yet.
     #[serde(skip)]
     pub(crate) has_trace: bool,
@@ -73,6 +91,7 @@ impl Entry {
         self.bar = None;
         self.is_outcome = false;
         self.fingerprint = 0;
+        self.exception.clear();
         (self.heard, self.cause, self.urgent, self.odd) = (0, 0, false, false);
     }
 

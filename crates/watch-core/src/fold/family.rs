@@ -1,10 +1,11 @@
 //! Groups kinds that differ by a word or two, for when a notice cannot show them all.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::Kind;
 use super::numbers::RARITY;
-use super::tokens::{Tokens, distance};
+use crate::features::{Features, differences};
 use crate::severity::Severity;
 
 /// Fewer similar kinds than this are different events, such as "started" and "stopped".
@@ -43,10 +44,10 @@ impl Family {
 pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
     let mut by_frequency: Vec<_> = (0..kinds.len()).collect();
     by_frequency.sort_by_key(|&index| Reverse(kinds[index].times));
-    let mut tokens = Tokens::default();
+    let mut features = Features::default();
     let words_of = |kind: &Kind| {
-        tokens.read(&kind.first);
-        tokens.words.clone()
+        features.read(&kind.first);
+        features.without_values().collect::<Vec<_>>()
     };
     let words: Vec<_> = kinds.iter().map(words_of).collect();
     let mut found: Vec<Family> = Vec::new();
@@ -55,7 +56,7 @@ pub(crate) fn families(kinds: &[Kind]) -> Vec<Family> {
         let home = found.iter_mut().find(|family| {
             let leader = &words[family.members[0]];
             let alike = family.severity == severity && leader.len() == own.len();
-            alike && distance(leader, own) <= (own.len() + 2) / 4
+            alike && differences(leader, own).count() <= (own.len() + 2) / 4
         });
         match home {
             Some(family) => family.members.push(index),
@@ -69,14 +70,20 @@ fn split_off_events(mut family: Family, kinds: &[Kind], words: &[Vec<u64>]) -> V
     let times = |&index: &usize| kinds[index].times;
     let (members, severity) = (&mut family.members, family.severity);
     let common = members.partition_point(|member| times(member) * RARITY > times(&members[0]));
+    let wordings: BTreeSet<_> = members.iter().map(|&index| &words[index]).collect();
     let staying = match members.len() {
-        ..MIN_MEMBERS => 1,
+        _ if wordings.len() < MIN_MEMBERS => 1,
         all if all - common <= MAX_OUTLIERS => common,
         all => all,
     };
-    let alone = members
-        .split_off(staying)
-        .into_iter()
-        .map(|index| Family::led_by(index, severity, &words[index]));
-    std::iter::once(family).chain(alone).collect()
+    let leaving = members.split_off(staying);
+    let mut found = vec![family];
+    // Kinds that differ only in their values stay together.
+    for index in leaving {
+        match found.iter_mut().find(|family| words[family.members[0]] == words[index]) {
+            Some(family) => family.members.push(index),
+            None => found.push(Family::led_by(index, severity, &words[index])),
+        }
+    }
+    found
 }

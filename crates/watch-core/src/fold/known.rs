@@ -1,18 +1,17 @@
 //! Recognizes a kind from one notice to the next, and across restarts.
 //!
-//! The rule is folding's: a kind is its words, and a position that has taken many stops counting.
-//! It is applied more warily here, since a wrong merge lasts: at most half the words may vary, and
-//! never the type of an exception or the frame that threw it.
+//! A kind is its [features](crate::features), but for those that [evidence](super::evidence) has shown
+//! to vary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::status::Statuses;
-use super::table::{DIFFERENT_WORDS, SIMILAR_KINDS};
-use super::tokens::{ANY, Tokens, distance};
-use super::{Entry, Example};
+use super::evidence::{RARELY, template_for};
+use super::places::Places;
+use super::{Example, Outline};
+use crate::features::{ANY, FeatureClass, fits};
 
 /// Names a kind. It is the same in every process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,28 +27,43 @@ impl std::fmt::Display for KindId {
 /// A kind as it is saved: what recognizes it, and what its user keeps about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KnownKind<T> {
-    /// Only kinds of one group are compared.
+    /// A store of version 2 has none, and its templates are of other features.
+    #[serde(default)]
+    id: Option<KindId>,
     group: u64,
     template: Vec<u64>,
-    #[serde(default, skip_serializing_if = "Statuses::is_empty")]
-    statuses: Statuses,
+    /// The labels of its wildcards.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    varied: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Places::is_empty")]
+    places: Places,
+    #[serde(default)]
+    sightings: u32,
     state: T,
 }
 
 impl<T> KnownKind<T> {
-    /// Its name.
-    pub fn id(&self) -> KindId {
-        id_of(self.group, &self.template)
+    /// Brings a kind from a store of version 2 up to date, by the `outline` of a line that its
+    /// state has kept. It keeps its name, which is its record's key.
+    pub fn upgraded(mut self, outline: impl FnOnce(&T) -> Outline) -> Self {
+        if self.id.is_none() {
+            self.id = Some(id_of(self.group, &self.template));
+            let outline = outline(&self.state);
+            self.places = Places::of(&outline.features, std::iter::empty());
+            (self.group, self.template) = (outline.group, outline.features.hashes);
+        }
+        self
     }
 }
 
-/// The kind that an example belongs to.
+/// The kind that a line belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Recognized {
     /// The kind.
     pub id: KindId,
-    /// The example has a status code that the kind has not [learnt](KnownKinds::learn).
-    pub has_new_status: bool,
+    /// The line has a new status, or another value where the kind has long had the same ones. That
+    /// stays so until the line is [learnt](KnownKinds::learn).
+    pub has_new_value: bool,
 }
 
 /// Kinds of line, each with a `T`. Its user bounds it, by [removing](Self::remove) what matters
@@ -57,14 +71,17 @@ pub struct Recognized {
 #[derive(Debug, Clone)]
 pub struct KnownKinds<T> {
     kinds: BTreeMap<KindId, KnownKind<T>>,
-    /// By group, the kinds that have a wildcard, which their hash does not find.
-    general: BTreeSet<(u64, KindId)>,
+    /// The kinds of each group, the oldest first.
+    groups: BTreeMap<u64, Vec<KindId>>,
+    /// How many kinds have a wildcard with each label.
+    varied: BTreeMap<u32, usize>,
     changed: BTreeSet<KindId>,
 }
 
 impl<T> Default for KnownKinds<T> {
     fn default() -> Self {
-        Self { kinds: BTreeMap::new(), general: BTreeSet::new(), changed: BTreeSet::new() }
+        let (kinds, groups, varied) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        Self { kinds, groups, varied, changed: BTreeSet::new() }
     }
 }
 
@@ -80,44 +97,87 @@ impl<T> KnownKinds<T> {
     }
 
     /// The kind of `example`, if it is known.
-    pub fn recognize(&mut self, example: Example) -> Option<Recognized> {
-        if self.is_empty() {
-            return None;
-        }
-        let (group, words) = describe(example.entry);
-        let id = self.find(group, &words)?;
-        let has_new_status = self.kinds.get_mut(&id)?.statuses.has_new(example.line());
-        Some(Recognized { id, has_new_status })
+    pub fn recognize(&self, example: Example) -> Option<Recognized> {
+        if self.is_empty() { None } else { self.find(&example.outline()) }
     }
 
-    /// Comes to know the kind of `example` and its status code. If that shows several known kinds
-    /// to be one, `merge` adds their states to its own.
+    /// The kind that has this `outline`, if it is known.
+    pub fn find(&self, outline: &Outline) -> Option<Recognized> {
+        let fitting =
+            self.group(outline).filter(|(_, it)| fits(&it.template, &outline.features.hashes));
+        let (id, kind) = fitting.min_by_key(|(_, kind)| kind.varied.len())?;
+        Some(Recognized { id, has_new_value: kind.places.has_news(&outline.features) })
+    }
+
+    /// As [`find`](Self::find), for a line that has just come. It counts as evidence of which
+    /// values are usual.
+    pub fn sight(&mut self, outline: &Outline) -> Option<Recognized> {
+        let known = self.find(outline)?;
+        if !known.has_new_value {
+            self.record(known.id, outline);
+        }
+        Some(known)
+    }
+
+    /// Comes to know the kind of `example` and its values. If that shows several known kinds to be
+    /// one, `merge` adds the states of the others to that of the oldest.
     pub fn learn(
         &mut self,
         example: Example,
         new: impl FnOnce() -> T,
+        merge: impl FnMut(&mut T, T),
+    ) -> KindId {
+        self.learn_outline(&example.outline(), |_| false, new, merge)
+    }
+
+    /// As [`learn`](Self::learn). `has_varied` says whether the place with a label has
+    /// [varied](Self::has_varied) in lines that are not known here.
+    pub fn learn_outline(
+        &mut self,
+        outline: &Outline,
+        has_varied: impl Fn(u32) -> bool,
+        new: impl FnOnce() -> T,
         mut merge: impl FnMut(&mut T, T),
     ) -> KindId {
-        let (group, words) = describe(example.entry);
-        if let Some(id) = self.find(group, &words)
-            && let Some(kind) = self.kinds.get_mut(&id)
-        {
-            kind.statuses.learn(example.line());
-            self.changed.insert(id);
-            return id;
-        }
-        let mut state = new();
-        let (template, covered) = self.generalize(group, &words).unwrap_or((words, Vec::new()));
-        for id in covered {
-            if let Some(other) = self.remove(id) {
-                merge(&mut state, other);
+        if let Some(known) = self.find(outline) {
+            if known.has_new_value {
+                self.record(known.id, outline);
             }
+            return known.id;
         }
-        let kind = KnownKind { group, template, statuses: Statuses::of(example.line()), state };
-        let id = kind.id();
-        self.restore(kind);
+        let neighbours = self.group(outline).map(|(_, it)| (&it.template[..], it.sightings));
+        let has_varied = |label| label != 0 && (self.has_varied(label) || has_varied(label));
+        let template = template_for(outline, neighbours.collect(), has_varied);
+        let wildcards = || (0..template.len()).filter(|&at| template[at] == ANY);
+        // A site's real routes stay apart from the stray ones.
+        let has_route =
+            wildcards().any(|at| outline.features.list[at].class == FeatureClass::Route);
+        let covered = self.group(outline).filter(|(_, kind)| {
+            fits(&template, &kind.template) && (!has_route || kind.sightings <= RARELY)
+        });
+        let covered: Vec<_> = covered.map(|(id, _)| id).collect();
+        let id = covered.first().copied().unwrap_or_else(|| self.free_id(outline));
+        let states = covered.iter().filter_map(|&id| self.remove(id));
+        let merged = states.reduce(|mut oldest, other| {
+            merge(&mut oldest, other);
+            oldest
+        });
+        self.restore(KnownKind {
+            id: Some(id),
+            group: outline.group,
+            varied: wildcards().map(|at| outline.label(at)).collect(),
+            places: Places::of(&outline.features, wildcards()),
+            template,
+            sightings: covered.len() as u32 + 1,
+            state: merged.unwrap_or_else(new),
+        });
         self.changed.insert(id);
         id
+    }
+
+    /// Whether some kind has been seen to vary in the place with this label.
+    pub fn has_varied(&self, label: u32) -> bool {
+        self.varied.contains_key(&label)
     }
 
     /// What is kept about a kind.
@@ -140,7 +200,17 @@ impl<T> KnownKinds<T> {
     /// Forgets a kind.
     pub fn remove(&mut self, id: KindId) -> Option<T> {
         let kind = self.kinds.remove(&id)?;
-        self.general.remove(&(kind.group, id));
+        let group = self.groups.entry(kind.group).or_default();
+        group.retain(|&other| other != id);
+        if group.is_empty() {
+            self.groups.remove(&kind.group);
+        }
+        for label in kind.varied {
+            match self.varied.get_mut(&label) {
+                Some(kinds @ 2..) => *kinds -= 1,
+                _ => _ = self.varied.remove(&label),
+            }
+        }
         self.changed.insert(id);
         Some(kind.state)
     }
@@ -155,76 +225,56 @@ impl<T> KnownKinds<T> {
         self.kinds.get(&id)
     }
 
-    /// Takes back a kind that was saved.
+    /// Takes back a kind that was saved, and [`upgraded`](KnownKind::upgraded) if it may be old.
     pub fn restore(&mut self, kind: KnownKind<T>) {
-        let id = kind.id();
-        if kind.template.contains(&ANY) {
-            self.general.insert((kind.group, id));
+        let Some(id) = kind.id.filter(|id| !self.kinds.contains_key(id)) else { return };
+        self.groups.entry(kind.group).or_default().push(id);
+        for &label in &kind.varied {
+            *self.varied.entry(label).or_default() += 1;
         }
         self.kinds.insert(id, kind);
     }
 
-    fn find(&self, group: u64, words: &[u64]) -> Option<KindId> {
-        let exact = id_of(group, words);
-        if self.kinds.contains_key(&exact) {
-            return Some(exact);
-        }
-        let general = self.general.range((group, KindId(0))..=(group, KindId(u64::MAX)));
-        general.map(|&(_, id)| id).find(|id| distance(&self.kinds[id].template, words) == 0)
+    fn group(&self, outline: &Outline) -> impl Iterator<Item = (KindId, &KnownKind<T>)> {
+        let ids = self.groups.get(&outline.group).into_iter().flatten();
+        ids.filter_map(|&id| Some((id, self.kinds.get(&id)?)))
     }
 
-    /// A template for `words` with wildcards where similar kinds vary, and the kinds it covers.
-    fn generalize(&self, group: u64, words: &[u64]) -> Option<(Vec<u64>, Vec<KindId>)> {
-        let reach = words.len() / 2;
-        let mut similar: Vec<_> =
-            self.kinds.iter().filter(|(_, kind)| kind.group == group).collect();
-        similar.retain(|(_, kind)| distance(&kind.template, words) <= reach);
-        // The nearest first, so that unrelated kinds add no wildcard that is not needed.
-        for apart in 1..=reach {
-            let mut near = similar.clone();
-            near.retain(|(_, kind)| distance(&kind.template, words) <= apart);
-            if near.len() < SIMILAR_KINDS {
-                continue;
-            }
-            let mut template = words.to_vec();
-            for (at, word) in template.iter_mut().enumerate() {
-                let seen: BTreeSet<_> =
-                    near.iter().filter_map(|(_, kind)| kind.template.get(at)).collect();
-                if seen.len() >= DIFFERENT_WORDS {
-                    *word = ANY;
-                }
-            }
-            near.retain(|(_, kind)| distance(&template, &kind.template) == 0);
-            let wildcards = template.iter().filter(|&&word| word == ANY).count();
-            if wildcards <= reach && near.len() >= SIMILAR_KINDS {
-                return Some((template, near.into_iter().map(|(&id, _)| id).collect()));
-            }
+    fn record(&mut self, id: KindId, outline: &Outline) {
+        if let Some(kind) = self.kinds.get_mut(&id) {
+            kind.sightings = kind.sightings.saturating_add(1);
+            kind.places.record(&outline.features);
+            self.changed.insert(id);
         }
-        None
+    }
+
+    fn free_id(&self, outline: &Outline) -> KindId {
+        let mut id = id_of(outline.group, &outline.features.hashes);
+        while self.kinds.contains_key(&id) {
+            id.0 = id.0.wrapping_add(1);
+        }
+        id
     }
 }
 
-/// An entry's group and its words. The group holds all that may never become a wildcard.
-fn describe(entry: &Entry) -> (u64, Vec<u64>) {
-    let mut tokens = Tokens::default();
-    tokens.read(entry);
-    let mut group = Xxh3Default::new();
-    group.update(&[entry.severity() as u8, tokens.words.len() as u8]);
-    group.update(&entry.fingerprint.to_le_bytes());
-    for line in entry.gist() {
-        for name in line.split(|letter: char| !letter.is_ascii_alphanumeric()) {
-            if name.ends_with("Error") || name.ends_with("Exception") {
-                group.update(name.as_bytes());
-            }
-        }
+impl<T: Serialize> Serialize for KnownKinds<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.kinds.values())
     }
-    (group.digest(), tokens.words)
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for KnownKinds<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut kinds = Self::default();
+        Vec::deserialize(deserializer)?.into_iter().for_each(|kind| kinds.restore(kind));
+        Ok(kinds)
+    }
 }
 
 fn id_of(group: u64, template: &[u64]) -> KindId {
     let mut hash = Xxh3Default::new();
-    for word in std::iter::once(&group).chain(template) {
-        hash.update(&word.to_le_bytes());
+    for feature in std::iter::once(&group).chain(template) {
+        hash.update(&feature.to_le_bytes());
     }
     KindId(hash.digest())
 }

@@ -12,6 +12,7 @@ use crate::text::display::{CUT, clip, excerpt, push_escaped};
 const MIN_EVENT_BYTES: usize = 160;
 /// A shorter line has no room for a stack.
 const MIN_ESCAPED_STACK_BYTES: usize = 80;
+const EXCEPTION_BYTES: usize = 400;
 
 impl Entry {
     /// Adds a line that is longer than `most` bytes. `focus` is where a pattern matched.
@@ -38,22 +39,28 @@ impl Entry {
         if std::mem::take(&mut self.has_trace) {
             self.identify();
             if (folds_library || self.text.len() > most) && !self.context.is_empty() {
-                let fingerprint = self.fingerprint;
+                let identity = (self.fingerprint, std::mem::take(&mut self.exception));
                 self.compact(most);
                 self.identify();
-                self.fingerprint = fingerprint;
+                (self.fingerprint, self.exception) = identity;
             }
         } else if self.text.len() >= MIN_ESCAPED_STACK_BYTES
             && self.line_count() == 1
             && let Some(stack) = escaped::split(&self.text)
         {
             let lines: Vec<_> = stack.iter().map(|line| (line.as_str(), false)).collect();
-            self.fingerprint = identify(&lines).fingerprint;
+            let identity = identify(&lines);
+            self.fingerprint = identity.fingerprint;
+            // The record's further fields follow the last line of its trace.
+            let last = identity.exception.and_then(|index| lines[index].0.split("\", \"").next());
+            self.exception = kept_exception(last.and_then(|line| line.split("\",\"").next()));
         }
     }
 
     pub(crate) fn identify(&mut self) {
-        let identity = identify(&self.lines().collect::<Vec<_>>());
+        let lines: Vec<_> = self.lines().collect();
+        let identity = identify(&lines);
+        self.exception = kept_exception(identity.exception.map(|index| lines[index].0));
         self.cause = identity.cause as u32;
         self.fingerprint = identity.fingerprint;
     }
@@ -122,4 +129,9 @@ impl Entry {
         }
         Some(lines)
     }
+}
+
+fn kept_exception(line: Option<&str>) -> String {
+    let line = line.unwrap_or_default().trim_end_matches(['"', '}']);
+    line[..line.floor_char_boundary(EXCEPTION_BYTES)].to_owned()
 }

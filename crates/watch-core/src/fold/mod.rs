@@ -1,25 +1,28 @@
 //! Groups a flood by kind of line, streaming and in bounded memory.
 //!
-//! A line's kind is its sequence of words, with every token that holds a digit left out. Drain
-//! merges two lines as soon as they are similar, which hides the one line in a flood that differs
-//! by a word. Here a position becomes a wildcard only once it has taken many values.
+//! A line's kind is its sequence of [features](crate::features). Drain merges two lines as soon as
+//! they are similar, which hides the one line in a flood that differs by a word. Here a position
+//! becomes a wildcard only once it has taken many values.
 
 mod entry;
+mod evidence;
 mod family;
 mod known;
 mod long_entry;
 mod numbers;
+mod outline;
+mod places;
 mod repeats;
 mod spread;
-mod status;
 mod table;
-mod tokens;
 
+pub use entry::HeardAs;
 pub(crate) use entry::{Entry, Kind};
 pub(crate) use family::{Family, families};
 pub use known::{KindId, KnownKind, KnownKinds, Recognized};
+pub use outline::Outline;
 pub use repeats::{Example, Repeats};
-pub(crate) use spread::is_widespread;
+pub(crate) use spread::{has_repeats, is_widespread};
 use table::Table;
 
 /// Collects entries: as they are while they might fit in a notice, folded after that.

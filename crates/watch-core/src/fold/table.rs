@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use slab::Slab;
 
 use super::numbers::{Numbers, RARITY};
-use super::tokens::{ANY, Tokens, distance};
 use super::{Entry, Kind};
+use crate::features::{ANY, FeatureClass, Features, differences, fits, keeps_message};
 use crate::severity::Severity;
 
 const MAX_KINDS: usize = 1024;
@@ -15,8 +15,8 @@ const MAX_SHAPES: usize = 8192;
 /// Bytes of kept lines, or four notices' worth if that is more.
 const MIN_BUDGET: usize = 512 * 1024;
 /// A wildcard needs this many similar kinds, with this many different words at its position.
-pub(super) const SIMILAR_KINDS: usize = 24;
-pub(super) const DIFFERENT_WORDS: usize = 12;
+const SIMILAR_KINDS: usize = 24;
+const DIFFERENT_WORDS: usize = 12;
 
 /// Only kinds of the same severity and number of words are compared.
 type ShelfKey = (Severity, usize);
@@ -37,9 +37,10 @@ struct Row {
 pub(super) struct Table {
     rows: Slab<Row>,
     shelves: HashMap<ShelfKey, Vec<usize>>,
-    /// Spares most lines the search of their shelf.
+    /// Spares most lines the search of their shelf. It has each line's shape, and the skeletons
+    /// of rows that have a wildcard, since values may never come twice.
     by_shape: HashMap<u64, usize>,
-    tokens: Tokens,
+    features: Features,
     first_bytes: usize,
     budget: usize,
     /// What is left for lines that only fill a notice's spare room.
@@ -79,8 +80,11 @@ impl Table {
 
     /// Counts `times` entries like `entry`, and returns their row unless they were left out.
     fn count(&mut self, entry: &Entry, times: u64, heard: u64, must_fit: bool) -> Option<usize> {
-        self.tokens.read(entry);
-        let known = self.by_shape.get(&self.tokens.shape).copied();
+        self.features.read(entry);
+        let row_of = |key| self.by_shape.get(key).copied();
+        let is_fitting = |&id: &usize| fits(&self.rows[id].template, &self.features.hashes);
+        let known = row_of(&self.features.shape)
+            .or_else(|| row_of(&self.features.skeleton).filter(is_fitting));
         let Some(id) = known.or_else(|| self.place(entry, must_fit)) else {
             self.left_out += heard;
             return None;
@@ -90,7 +94,7 @@ impl Table {
         row.kind.times += times;
         row.kind.heard += heard;
         row.kind.add_origin(entry.origin.as_ref());
-        let novel = row.numbers.count(&self.tokens.numbers, entry.seq, times);
+        let novel = row.numbers.count(&self.features.numbers, entry.seq, times);
         if is_first {
             return Some(id);
         }
@@ -113,12 +117,12 @@ impl Table {
 
     /// Finds or makes the row for a shape that is not cached.
     fn place(&mut self, entry: &Entry, must_fit: bool) -> Option<usize> {
-        let shelf = (entry.severity(), self.tokens.words.len());
+        let shelf = (entry.severity(), self.features.hashes.len());
         // Similar means that a third of the words agree.
         let reach = shelf.1 - shelf.1.div_ceil(3);
         let mut similar = Vec::new();
         for &id in self.shelves.get(&shelf).into_iter().flatten() {
-            match distance(&self.rows[id].template, &self.tokens.words) {
+            match differences(&self.rows[id].template, &self.features.hashes).count() {
                 0 => return Some(self.remember(id)),
                 apart if apart <= reach => similar.push(id),
                 _ => {}
@@ -132,8 +136,8 @@ impl Table {
             return None;
         }
         let kind = Kind { times: 0, heard: 0, ..Kind::of(entry.clone()) };
-        let template = self.tokens.words.clone();
-        let numbers = Numbers::watching(self.tokens.numbers.len());
+        let template = self.features.hashes.clone();
+        let numbers = Numbers::watching(self.features.numbers.len());
         let row = Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct };
         let id = self.rows.insert(row);
         self.shelves.entry(shelf).or_default().push(id);
@@ -143,7 +147,10 @@ impl Table {
 
     fn remember(&mut self, id: usize) -> usize {
         if self.by_shape.len() < MAX_SHAPES {
-            self.by_shape.insert(self.tokens.shape, id);
+            self.by_shape.insert(self.features.shape, id);
+            if self.rows[id].template.contains(&ANY) {
+                self.by_shape.insert(self.features.skeleton, id);
+            }
         }
         id
     }
@@ -153,7 +160,7 @@ impl Table {
     fn generalize(&mut self, similar: &[usize], reach: usize) -> Option<usize> {
         // The search is costly, so a shelf that resists it is tried only now and then.
         let is_due =
-            similar.len() < MAX_KINDS_PER_SHELF / 2 || self.tokens.shape.is_multiple_of(64);
+            similar.len() < MAX_KINDS_PER_SHELF / 2 || self.features.shape.is_multiple_of(64);
         if similar.len() < SIMILAR_KINDS || !is_due {
             return None;
         }
@@ -165,13 +172,20 @@ impl Table {
             words.dedup();
             mostly_any || words.len() >= DIFFERENT_WORDS
         };
-        let words = self.tokens.words.iter().enumerate();
-        let general: Vec<_> =
-            words.map(|(at, &word)| if varies(at) { ANY } else { word }).collect();
-        if general.iter().filter(|&&word| word == ANY).count() > reach {
+        let Features { hashes, list, .. } = &self.features;
+        let mut general = hashes.clone();
+        for (at, feature) in list.iter().enumerate() {
+            if !matches!(feature.class, FeatureClass::Verdict | FeatureClass::Fixed) && varies(at) {
+                general[at] = ANY;
+            }
+        }
+        let mut wildcards = (0..general.len()).filter(|&at| general[at] == ANY);
+        if wildcards.clone().count() > reach
+            || !wildcards.all(|at| keeps_message(list, &general, at))
+        {
             return None;
         }
-        let equal = templates().filter(|(_, template)| distance(&general, template) == 0);
+        let equal = templates().filter(|(_, template)| fits(&general, template));
         let mut equal: Vec<_> = equal.map(|(id, _)| id).collect();
         let home = *equal.first()?;
         for id in equal.drain(1..) {

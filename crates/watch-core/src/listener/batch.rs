@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::Settings;
 use crate::fleet::HostRemarks;
-use crate::fold::{Entry, Folder};
+use crate::fold::{Entry, Folder, HeardAs};
 use crate::lines::{Line, Tag};
 use crate::notice::{LatestFrames, Notice, RunOutcome};
 use crate::origins::Origin;
@@ -44,6 +44,8 @@ pub(super) struct Batch {
     frames: LatestFrames,
     /// The bar of which the line at hand is a frame, unless every frame is kept.
     pub(super) bar: Option<BarId>,
+    /// Why the line at hand is heard.
+    pub(super) heard_as: HeardAs,
     host_remarks: HostRemarks,
     /// When the first and the latest thing was added.
     span: Option<(Instant, Instant)>,
@@ -68,6 +70,7 @@ impl Batch {
             folder: Folder::new(cap),
             frames: LatestFrames::default(),
             bar: None,
+            heard_as: HeardAs::default(),
             host_remarks: HostRemarks::default(),
             span: None,
             last_sent: None,
@@ -79,6 +82,11 @@ impl Batch {
 
     pub(super) fn is_empty(&self) -> bool {
         self.span.is_none()
+    }
+
+    /// A notice of its watch with nothing in it.
+    pub(super) fn blank(&self) -> Notice {
+        self.notice.blank()
     }
 
     pub(super) fn touch(&mut self, now: Instant) {
@@ -137,6 +145,7 @@ impl Batch {
             entry.origin.clone_from(&self.origin);
             entry.number = self.notice.recent.heard();
             entry.bar = self.bar;
+            entry.heard_as = self.heard_as;
             self.next_seq += 1;
         }
         if new.is_for_backlog {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Listener;
 use super::shared::Shared;
 use crate::auto::{Observer, Quoting, RunFinding};
-use crate::fold::Entry;
+use crate::fold::{Entry, HeardAs};
 use crate::lines::Tag;
 use crate::notice::RunOutcome;
 use crate::reason::ReasonLine;
@@ -143,7 +143,10 @@ impl Shared {
                 self.remark_with_line(now, RunOutcome::PASSING, &verdict);
             }
             RunFinding::Up(line) => {
-                self.batch.clear_told();
+                // A service's usual failures outlast its restarts.
+                if self.settings.attention == Attention::Command {
+                    self.batch.clear_told();
+                }
                 self.say_ready(now, Some(line.trim()));
             }
             RunFinding::UpInDoubt(line) => self.add_unheard_line(now, line.trim()),
@@ -153,6 +156,7 @@ impl Shared {
 
     fn add_reason(&mut self, now: Instant, lines: &[ReasonLine], is_outcome: bool) {
         let mut entry = Entry { is_outcome, ..Entry::default() };
+        self.batch.heard_as = HeardAs::Selected;
         for line in lines {
             match line {
                 ReasonLine::Said { text, .. } => self.add_line(now, &mut entry, text, Tag::Heard),

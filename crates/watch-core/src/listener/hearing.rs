@@ -99,8 +99,8 @@ impl Hearing {
             let end = memchr::memchr(b'\n', &text.as_bytes()[at..])
                 .map_or(text.len(), |length| at + length);
             let next = text.len().min(end + 1);
-            let above = lines_back(&text[..at]).chain(above.nearest_first());
-            let line = shared.settings.redactor.mask_below_name(&text[at..end], above);
+            let earlier = lines_back(&text[..at]).chain(above.nearest_first());
+            let line = shared.settings.redactor.mask_below_name(&text[at..end], earlier);
             let current = Current { now, line: &line, extent, passed: &text[unshown..at] };
             let fate = self.take(current, shared);
             if shared.closed {
@@ -108,16 +108,19 @@ impl Hearing {
             }
             matched |= fate != LineFate::Passed;
             if fate == LineFate::Shown {
+                shared.take_into_census(now, (&text[..at], unshown), above);
                 unshown = next;
                 self.passed.start_after(&line);
             }
             if next < text.len() && shared.allowance.is_spent() {
+                shared.take_into_census(now, (&text[..next], unshown), above);
                 self.passed.push(&text[unshown..next], &shared.settings);
                 return Err(Halt { lines: count_lines(&text[..next]), is_pause: true });
             }
             at = next;
         }
         if matches!(extent, Extent::Lines | Extent::Line) {
+            shared.take_into_census(now, (text, unshown), above);
             self.passed.push(&text[unshown..], &shared.settings);
         }
         Ok(matched)

@@ -8,12 +8,15 @@ mod last_lines;
 mod missing_fields;
 mod open_event;
 mod passed;
+mod polled;
 mod questions;
 mod settings;
 mod shared;
 mod silence;
 mod stream;
+mod surveying;
 mod tail;
+mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -21,6 +24,7 @@ use std::time::Instant;
 use crate::fleet::Roster;
 use crate::origins::origin_named;
 use crate::pattern::WorkAllowance;
+use crate::survey::Survey;
 use crate::text::assembler::Assembler;
 use crate::{Notice, PatternError, Seen, one_line};
 use hearing::Hearing;
@@ -30,6 +34,7 @@ use questions::Questions;
 pub use settings::Settings;
 use shared::Shared;
 use stream::Stream;
+pub use trial::Trial;
 
 /// Hears one watch's streams. The caller supplies the bytes and the time.
 ///
@@ -52,6 +57,7 @@ pub struct Listener {
     /// The notice with the `until` line has gone, so further input is ignored.
     has_matched_until: bool,
     is_next_notice_last: bool,
+    survey: Option<Survey>,
 }
 
 impl Listener {
@@ -67,6 +73,7 @@ impl Listener {
             silent_since: None,
             has_matched_until: false,
             is_next_notice_last: false,
+            survey: None,
         })
     }
 
@@ -149,14 +156,6 @@ impl Listener {
         self.shared.batch.remark(now, remark);
     }
 
-    /// Ends one run of a repeated command, after its streams are closed.
-    pub(crate) fn end_run(&mut self, now: Instant, failed: bool) {
-        self.shared.reading.tail.end_run();
-        self.shared.reading.stream_ends.iter_mut().for_each(tail::Tail::end_run);
-        let overflow = self.shared.settings.seen.as_mut().and_then(|seen| seen.end_run(failed));
-        overflow.into_iter().for_each(|remark| self.handle_remark(now, &remark));
-    }
-
     /// Tells it that the source has nothing to read at `now`.
     pub fn handle_timeout(&mut self, now: Instant) {
         let is_due = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
@@ -174,6 +173,7 @@ impl Listener {
             self.look_for_question(now);
         }
         self.shared.observe(now, 0, |observer, quoting| observer.conclude_if_due(now, quoting));
+        self.finish_census_if_due(now);
         if is_due(self.silent_at()) {
             self.remark_on_silence(now);
         }
@@ -184,6 +184,7 @@ impl Listener {
 
     /// The notice that is due at `now`, if any.
     pub fn poll(&mut self, now: Instant) -> Option<Notice> {
+        self.finish_census_if_due(now);
         if self.has_matched_until || !(self.shared.closed || self.due()? <= now) {
             return None;
         }
@@ -226,6 +227,7 @@ impl Listener {
             self.due(),
             self.silent_at(),
             self.questions.due,
+            self.census_due(),
             self.shared.observer.as_ref().and_then(|observer| observer.deadline()),
             self.shared.reading.missing_fields.due(),
             self.roster.deadline(),

@@ -1,5 +1,6 @@
 //! What all of a watch's streams share.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::Settings;
@@ -8,10 +9,11 @@ use super::missing_fields::MissingFields;
 use super::tail::Tail;
 use crate::auto::Observer;
 use crate::filter::{Prefilter, Verdict};
-use crate::fold::Entry;
+use crate::fold::{Entry, HeardAs};
 use crate::lines::Tag;
 use crate::pattern::WorkAllowance;
 use crate::reason::{Blame, blame};
+use crate::survey::CensusTaker;
 use crate::{Attention, PatternError};
 
 /// What has been read, whether or not it was heard.
@@ -32,6 +34,10 @@ pub(super) struct Shared {
     pub(super) reading: Reading,
     pub(super) batch: Batch,
     pub(super) observer: Option<Box<Observer>>,
+    /// Under `auto`, while lines come.
+    pub(super) census: Option<Box<CensusTaker>>,
+    /// The keys of what a repeated command's run has printed, if a memory will ask.
+    pub(super) present: Option<BTreeSet<u64>>,
     /// Lines that report a failure are heard too, as the observer last said.
     pub(super) hears_failures: bool,
     /// Once it is spent, a scan pauses after the line at hand.
@@ -54,8 +60,12 @@ impl Shared {
         settings.filter.needs_match = attention.is_auto();
         let is_observed = attention != Attention::FilterOnly;
         let missing_fields = MissingFields::new(&settings.filter);
+        let is_polled = settings.seen.is_some();
+        let is_remembered = is_observed || settings.says_when_over;
         Ok(Self {
-            prefilter: settings.filter.prefilter()?,
+            prefilter: settings.filter.prefilter()?.filter(|_| !(is_polled && attention.is_auto())),
+            census: None,
+            present: (is_polled && is_remembered).then(BTreeSet::new),
             reading: Reading { missing_fields, ..Reading::default() },
             batch: Batch::new(&settings),
             observer: is_observed.then(|| Box::new(Observer::new(attention))),
@@ -75,14 +85,12 @@ impl Shared {
     pub(super) fn judge(&mut self, line: &str) -> Verdict {
         self.look_for_ready(line);
         let mut verdict = self.settings.filter.judge(line);
-        if self.hears_failures && !verdict.heard && !verdict.excluded {
+        self.batch.heard_as = HeardAs::Selected;
+        if self.settings.seen.is_some() {
+            verdict.heard = self.is_heard_in_run(line, verdict);
+        } else if self.hears_failures && !verdict.heard && !verdict.excluded {
             verdict.heard = blame(line) == Blame::Failure;
-        }
-        if let Some(seen) = &mut self.settings.seen
-            && verdict.heard
-            && !self.closing
-        {
-            verdict.heard = seen.is_new(line) || verdict.until;
+            self.batch.heard_as = HeardAs::Failure;
         }
         verdict
     }

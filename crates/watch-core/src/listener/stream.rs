@@ -183,6 +183,7 @@ impl Scan<'_> {
         };
         self.stages.screen.scroll(lines);
         self.record(text, lines, None);
+        self.shared.count_for_census(self.now, lines);
         self.stages.above.push(text);
         scanned
     }

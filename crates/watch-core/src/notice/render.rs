@@ -2,7 +2,7 @@
 
 use super::Notice;
 use super::select::{Rendered, select};
-use crate::fold;
+use crate::fold::{self, HeardAs};
 use crate::text::display::{REMARK_BYTES, clip, one_line, remark_line};
 
 /// Says whose notice it is, and where its owner finds what it leaves out.
@@ -51,7 +51,7 @@ impl Notice {
         let (cap, count) = (room.min(self.cap.unwrap_or(usize::MAX)), self.count());
         let fits = self.whole_bytes(heading).is_some_and(|whole| whole <= cap);
         let mut text = heading.header(count, if fits { usize::MAX } else { cap });
-        if self.is_unfolded() && text.len() + self.bytes() <= cap {
+        if self.is_unfolded() && !self.repeats_a_failure() && text.len() + self.bytes() <= cap {
             let mut shown = 0;
             for (origin, kind) in self.headed_kinds() {
                 text.extend(["\n", &origin, &kind.first.text]);
@@ -65,7 +65,10 @@ impl Notice {
         let advised = text.len() + longest_marker(true) <= cap * 2 / 3;
         let room = cap.saturating_sub(text.len() + longest_marker(advised));
         let remarks = self.remark_lines(if count == 0 { room } else { room / 2 });
-        let (kinds, unplaced) = fold::refold(self.kinds.clone(), cap);
+        let (mut kinds, unplaced) = fold::refold(self.kinds.clone(), cap);
+        for kind in kinds.iter_mut().filter(|kind| kind.first.heard_as == HeardAs::Failure) {
+            kind.others.retain(|entry| entry.odd);
+        }
         let mut rendered = select(&kinds, room - remarks.len());
         rendered.left_out += self.left_out + unplaced;
         let marker = heading.marker(rendered.folded, rendered.left_out, advised);
@@ -83,6 +86,12 @@ impl Notice {
 
     fn is_unfolded(&self) -> bool {
         self.left_out == 0 && self.kinds.iter().all(|kind| kind.times == 1)
+    }
+
+    /// Nobody asked for a log's failures line by line, so one example of each will do.
+    fn repeats_a_failure(&self) -> bool {
+        let failures = self.kinds.iter().filter(|kind| kind.first.heard_as == HeardAs::Failure);
+        fold::has_repeats(failures.map(|kind| &kind.first))
     }
 
     /// The newest remarks that fit in `room`, shortened if need be.

@@ -2,7 +2,7 @@
 //! The work is for each kept example, however many lines a notice stands for.
 
 use super::{Notice, Rendered};
-use crate::fold::{Entry, Example, Kind, Repeats};
+use crate::fold::{Entry, Example, HeardAs, Kind, Repeats};
 use crate::lines::{Line, Tag};
 
 impl Notice {
@@ -14,7 +14,7 @@ impl Notice {
     /// Each kind's first example, and all its events. A notice that has not been folded may list
     /// a kind once for each event. Reminders are not listed.
     pub fn kinds(&self) -> impl Iterator<Item = (Example<'_>, Repeats)> {
-        let kinds = self.kinds.iter().map(|kind| (Example { entry: &kind.first }, kind));
+        let kinds = self.kinds.iter().map(|kind| (Example::first_of(kind), kind));
         kinds
             .filter(|(first, _)| !first.is_reminder())
             .map(|(first, kind)| (first, Repeats::of(kind)))
@@ -22,11 +22,17 @@ impl Notice {
 
     /// The heard examples that stand in `rendered`, which is this notice's text. Reminders are not listed.
     pub fn shown<'a>(&'a self, rendered: &'a Rendered) -> impl Iterator<Item = Example<'a>> {
-        let entries = self.kinds.iter().flat_map(Kind::entries);
-        let shown = entries
-            .filter(|entry| !rendered.truncated || rendered.shown_entries.contains(&entry.seq));
-        let heard = shown.filter(|entry| entry.heard > 0);
-        heard.map(|entry| Example { entry }).filter(|example| !example.is_reminder())
+        let examples = self.kinds.iter().flat_map(|kind| {
+            std::iter::once(Example::first_of(kind)).chain(kind.others.iter().map(Example::of))
+        });
+        let is_shown =
+            |entry: &Entry| !rendered.truncated || rendered.shown_entries.contains(&entry.seq);
+        examples.filter(move |it| is_shown(it.entry) && it.entry.heard > 0 && !it.is_reminder())
+    }
+
+    /// Whether it has lines, and all are [failures of a log](HeardAs::Failure).
+    pub fn has_only_failures(&self) -> bool {
+        !self.kinds.is_empty() && self.kinds.iter().all(|it| it.first.heard_as == HeardAs::Failure)
     }
 
     /// Moves the examples that `wanted` picks to a new notice. The events that were folded go with
@@ -34,13 +40,14 @@ impl Notice {
     pub fn take_out(&mut self, mut wanted: impl FnMut(Example) -> bool) -> Notice {
         let mut taken = self.blank();
         for mut kind in std::mem::take(&mut self.kinds) {
-            let is_taken = wanted(Example { entry: &kind.first });
+            let is_taken = wanted(Example::first_of(&kind));
             let (home, other_side) = if is_taken {
                 (&mut taken.kinds, &mut self.kinds)
             } else {
                 (&mut self.kinds, &mut taken.kinds)
             };
-            for entry in kind.others.extract_if(.., |entry| wanted(Example { entry }) != is_taken) {
+            for entry in kind.others.extract_if(.., |entry| wanted(Example::of(entry)) != is_taken)
+            {
                 kind.times = kind.times.saturating_sub(1).max(1);
                 kind.heard = kind.heard.saturating_sub(entry.heard.into());
                 other_side.push(Kind::of(Entry { odd: true, ..entry }));

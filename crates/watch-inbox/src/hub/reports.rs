@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use watch_core::{Notice, Settlement};
+use watch_core::{Notice, Settlement, Survey};
 
 use super::{Address, Checkpoint, Hub, HubEvent, JobRequest, Resumable, StoreKey};
 use crate::{Announcer, JobId, Part, Take, Wake};
@@ -21,6 +21,16 @@ impl<R: JobRequest> Hub<R> {
     pub fn handle_stopped(&mut self, id: &str) {
         if let Some(job) = self.jobs.get_mut(id) {
             job.is_listening = false;
+        }
+    }
+
+    /// Takes what a job's listener knows besides its notices.
+    pub fn handle_survey(&mut self, id: &JobId, survey: Survey) {
+        if let Some(job) = self.jobs.get(id) {
+            let now = self.now;
+            self.with_inbox(&Address::of(&job.info.owner), |inbox| {
+                inbox.handle_survey(id, survey, now)
+            });
         }
     }
 

@@ -5,6 +5,7 @@ mod loading;
 mod news;
 mod outcomes;
 mod reading;
+mod surveys;
 mod waking;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

@@ -92,9 +92,9 @@ impl OwnerInbox {
     /// When, after `now`, time alone gives a wake of this job, or of any, something to say.
     pub fn next_due(&self, only: Option<&JobId>, now: Instant) -> Option<Instant> {
         let now = self.clock.stamp(now);
-        let next = [&self.agenda.stops, &self.agenda.reminders].map(|deadlines| {
-            deadlines.iter().find(|&(at, id)| at > now && self.may_speak(id, only))
-        });
+        let next = [&self.agenda.stops, &self.agenda.reminders, &self.agenda.gatherings].map(
+            |deadlines| deadlines.iter().find(|&(at, id)| at > now && self.may_speak(id, only)),
+        );
         self.clock.instant(next.into_iter().flatten().min()?.0)
     }
 
@@ -113,6 +113,7 @@ impl OwnerInbox {
         }
         held.sift(|notice| job.memory.sift(notice, now));
         if held.ending.is_some() && !held.is_queued() {
+            job.memory.stop_gathering();
             let news = held.folded().cloned();
             let mut room = CountsRoom { riders: usize::MAX, bytes: usize::MAX };
             if let Some(notice) = job.memory.with_counts(news, Occasion::Settlement, &mut room, now)
@@ -233,7 +234,7 @@ impl OwnerInbox {
     }
 }
 
-fn made_at(now: Stamp, order: u64, notice: Notice) -> HeldNotice {
+pub(super) fn made_at(now: Stamp, order: u64, notice: Notice) -> HeldNotice {
     let mut held = HeldNotice::new(order, SystemTime::from(now));
     held.set_notice(notice);
     held

@@ -127,6 +127,7 @@ impl OwnerInbox {
         let wake_bytes = self.rules.wake_bytes(0);
         let held = self
             .eligible(only)
+            .filter(|(_, job)| !self.is_gathering(job, now))
             .flat_map(|(_, job)| job.held().iter().map(|held| held.need(&job.log, wake_bytes)));
         let needs = held.chain(self.due_need(only, now));
         needs.max_by_key(|&need| (need == Need::Urgent, need == Need::Ordinary))

@@ -11,6 +11,8 @@ pub(crate) struct Agenda {
     pub(crate) reminders: Deadlines,
     /// Counts that are worth no wake, but can ride along on one.
     pub(crate) counts: Deadlines,
+    /// What a job holds waits until then for what comes with it.
+    pub(crate) gatherings: Deadlines,
 }
 
 impl Agenda {
@@ -19,6 +21,7 @@ impl Agenda {
         self.stops.set(job, memory.and_then(Memory::stops_at));
         self.reminders.set(job, memory.and_then(Memory::reminder_at));
         self.counts.set(job, memory.and_then(Memory::owes_from));
+        self.gatherings.set(job, memory.and_then(Memory::gathers_until));
     }
 }
 

@@ -1,19 +1,17 @@
 //! Repeats are counted instead of waking, and reminders tell the counts at growing intervals.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use watch_core::{Notice, format_roughly};
+use watch_core::Notice;
 
 use super::stamp::{DAY, Stamp};
-use super::told::{Told, ToldKind};
+use super::told::Told;
+use super::told_kind::ToldKind;
 
 /// How much of its line a reminder shows, and a count that only rides along.
 const REMINDER_BYTES: usize = 512;
 const RIDER_BYTES: usize = 120;
-/// A notice keeps few remarks, so only so many surges at once get one.
-const MAX_SURGE_REMARKS: usize = 2;
 
 /// Why a wake is going, which decides what counts go with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,39 +31,33 @@ pub(crate) struct CountsRoom {
     pub(crate) bytes: usize,
 }
 
-/// Takes the repeats out of `notice` and counts them. A kind that surges is put back as a reminder.
-pub(super) fn sift(told: &mut Told, notice: &mut Notice, cooldown: Duration, now: Stamp) {
-    let repeated = notice.take_out(|example| told.is_repeat(example));
-    let mut ids = BTreeSet::new();
+/// Takes the repeats out of `notice` and counts them.
+pub(super) fn sift(told: &mut Told, notice: &mut Notice) {
+    let repeated = notice.take_out(|example| told.repeated_by(example).is_some());
     for (example, repeats) in repeated.kinds() {
         if let Some(known) = told.kinds.recognize(example)
             && let Some(kind) = told.kinds.get_mut(known.id)
         {
             kind.spare(repeats);
-            ids.insert(known.id);
-        }
-    }
-    let mut surges = 0;
-    for id in ids {
-        let Some(kind) = told.kinds.get_mut(id) else { continue };
-        let Some(surge) = kind.rhythm.take_surge(now, cooldown) else { continue };
-        tell_count(kind, notice, REMINDER_BYTES, usize::MAX, now);
-        kind.woke_at = now;
-        surges += 1;
-        if surges <= MAX_SURGE_REMARKS {
-            let within = format_roughly(surge.within);
-            notice.add_remark(format!("surge: {} of one kind within {within}", surge.times));
         }
     }
 }
 
-/// When a kind's reminder is due, if it has anything to tell.
+/// Puts a kind's count into `notice`, as when it surges.
+pub(super) fn remind_at_once(kind: &mut ToldKind, notice: &mut Notice, now: Stamp) {
+    tell_count(kind, notice, REMINDER_BYTES, usize::MAX, now);
+    kind.woke_at = now;
+}
+
+/// When a kind's reminder is due, if it has anything to tell. A service's known failures are
+/// normal, and get none.
 pub(super) fn due_at(kind: &ToldKind, cooldown: Duration) -> Option<Stamp> {
-    kind.spared.as_ref().map(|_| kind.unmuted(kind.woke_at + wait(kind, cooldown)))
+    let is_owed = kind.spared.is_some() && !kind.is_of_service();
+    is_owed.then(|| kind.unmuted(kind.woke_at + wait(kind, cooldown)))
 }
 
 /// The cooldown, doubled for each reminder so far, up to a day.
-fn wait(kind: &ToldKind, cooldown: Duration) -> Duration {
+pub(super) fn wait(kind: &ToldKind, cooldown: Duration) -> Duration {
     cooldown.saturating_mul(1 << kind.reminders.min(31)).min(DAY.max(cooldown))
 }
 
@@ -81,7 +73,8 @@ pub(super) fn add_counts(
 ) {
     let mut waiting = Vec::new();
     for (id, kind) in told.kinds.iter() {
-        if let (Some(due), Some(spared)) = (due_at(kind, cooldown), &kind.spared)
+        let at_the_end = (occasion == Occasion::Settlement).then_some(now);
+        if let (Some(due), Some(spared)) = (due_at(kind, cooldown).or(at_the_end), &kind.spared)
             && kind.unmuted(now) == now
         {
             waiting.push((due > now, Reverse(spared.times()), id));
@@ -108,7 +101,6 @@ pub(super) fn add_counts(
         if is_reminder {
             kind.woke_at = now;
             kind.reminders += 1;
-            kind.rhythm.forget_past_surge(now);
         } else {
             *riders -= 1;
         }

@@ -10,35 +10,57 @@
 //!
 //! The counts come back as reminders, or ride along on a wake that is going anyway. `resolved`
 //! reads the same state to say when something is over.
+//!
+//! Under `auto`, `service` adds what is not normal by the log's `baseline`, and groups it into
+//! `incidents`.
 
 mod agenda;
+mod baseline;
 mod cooldown;
+mod incidents;
 mod late_cooldown;
+mod level;
 mod mute;
+mod pace;
+mod past;
+mod presence;
 mod resolved;
 mod rhythm;
 mod rules;
 mod sameness;
 mod saved;
+mod service;
 mod stamp;
+mod surge;
 mod threshold;
 mod told;
+mod told_kind;
+mod why;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use watch_core::{Notice, Rendered};
 
 pub(crate) use agenda::Agenda;
+pub(crate) use baseline::Baseline;
 pub(crate) use cooldown::{CountsRoom, Occasion};
+use incidents::Sign;
 pub(crate) use mute::LONGEST_MODEL_MUTE;
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
-pub use rules::{NewsRules, Rate, RateError};
+pub use rules::{Auto, NewsRules, Rate, RateError};
 use sameness::Sameness;
 use saved::MemorySummary;
 pub use saved::Remembered;
+use service::Gathering;
 pub(crate) use stamp::{Clock, Stamp};
 use threshold::RateLevel;
-use told::{Novelty, Told, ToldKind};
+use told::{Sighting, Told};
+use told_kind::{Novelty, ToldKind};
+pub use why::{Explanation, Knowledge, KnownLine};
+
+/// A notice keeps few remarks, so only so many surges at once get one.
+const MAX_SURGE_REMARKS: usize = 2;
 
 use crate::MuteAuthor;
 
@@ -53,12 +75,20 @@ pub(crate) struct Memory {
     sameness: Sameness,
     /// When the first and the last line came that no wake has had yet.
     passed: Option<(Stamp, Stamp)>,
+    baseline: Box<Baseline>,
+    baseline_saved_at: Stamp,
+    is_baseline_unsaved: bool,
+    gathering: Option<Gathering>,
+    /// What the latest run of a repeated command has printed, once one has.
+    present: Option<BTreeSet<u64>>,
 }
 
 impl Memory {
     pub(crate) fn listen(&mut self, rules: NewsRules, now: Stamp) {
         self.rules = rules;
         self.listening_since = now;
+        self.baseline.listening_since = now;
+        self.stop_gathering();
         self.take_earned_cooldown();
     }
 
@@ -86,9 +116,12 @@ impl Memory {
         self.sift_muted(&mut notice, now);
         let unmuted = notice.count();
         let level = self.sift_by_rate(&mut notice, now);
-        self.told.hear(&notice, self.rules.cooldown, now);
-        if let Some(cooldown) = self.rules.cooldown {
-            cooldown::sift(&mut self.told, &mut notice, cooldown, now);
+        self.told.is_service = self.is_service();
+        let sightings = self.told.hear(&notice, self.rules, now);
+        if self.rules.cooldown.is_some() {
+            cooldown::sift(&mut self.told, &mut notice);
+            self.gather_for(&notice, now);
+            self.tell_surges(sightings, &mut notice, now);
         }
         if notice.count() > 0 {
             self.passed.get_or_insert((now, now)).1 = now;
@@ -111,6 +144,27 @@ impl Memory {
         notice
     }
 
+    fn tell_surges(&mut self, sightings: Vec<Sighting>, notice: &mut Notice, now: Stamp) {
+        let mut surges = 0;
+        for sighting in sightings {
+            let Some(kind) = self.told.kinds.get_mut(sighting.id) else { continue };
+            if kind.is_of_service() {
+                self.follow_failure(sighting, notice, now);
+            } else if let Some(surge) = sighting.surge {
+                cooldown::remind_at_once(kind, notice, now);
+                surges += 1;
+                if surges <= MAX_SURGE_REMARKS {
+                    notice.add_remark(surge.remark());
+                }
+            }
+        }
+    }
+
+    /// Takes what the latest run of a repeated command has printed.
+    pub(crate) fn handle_present(&mut self, present: BTreeSet<u64>, now: Stamp) {
+        presence::review(&mut self.told, self.present.insert(present), now);
+    }
+
     fn remember_cap(&mut self, notice: &Notice) {
         let cap = self.summary.blank.as_ref().map(Notice::max_bytes);
         self.is_summary_changed |= cap != Some(notice.max_bytes());
@@ -124,8 +178,11 @@ impl Memory {
             self.remember_cap(notice);
             self.is_summary_changed = true;
             // Muted is not stopped.
-            self.told.hear(&muted, None, now);
-            if self.mutes(now).any(|mute| mute.muted.pattern().is_none()) {
+            for Sighting { id, times, .. } in self.told.hear_muted(&muted, now) {
+                self.summary.incidents.prolong(Sign::Failure(id), times, now);
+                self.summary.incidents.prolong(Sign::Surge(id), times, now);
+            }
+            if self.whole_mute_until(now).is_some() {
                 self.summary.threshold.prolong(now);
             }
         }
@@ -150,7 +207,13 @@ impl Memory {
         let NewsRules { cooldown, resolved, .. } = self.rules;
         let heard = self.passed.take().unwrap_or((now, now));
         if cooldown.is_some() || resolved.is_some() {
-            self.told.learn(notice, rendered, heard, cooldown, now);
+            let has_varied = |label| self.baseline.kinds.has_varied(label);
+            for id in self.told.learn((notice, rendered), heard, self.rules, has_varied, now) {
+                self.review_new_failure(id, now);
+            }
+            if let Some(present) = &self.present {
+                presence::review(&mut self.told, present, now);
+            }
             let before = self.summary.forgotten;
             self.told.trim(&mut self.summary.forgotten);
             self.is_summary_changed |= self.summary.forgotten != before;
@@ -183,6 +246,10 @@ impl Memory {
 
     /// When [`poll_stopped`](Self::poll_stopped) next has something to say.
     pub(crate) fn stops_at(&self) -> Option<Stamp> {
+        self.lines_stop_at().into_iter().chain(self.service_due_at()).min()
+    }
+
+    fn lines_stop_at(&self) -> Option<Stamp> {
         let earliest = self.listening_since + self.rules.resolved?;
         let kinds = self.told.kinds.iter().filter_map(|(_, kind)| kind_stops_at(self.rules, kind));
         Some(kinds.chain(self.rate_stops_at()).min()?.max(earliest))
@@ -191,14 +258,19 @@ impl Memory {
     fn rate_stops_at(&self) -> Option<Stamp> {
         self.rules.threshold?;
         let stops_at = self.summary.threshold.over_until()? + self.rules.resolved?;
-        let whole_mutes = self.mutes(stops_at).filter(|mute| mute.muted.pattern().is_none());
-        Some(whole_mutes.map(|mute| mute.until).fold(stops_at, Stamp::max))
+        Some(self.whole_mute_until(stops_at).unwrap_or(stops_at))
     }
 
-    /// The news that something is over.
+    /// When the mutes of the whole job end, if there are any `now`.
+    fn whole_mute_until(&self, now: Stamp) -> Option<Stamp> {
+        self.mutes(now).filter(|mute| mute.muted.is_whole()).map(|mute| mute.until).max()
+    }
+
+    /// The news that time alone brings: something is over, goes on for long, or has gone quiet.
     pub(crate) fn poll_stopped(&mut self, now: Stamp) -> Option<Notice> {
         let rules = self.rules;
-        let is_due = |at: Option<Stamp>| at.is_some_and(|at| at <= now);
+        let has_listened = self.lines_stop_at().is_some_and(|at| at <= now);
+        let is_due = |at: Option<Stamp>| has_listened && at.is_some_and(|at| at <= now);
         let mut remarks =
             resolved::take_stopped(&mut self.told, |kind| is_due(kind_stops_at(rules, kind)));
         if is_due(self.rate_stops_at()) {
@@ -210,6 +282,7 @@ impl Memory {
                 |kind| kind.standing = Novelty::NewAgain,
             );
         }
+        remarks.extend(self.poll_service(now));
         let mut notice = self.summary.blank.clone()?;
         for remark in remarks {
             notice.add_remark(remark);
@@ -231,7 +304,11 @@ impl Memory {
 
     /// From when it has a count that could ride along on another job's wake.
     pub(crate) fn owes_from(&self) -> Option<Stamp> {
-        let spared = self.told.kinds.iter().filter(|(_, kind)| kind.spared.is_some());
+        let spared = self
+            .told
+            .kinds
+            .iter()
+            .filter(|(_, kind)| kind.spared.is_some() && !kind.is_of_service());
         let kinds = spared.map(|(_, kind)| kind.unmuted(Stamp::default()));
         kinds.chain(self.summary.mutes.owes_from()).min()
     }
@@ -239,6 +316,7 @@ impl Memory {
     /// Whether [`with_counts`](Self::with_counts) may have anything to add.
     pub(crate) fn has_counts(&self) -> bool {
         self.owes_from().is_some()
+            || self.is_service()
             || self.summary.threshold.has_held_back()
             || self.summary.forgotten.is_worth_saying()
     }
@@ -261,8 +339,10 @@ impl Memory {
         if occasion == Occasion::Settlement {
             self.unmute(MuteAuthor::Operator, now);
         }
+        let usual = if is_own_wake { self.take_usual_failures(now) } else { None };
         let summary = &mut self.summary;
-        let mut remarks = vec![summary.mutes.take_remark(now), summary.forgotten.take_remark()];
+        let mut remarks =
+            vec![usual, summary.mutes.take_remark(now), summary.forgotten.take_remark()];
         if is_own_wake {
             remarks.push(summary.threshold.take_remark(now));
         }
@@ -294,7 +374,7 @@ impl Memory {
     fn silence_reminders(&mut self, muted: &Muted, until: Stamp) {
         let covers = |kind: &ToldKind| match &kind.spared {
             Some(spared) => muted.covers(spared.newest()),
-            None => muted.pattern().is_none() && !kind.is_urgent,
+            None => muted.is_whole() && !kind.is_urgent,
         };
         self.told.update(covers, |kind| kind.muted_until = Some(until));
     }

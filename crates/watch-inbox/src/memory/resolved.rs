@@ -3,17 +3,23 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use watch_core::format_roughly;
+use watch_core::{HeardAs, format_roughly};
 
 use super::stamp::Stamp;
-use super::told::{Novelty, Told, ToldKind};
+use super::told::Told;
+use super::told_kind::{Novelty, ToldKind};
 
 /// Of kinds that stop together, this many are named.
 const MAX_NAMED: usize = 4;
 
 /// When a kind will count as stopped, unless it comes again.
 pub(super) fn stops_at(kind: &ToldKind, resolved: Duration) -> Option<Stamp> {
-    let may_stop = kind.standing == Novelty::Told && kind.rhythm.has_repeated();
+    let may_stop = match kind.presence {
+        // A service's failures end with their incidents, and a mere change is nothing that ends.
+        _ if kind.heard_as != HeardAs::Selected => false,
+        Some(presence) => presence.gone_since.is_some(),
+        None => kind.standing == Novelty::Told && kind.rhythm.has_repeated(),
+    };
     may_stop.then(|| kind.unmuted(kind.rhythm.last + resolved))
 }
 
@@ -27,8 +33,8 @@ pub(super) fn take_stopped(
         kind.standing = Novelty::NewAgain;
         // The total covers them.
         kind.spared = None;
-        let lasted = kind.rhythm.last.since(kind.rhythm.first);
-        stopped.push((kind.rhythm.times, lasted, kind.name.clone()));
+        kind.presence = None;
+        stopped.push((kind.rhythm.times, kind.rhythm.lasted(), kind.name.clone()));
     });
     stopped.sort_by_key(|&(times, ..)| Reverse(times));
     let unnamed = stopped.split_off(MAX_NAMED.min(stopped.len()));

@@ -18,6 +18,31 @@ pub struct NewsRules {
     pub resolved: Option<Duration>,
     /// Without a `cooldown`, take one after 50 notices, and say so.
     pub cools_down: bool,
+    /// Whether the watch learns what is normal.
+    pub auto: Auto,
+    /// The watch itself says when its source is silent, after a time that its user has given.
+    pub has_own_silence: bool,
+    /// The source is a repeated command.
+    pub is_polled: bool,
+}
+
+/// What sort of source a watch judges by itself.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Auto {
+    /// None: all that it hears was asked for.
+    #[default]
+    Off,
+    /// A service's log.
+    Log,
+    /// A command, which may turn out to be a service.
+    Command,
+}
+
+impl NewsRules {
+    /// How long a surge must have been over before another can begin. `None` if none is looked for.
+    pub(super) fn patience(&self) -> Option<Duration> {
+        self.cooldown.map(|cooldown| self.resolved.unwrap_or(cooldown))
+    }
 }
 
 /// So many lines within so long, written like `20/1m`.

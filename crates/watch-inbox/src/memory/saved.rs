@@ -1,16 +1,20 @@
-//! The memory as records: a summary, and one for each kind, so that a repeat saves only its own.
+//! The memory as records: a summary, what is normal, and one for each told kind, so that a repeat
+//! saves only its own.
 
 use serde::{Deserialize, Serialize};
 use watch_core::{KindId, KnownKind, Notice};
 
 use super::Memory;
+use super::baseline::Baseline;
+use super::incidents::Incidents;
 use super::mute::Mutes;
 use super::threshold::Threshold;
-use super::told::{Forgotten, ToldKind};
+use super::told::Forgotten;
+use super::told_kind::ToldKind;
 
 type SavedKind = KnownKind<ToldKind>;
 
-/// All that is saved besides the kinds.
+/// All that is saved besides the kinds and what is normal.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct MemorySummary {
@@ -27,6 +31,10 @@ pub(crate) struct MemorySummary {
     pub(super) notices: u64,
     /// The job has no cooldown, and most of its wakes have been repeats.
     pub(super) is_repetitive: bool,
+    #[serde(skip_serializing_if = "Incidents::is_empty")]
+    pub(super) incidents: Incidents,
+    /// Its source has logged steadily for a while.
+    pub(super) is_steady: bool,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -38,6 +46,8 @@ fn is_zero(count: &u64) -> bool {
 pub struct Remembered {
     summary: MemorySummary,
     kinds: Vec<SavedKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    baseline: Option<Baseline>,
 }
 
 impl Remembered {
@@ -55,7 +65,27 @@ impl Memory {
 
     pub(crate) fn mark_all_unsaved(&mut self) {
         self.is_summary_changed = true;
+        self.save_baseline();
         self.told.update(|_| true, |_| ());
+    }
+
+    /// What is normal changes with every line, so it is saved only when this is called.
+    pub(crate) fn save_baseline(&mut self) {
+        self.is_baseline_unsaved |= self.baseline().is_some();
+    }
+
+    pub(crate) fn take_baseline_unsaved(&mut self) -> bool {
+        std::mem::take(&mut self.is_baseline_unsaved)
+    }
+
+    /// `None` until it has learnt anything.
+    pub(crate) fn baseline(&self) -> Option<&Baseline> {
+        (self.baseline.pace.times > 0).then_some(&self.baseline)
+    }
+
+    pub(crate) fn restore_baseline(&mut self, baseline: Baseline) {
+        *self.baseline = baseline;
+        self.baseline.listening_since = self.listening_since;
     }
 
     pub(crate) fn kind(&self, id: KindId) -> Option<&SavedKind> {
@@ -63,16 +93,21 @@ impl Memory {
     }
 
     pub(crate) fn restore_kind(&mut self, kind: SavedKind) {
-        self.told.kinds.restore(kind);
+        self.told.kinds.restore(kind.upgraded(ToldKind::outline));
     }
 
     pub(crate) fn export(&self) -> Remembered {
         let kinds = self.told.kinds.iter().filter_map(|(id, _)| self.kind(id));
-        Remembered { summary: self.summary.clone(), kinds: kinds.cloned().collect() }
+        Remembered {
+            summary: self.summary.clone(),
+            kinds: kinds.cloned().collect(),
+            baseline: self.baseline().cloned(),
+        }
     }
 
     pub(crate) fn import(&mut self, remembered: Remembered) {
         self.summary = remembered.summary;
+        self.restore_baseline(remembered.baseline.unwrap_or_default());
         for kind in remembered.kinds {
             self.restore_kind(kind);
         }

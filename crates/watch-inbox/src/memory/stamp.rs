@@ -1,6 +1,6 @@
 //! Time as the memory keeps it.
 
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::Moment;
 
 pub(super) const SECOND: Duration = Duration::from_secs(1);
 pub(super) const MINUTE: Duration = Duration::from_secs(60);
-const HOUR: Duration = Duration::from_secs(3600);
+pub(super) const HOUR: Duration = Duration::from_secs(3600);
 pub(super) const DAY: Duration = Duration::from_secs(86_400);
 
 /// Milliseconds since 1970. A stamp means the same after a restart, so a saved kind needs no
@@ -39,6 +39,14 @@ impl Add<Duration> for Stamp {
 
     fn add(self, duration: Duration) -> Stamp {
         Stamp(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+impl Sub<Duration> for Stamp {
+    type Output = Stamp;
+
+    fn sub(self, duration: Duration) -> Stamp {
+        Stamp(self.0.saturating_sub(duration.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 }
 

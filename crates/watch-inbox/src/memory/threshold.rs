@@ -13,6 +13,10 @@ use super::stamp::Stamp;
 const COUNTS_PER_WINDOW: u32 = 256;
 /// Likewise for the lines themselves, which take far more room.
 const NOTICES_PER_WINDOW: u32 = 16;
+/// The rate has fallen once it is under the threshold by this factor.
+const FALL: f64 = 4.0;
+/// Fewer lines than this fail to come by mere chance.
+const FEWEST_DUE: f64 = 5.0;
 
 /// What the lines of one notice did to the rate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +38,18 @@ struct Episode {
     later_lines: u64,
     /// When the rate falls under the threshold, unless more lines come.
     over_until: Stamp,
+    /// It has been far under the threshold since it was last over.
+    #[serde(default)]
+    has_fallen: bool,
+}
+
+impl Episode {
+    /// A rate near the limit crosses it all the time, so only one far under it has fallen.
+    fn is_far_under(&self, rate: Rate, now: Stamp) -> bool {
+        let lines = rate.lines as f64;
+        let due = now.since(self.last).div_duration_f64(rate.within) * lines;
+        due >= lines.max(FEWEST_DUE.min(2.0 * lines)) && self.later_lines as f64 * FALL <= due
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -61,6 +77,9 @@ impl Threshold {
             }
             _ => self.counts.push_back((now, lines)),
         }
+        if let Some(episode) = &mut self.episode {
+            episode.has_fallen |= episode.is_far_under(rate, now);
+        }
         let Some(oldest_needed) = self.nth_newest(rate.lines) else {
             if let Some(episode) = &mut self.episode {
                 episode.later_lines += lines;
@@ -71,11 +90,17 @@ impl Threshold {
         let Some(episode) = &mut self.episode else {
             let began = self.counts.front().map_or(now, |&(at, _)| at);
             let lines = before + lines;
-            self.episode = Some(Episode { began, last: now, lines, later_lines: 0, over_until });
+            self.episode = Some(Episode {
+                began,
+                last: now,
+                lines,
+                later_lines: 0,
+                over_until,
+                has_fallen: false,
+            });
             return RateLevel::Reached(lines);
         };
-        // At a steady pace the window is one line short just before each line. That is no fall.
-        let has_fallen = episode.later_lines > 0 || before < (rate.lines - 1).max(1);
+        let has_fallen = std::mem::take(&mut episode.has_fallen);
         episode.lines += lines + std::mem::take(&mut episode.later_lines);
         episode.last = now;
         episode.over_until = over_until;

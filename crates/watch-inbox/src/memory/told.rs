@@ -1,84 +1,26 @@
 //! The kinds that the owner has been shown, and what has come of them since.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Example, KnownKinds, Notice, Rendered, Repeats, one_line};
+use watch_core::{Example, HeardAs, KindId, KnownKinds, Notice, Rendered, presence_key};
 
+use super::NewsRules;
 use super::rhythm::Rhythm;
 use super::stamp::Stamp;
+use super::surge::Surge;
+use super::told_kind::{Novelty, ToldKind};
 
 /// How many kinds one job remembers.
 pub(super) const MAX_KINDS: usize = 2048;
-/// How much of its line names a kind in a remark.
-const NAME_BYTES: usize = 200;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Novelty {
-    Told,
-    /// It has stopped or paused, so its next line is news.
-    NewAgain,
-}
-
-/// One kind.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct ToldKind {
-    pub(super) standing: Novelty,
-    pub(super) rhythm: Rhythm,
-    /// The line that the owner was shown.
-    pub(super) name: String,
-    pub(super) is_urgent: bool,
-    /// When it last woke the owner, and how many reminders there have been.
-    pub(super) woke_at: Stamp,
-    pub(super) reminders: u32,
-    /// When the owner last heard of it, in a wake of its own or along with another.
-    pub(super) told_at: Stamp,
-    /// Its repeats since then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) spared: Option<Repeats>,
-    /// Nothing is said of it before this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) muted_until: Option<Stamp>,
-}
-
-impl ToldKind {
-    fn new(example: Example, rhythm: Rhythm, now: Stamp) -> Self {
-        Self {
-            standing: Novelty::Told,
-            rhythm,
-            name: one_line(example.line(), NAME_BYTES),
-            is_urgent: example.is_urgent(),
-            woke_at: now,
-            reminders: 0,
-            told_at: now,
-            spared: None,
-            muted_until: None,
-        }
-    }
-
-    pub(super) fn spare(&mut self, repeats: Repeats) {
-        match &mut self.spared {
-            Some(spared) => spared.add(repeats),
-            None => self.spared = Some(repeats),
-        }
-    }
-
-    /// Takes over a kind that has turned out to be the same.
-    fn absorb(&mut self, other: ToldKind) {
-        self.rhythm.first = self.rhythm.first.min(other.rhythm.first);
-        self.rhythm.times += other.rhythm.times;
-        if let Some(spared) = other.spared {
-            self.told_at = self.told_at.min(other.told_at);
-            self.spare(spared);
-        }
-    }
-
-    /// `time`, or the end of its mute if that is later.
-    pub(super) fn unmuted(&self, time: Stamp) -> Stamp {
-        self.muted_until.map_or(time, |until| until.max(time))
-    }
+/// Lines of a told kind that have just come.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sighting {
+    pub(super) id: KindId,
+    pub(super) times: u64,
+    /// The surge that they begin.
+    pub(super) surge: Option<Surge>,
 }
 
 /// What the bound on kinds has cost.
@@ -113,23 +55,47 @@ impl Forgotten {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Told {
     pub(super) kinds: KnownKinds<ToldKind>,
+    /// The source is a [service's log](super::service).
+    pub(super) is_service: bool,
 }
 
 impl Told {
     /// Counts the events of known kinds. One that is back after a pause becomes new again.
-    pub(super) fn hear(&mut self, notice: &Notice, cooldown: Option<Duration>, now: Stamp) {
+    pub(super) fn hear(&mut self, notice: &Notice, rules: NewsRules, now: Stamp) -> Vec<Sighting> {
+        let mut sightings: Vec<Sighting> = Vec::new();
         if self.kinds.is_empty() {
-            return;
+            return sightings;
         }
         for (example, repeats) in notice.kinds() {
-            let Some(kind) = self.kind_of(example) else { continue };
-            if cooldown.is_some_and(|cooldown| kind.rhythm.is_back(now, cooldown)) {
-                kind.standing = Novelty::NewAgain;
+            let Some(known) = self.kinds.sight(&example.outline()) else { continue };
+            let Some(kind) = self.kinds.get_mut(known.id) else { continue };
+            note_line(kind, example, rules, self.is_service);
+            if let Some(cooldown) = rules.cooldown {
+                kind.standing = kind.standing_at(example, cooldown, now);
             }
             if kind.standing == Novelty::Told {
-                kind.rhythm.count(repeats.times(), now);
+                let times = repeats.times();
+                kind.rhythm.count(times, now);
+                let surge = rules.patience().and_then(|it| kind.rates.count(times, it, now));
+                sightings.push(Sighting { id: known.id, times, surge });
             }
         }
+        sightings
+    }
+
+    /// Counts events that are muted, which shows that their kinds have not stopped.
+    pub(super) fn hear_muted(&mut self, notice: &Notice, now: Stamp) -> Vec<Sighting> {
+        let mut sightings = Vec::new();
+        for (example, repeats) in notice.kinds() {
+            if let Some(known) = self.kinds.recognize(example)
+                && let Some(kind) = self.kinds.get_mut(known.id)
+                && kind.standing == Novelty::Told
+            {
+                kind.rhythm.count(repeats.times(), now);
+                sightings.push(Sighting { id: known.id, times: repeats.times(), surge: None });
+            }
+        }
+        sightings
     }
 
     /// Makes every kind news again. A reminder of what a run has mended would only mislead.
@@ -143,26 +109,23 @@ impl Told {
         );
     }
 
-    fn kind_of(&mut self, example: Example) -> Option<&mut ToldKind> {
-        let id = self.kinds.recognize(example)?.id;
-        self.kinds.get_mut(id)
+    /// The kind of which `example` is only more of the same.
+    pub(super) fn repeated_by(&self, example: Example) -> Option<KindId> {
+        let known = self.kinds.recognize(example).filter(|known| !known.has_new_value)?;
+        let kind = self.kinds.get(known.id)?;
+        (kind.standing == Novelty::Told && !kind.lacks_origin_of(example)).then_some(known.id)
     }
 
-    pub(super) fn is_repeat(&mut self, example: Example) -> bool {
-        let known = self.kinds.recognize(example).filter(|known| !known.has_new_status);
-        let kind = known.and_then(|known| self.kinds.get(known.id));
-        kind.is_some_and(|kind| kind.standing == Novelty::Told)
-    }
-
-    /// Learns what a wake shows of `notice`, whose lines came from `heard.0` to `heard.1`.
+    /// Learns what a wake shows of `notice`, whose lines came from `heard.0` to `heard.1`, and
+    /// returns the kinds that were news. `has_varied` knows of places that vary in unheard lines.
     pub(super) fn learn(
         &mut self,
-        notice: &Notice,
-        rendered: &Rendered,
+        (notice, rendered): (&Notice, &Rendered),
         heard: (Stamp, Stamp),
-        cooldown: Option<Duration>,
+        rules: NewsRules,
+        has_varied: impl Fn(u32) -> bool,
         now: Stamp,
-    ) {
+    ) -> BTreeSet<KindId> {
         let mut fresh = BTreeSet::new();
         for example in notice.shown(rendered) {
             let mut is_fresh = false;
@@ -170,18 +133,18 @@ impl Told {
                 is_fresh = true;
                 ToldKind::new(example, Rhythm::new(heard.0, heard.1), now)
             };
-            let id = self.kinds.learn(example, new, ToldKind::absorb);
-            if let Some(kind) = self.kinds.get_mut(id)
-                && kind.standing == Novelty::NewAgain
-            {
-                let rhythm = kind.rhythm.again(heard.0, heard.1, cooldown.unwrap_or_default());
-                let mut again = ToldKind::new(example, rhythm, now);
-                if kind.spared.is_some() {
-                    again.spared = kind.spared.take();
-                    again.told_at = kind.told_at;
-                }
-                *kind = again;
+            let id =
+                self.kinds.learn_outline(&example.outline(), &has_varied, new, ToldKind::absorb);
+            let Some(kind) = self.kinds.get_mut(id) else { continue };
+            if kind.standing == Novelty::NewAgain {
+                let rhythm =
+                    kind.rhythm.again(heard.0, heard.1, rules.cooldown.unwrap_or_default());
+                kind.renew(example, rhythm, now);
                 is_fresh = true;
+            }
+            note_line(kind, example, rules, self.is_service);
+            if example.is_grave() {
+                kind.origins.merge(&example.origins());
             }
             if is_fresh {
                 fresh.insert(id);
@@ -194,8 +157,12 @@ impl Told {
                 && let Some(kind) = self.kinds.get_mut(known.id)
             {
                 kind.rhythm.times += repeats.times();
+                if let Some(patience) = rules.patience() {
+                    kind.rates.count(repeats.times(), patience, now);
+                }
             }
         }
+        fresh
     }
 
     /// Keeps the bound, at the cost of the kinds that were heard longest ago.
@@ -223,5 +190,16 @@ impl Told {
                 change(kind);
             }
         }
+    }
+}
+
+/// Keeps what a kind needs to know of its newest line.
+fn note_line(kind: &mut ToldKind, example: Example, rules: NewsRules, is_service: bool) {
+    kind.heard_as = match example.heard_as() {
+        HeardAs::Failure if !is_service => HeardAs::Selected,
+        heard_as => heard_as,
+    };
+    if rules.is_polled {
+        kind.presence.get_or_insert_default().key = presence_key(example.line());
     }
 }

@@ -35,6 +35,7 @@ impl OwnerInbox {
             RecordKey::Lines(id, first) => to_string(self.jobs.get(id)?.log.chunk(*first)?),
             RecordKey::Memory(id) => to_string(&self.jobs.get(id)?.memory.summary),
             RecordKey::Kind(id, kind) => to_string(self.jobs.get(id)?.memory.kind(*kind)?),
+            RecordKey::Baseline(id) => to_string(self.jobs.get(id)?.memory.baseline()?),
             RecordKey::Held(id, order) => {
                 to_string(self.jobs.get(id)?.held().iter().find(|held| held.order == *order)?)
             }
@@ -72,6 +73,7 @@ impl Restoring {
             RecordKey::Held(id, _) => self.job(id).restore(from_str(json)?),
             RecordKey::Memory(id) => self.job(id).memory.summary = from_str(json)?,
             RecordKey::Kind(id, _) => self.job(id).memory.restore_kind(from_str(json)?),
+            RecordKey::Baseline(id) => self.job(id).memory.restore_baseline(from_str(json)?),
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 use watch_inbox::JobId;
 
-use crate::rig::{Rig, app, span, word};
+use crate::rig::{Rig, app, chance, span, word};
 
 const TIMEOUT: &str = "ERROR upstream timed out";
 const GONE: &str = "ERROR database is gone";
@@ -33,6 +33,28 @@ fn a_surge_wakes_within_a_minute_and_its_end_is_no_pause() {
         rig.repeat(TIMEOUT, "50ms", "5m").repeat(TIMEOUT, pace, "12h");
         let (woke, _) = rig.wakes.iter().find(|(_, text)| text.contains("surge")).unwrap();
         assert!(*woke - began < span("1m") && rig.wakes.len() <= 20, "{pace}:\n{}", rig.story());
+    }
+}
+
+#[test]
+fn one_status_surges_against_its_own_rate_in_light_and_heavy_traffic() {
+    for (per_second, before, within) in [(0.3, "12h", "15m"), (100.0, "5m", "10s")] {
+        let requests = |share_failing: f64| {
+            move |second: u64| {
+                let count = (per_second + chance(second)) as u64;
+                let status = |it| if chance(second << 16 | it) < share_failing { 500 } else { 200 };
+                (1..=count).map(|it| format!("ERROR GET /a status={}", status(it))).collect()
+            }
+        };
+        let mut rig = Rig::new("cooldown=1d");
+        let began = rig.serve(before, requests(0.001)).elapsed();
+        rig.serve(within, requests(0.2));
+        let surges: Vec<_> = rig.wakes.iter().filter(|(_, text)| text.contains("surge")).collect();
+        assert!(
+            matches!(surges[..], [(at, text)] if *at >= began && text.contains("status=500")),
+            "{}",
+            rig.story()
+        );
     }
 }
 

@@ -6,4 +6,5 @@ mod last_lines;
 mod mute;
 mod resolved;
 mod rig;
+mod service;
 mod threshold;

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use watch_core::{Listener, Pattern, Settings, Settlement, Status, parse_duration};
+use watch_core::{
+    Attention, Listener, OldLog, Pattern, Settings, Settlement, Status, parse_duration, read_past,
+};
 use watch_inbox::{
-    Announcer, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerInbox, RecordKey,
+    Announcer, Auto, InboxEvent, JobId, JobInfo, Moment, NewsRules, Outcome, OwnerInbox, RecordKey,
     Restoring, Rules, Take,
 };
 
@@ -35,6 +37,13 @@ pub(crate) fn span(text: &str) -> Duration {
     parse_duration(text).unwrap()
 }
 
+/// A number from 0 to 1 that looks random, and is the same for the same `seed`.
+pub(crate) fn chance(seed: u64) -> f64 {
+    let mixed = (0..3)
+        .fold(seed, |it, _| (it ^ (it >> 29)).wrapping_add(1).wrapping_mul(0xbf58_476d_1ce4_e5b9));
+    (mixed >> 11) as f64 / (1_u64 << 53) as f64
+}
+
 /// A word that no other number gives.
 pub(crate) fn word(number: usize) -> String {
     number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'a')).collect()
@@ -51,6 +60,10 @@ impl Rig {
                 ("threshold", value) => news.threshold = Some(value.parse().unwrap()),
                 ("resolved", value) => news.resolved = Some(span(value)),
                 ("cools_down", value) => news.cools_down = value.parse().unwrap(),
+                ("auto", "log") => {
+                    (news.cooldown, news.resolved) = (Some(span("10m")), Some(span("10m")));
+                    news.auto = Auto::Log;
+                }
                 ("wakes", value) => rules.policy.wakes = value.parse().unwrap(),
                 ("refill", value) => rules.policy.refill = span(value),
                 ("cap", value) => rules.policy.max_per_day = value.parse().unwrap(),
@@ -76,7 +89,10 @@ impl Rig {
 
     pub(crate) fn open(&mut self, job: &JobId) {
         let mut settings = Settings::default();
-        settings.filter.patterns = vec![Pattern::new("ERROR", false).unwrap()];
+        match self.news.auto {
+            Auto::Off => settings.filter.patterns = vec![Pattern::new("ERROR", false).unwrap()],
+            Auto::Log | Auto::Command => settings.attention = Attention::Log,
+        }
         settings.filter.urgent = vec![Pattern::new("PANIC", false).unwrap()];
         self.listeners.insert(job.clone(), (Listener::new(settings, self.now).unwrap(), 0));
         let (id, label) = (job.to_string(), "log".to_owned());
@@ -104,6 +120,32 @@ impl Rig {
             self.write(lines).run_until(next);
         }
         self
+    }
+
+    /// Writes what `lines` gives for each whole second of the rig's time, for `length`.
+    pub(crate) fn serve(
+        &mut self,
+        length: &str,
+        mut lines: impl FnMut(u64) -> Vec<String>,
+    ) -> &mut Self {
+        let end = self.now + span(length);
+        while self.now < end {
+            let lines = lines(self.elapsed().as_secs());
+            if !lines.is_empty() {
+                self.write(&lines.join("\n"));
+            }
+            self.wait("1s");
+        }
+        self
+    }
+
+    /// Lets the job learn from `log`, which has just been written.
+    pub(crate) fn learn_from(&mut self, log: String) -> &mut Self {
+        let settings = Settings { attention: Attention::Log, ..Settings::default() };
+        let log = OldLog { origin: None, bytes: log.into(), modified: self.wall() };
+        let survey = read_past(settings, &[log], self.wall(), self.now).unwrap();
+        self.inbox.handle_survey(&app(), survey, Moment::new(self.now, self.wall()));
+        self.wait("1s")
     }
 
     pub(crate) fn wait(&mut self, length: &str) -> &mut Self {
@@ -182,6 +224,9 @@ impl Rig {
         for (job, (listener, _)) in &mut self.listeners {
             if let Some(notice) = listener.poll(now) {
                 self.inbox.handle_report(job, Some(notice), None, Moment::new(now, wall));
+            }
+            if let Some(survey) = listener.take_survey() {
+                self.inbox.handle_survey(job, survey, Moment::new(now, wall));
             }
         }
         while let Some(wake) = self.inbox.poll_wake(Take::Turn, now) {

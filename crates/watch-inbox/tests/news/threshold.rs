@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, chance};
 
 const SLOW: &str = "ERROR slow query";
 
@@ -15,6 +15,13 @@ fn wakes_once_at_the_rate_and_again_only_after_it_has_fallen() {
 fn a_pace_just_at_the_rate_wakes_once() {
     let mut rig = Rig::new("threshold=6/1m");
     rig.repeat(SLOW, "10100ms", "1h");
+    assert_eq!(rig.wakes.len(), 1, "{}", rig.story());
+}
+
+#[test]
+fn a_rate_that_wanders_around_the_limit_does_not_flap() {
+    let mut rig = Rig::new("threshold=20/1m");
+    rig.serve("3h", |second| vec![SLOW.to_owned(); usize::from(chance(second) < 1.0 / 3.0)]);
     assert_eq!(rig.wakes.len(), 1, "{}", rig.story());
 }
 

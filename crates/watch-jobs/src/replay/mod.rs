@@ -175,11 +175,15 @@ impl Replay {
     fn poll(&mut self, index: usize) {
         let (now, machine) = (self.now, &mut self.watches[index].machine);
         let notice = machine.poll(now, |it| self.owner.is_news(index, it, self.start.at(now)));
+        let survey = machine.listener_mut().take_survey();
         if machine.is_over() {
             let (notice, settlement) = machine.finish(now, false);
             self.report(index, notice, settlement);
         } else if notice.is_some() {
             self.report(index, notice, None);
+        }
+        if let Some(survey) = survey {
+            self.owner.handle_survey(index, survey, self.start.at(now));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use watch_core::{Notice, Settlement};
+use watch_core::{Notice, Settlement, Survey};
 use watch_inbox::{Address, Checkpoint, Hub, JobId, Moment, NewsRules, Outcome, Take};
 
 use super::ReplayedWake;
@@ -52,6 +52,12 @@ impl ReplayOwner {
         if notice.is_some() || settlement.is_some() {
             self.hub.handle_report(&self.jobs[watch], notice, settlement, Checkpoint::default());
         }
+        self.take_wakes(now);
+    }
+
+    pub(super) fn handle_survey(&mut self, watch: usize, survey: Survey, now: Moment) {
+        self.hub.set_time(now);
+        self.hub.handle_survey(&self.jobs[watch], survey);
         self.take_wakes(now);
     }
 
