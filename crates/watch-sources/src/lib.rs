@@ -42,14 +42,17 @@ mod file;
 mod group;
 mod health;
 mod http;
+mod last_bytes;
 mod listing;
 mod model_mark;
 mod nats;
+mod probe;
 mod process;
 mod process_stat;
 mod read_buffer;
 mod source;
 mod stdin;
+mod timer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -63,12 +66,15 @@ pub use file::{
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
 pub use http::HttpOptions;
+pub use last_bytes::last_bytes;
 pub use model_mark::{acts_for_model, mark_as_models};
 #[cfg(feature = "nats")]
 pub use nats::NatsPublisher;
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
+pub use probe::{Probe, ReadyUrl};
 pub use process_stat::process_identity;
 pub use source::{FileOptions, Files, Source};
+pub use timer::Timer;
 pub use watch_core::{Exit, SourceEnd};
 
 /// The most that one read takes: enough to hide the system call, small enough to stay in cache.

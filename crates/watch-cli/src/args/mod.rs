@@ -4,6 +4,7 @@ mod arm;
 mod limits;
 mod replay;
 mod setup;
+mod wait;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ pub(crate) use arm::ArmArgs;
 pub(crate) use limits::ServerLimits;
 pub(crate) use replay::ReplayArgs;
 pub(crate) use setup::{Doctor, Init, Setup};
+pub(crate) use wait::WaitArgs;
 
 const ABOUT: &str = "\
 Lets an AI agent sleep until a stream has something to say.
@@ -36,6 +38,7 @@ Examples:
   watch arm -c 'npm run dev' -e 'error|warn|Ready' --label dev
   watch arm -f /var/log/app.log -e 'ERROR|FATAL' --exec 'my-agent'
   watch arm -f server.log --until Ready --timeout 30s && next-step
+  watch arm --ready-url http://localhost:3000/health --timeout 1m && next-step
   watch arm --every 1m -c 'systemctl --failed --plain' -e '\\.service'
   journalctl -f | watch arm - -i -e 'oom|segfault'";
 
@@ -215,18 +218,7 @@ pub(crate) enum Remote {
         query: Query,
     },
     /// Print the next wake, where there is no agent; exit 1 if nothing can arrive
-    Wait {
-        /// Only this job's: an id, or a label for the newest job that has it
-        job: Option<String>,
-        /// Exit 1 if the wake settles a job as anything but completed
-        #[arg(long)]
-        exit_status: bool,
-        /// Give up after this long, with status 124
-        #[arg(long, value_name = "D")]
-        timeout: Option<Span>,
-        #[command(flatten)]
-        query: Query,
-    },
+    Wait(WaitArgs),
     /// Have a daemon read its profile again, and say whether that worked
     Reload(Query),
     /// Stop a daemon, and wait until it has saved its state

@@ -118,7 +118,9 @@ async fn announce(job: &JobInfo, request: &Request, json: bool) -> Result<(), Fa
     if json {
         return print(json!({"event": "armed", "job": job.id, "label": job.label, "source": job.source, "target": job.target})).await;
     }
-    if std::io::stderr().is_terminal() {
+    if std::io::stderr().is_terminal() && !request.spec.has_lines() {
+        tell(&format!("waiting for {}; Ctrl-C disarms", job.target));
+    } else if std::io::stderr().is_terminal() {
         let source = match (request.file(), request.spec.every) {
             (Some(_), _) if !request.absent_files().is_empty() => {
                 format!("{}, which does not exist yet", job.target)

@@ -14,7 +14,9 @@ use watch_daemon::protocol::{
 use watch_daemon::{Client, Error};
 use watch_jobs::{Audience, ConsumedAnswer, Limits, SentAnswers, Span, spell};
 
-use super::reading::{Caller, MAX_ANSWER_BYTES, ReadResult, SCRIPT_PATIENCE, output, tail, wait};
+use super::reading::{
+    Caller, MAX_ANSWER_BYTES, ReadResult, SCRIPT_PATIENCE, WaitCall, output, tail,
+};
 use super::tools::{self, JobCall};
 use super::waits::Waits;
 use crate::args::Mcp;
@@ -156,9 +158,12 @@ impl Backend {
                 let read = output(&client, &job_id, wait == Some(true), timeout_ms, caller);
                 self.consume(Some(job_id.clone()), read, caller, || false).await
             }
-            JobCall::WatchWait { job_id, timeout_ms } => {
+            JobCall::WatchWait { job_id, end, timeout_ms } => {
                 let open = self.waits.begin(job_id.clone()).await;
-                let read = wait(&client, job_id, timeout_ms, caller, &open.superseded);
+                let superseded = &open.superseded;
+                let call =
+                    WaitCall { client: &client, jobs: job_id, timeout_ms, caller, superseded };
+                let read = async { if end { call.ends().await } else { call.next_wake().await } };
                 self.consume(None, read, caller, || open.was_left_behind()).await
             }
         };
@@ -207,6 +212,9 @@ impl Backend {
         if self.options.no_commands && spec.command.is_some() {
             return Err("this server runs with --no-commands; watch a file instead".into());
         }
+        if self.options.no_commands {
+            spec.require_loopback().map_err(|refusal| refusal.to_string())?;
+        }
         let mut request = arming(&spec).map_err(|failure| failure.message)?;
         request.by_model = true;
         request.allow_files.clone_from(&self.options.allow_files);
@@ -217,7 +225,12 @@ impl Backend {
         if let Some(ready_text) = &armed.ready_text {
             text.extend(["\n", ready_text]);
         }
-        if self.has_waker() && armed.ready != Some(ReadyOutcome::Ended) {
+        let is_over = match armed.ready {
+            Some(ReadyOutcome::Ended) => true,
+            Some(ReadyOutcome::Ready) => spec.only_waits_to_be_ready(),
+            Some(ReadyOutcome::Timeout) | None => false,
+        };
+        if self.has_waker() && !is_over {
             text.push_str("\nYou are woken when it has something to say; end your turn to wait.");
         }
         Ok(text)

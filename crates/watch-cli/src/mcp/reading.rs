@@ -1,19 +1,21 @@
 //! The calls that consume lines, and may block until there are some.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
-use watch_daemon::protocol::{GetOutput, List, ListedJob, Read, Wait};
+use watch_daemon::protocol::{GetOutput, List, ListedJob, Read, Wait, Woken};
 use watch_daemon::{Client, Error, ErrorCode};
 use watch_jobs::{JobInfo, Status};
 
+use crate::remote::ends::AwaitedEnds;
 use crate::remote::texts;
 
 /// Under the minute after which clients that ignore progress give up.
 const DEFAULT_WAIT_MS: u64 = 50_000;
 /// A script that runs this long may be left to run on, with nobody to read its result.
 pub(super) const SCRIPT_PATIENCE: Duration = Duration::from_secs(10);
+const MORE_IS_WAITING: &str = "\n[watch: more is waiting; call watch_wait again]";
 const MAX_COUNTED_JOBS: usize = 20;
 pub(super) const MAX_ANSWER_BYTES: usize = 16 * 1024;
 
@@ -77,10 +79,12 @@ pub(super) async fn tail(client: &Client, job: &str, count: usize) -> Result<Str
     Ok(texts::output(&client.send(&request).await?))
 }
 
-/// A line for each running watch, or just for `job`: a pattern that misses shows in the counts.
-async fn counts(client: &Client, job: Option<&str>) -> String {
+/// A line for each running watch, or just for those `named`: a pattern that misses shows in the counts.
+async fn counts(client: &Client, named: &[String]) -> String {
     let mut jobs = client.send(&List::default()).await.unwrap_or_default().jobs;
-    let is_meant = |info: &JobInfo| job.is_none_or(|job| job == info.id || job == info.label);
+    let is_meant = |info: &JobInfo| {
+        named.is_empty() || named.contains(&info.id) || named.contains(&info.label)
+    };
     jobs.retain(|it| it.status == Status::Running && is_meant(&it.info));
     let mut text = String::new();
     let unlisted = jobs.len().saturating_sub(MAX_COUNTED_JOBS);
@@ -96,39 +100,86 @@ async fn counts(client: &Client, job: Option<&str>) -> String {
     text
 }
 
-/// Once it is `superseded`, the call ends and leaves the wake to whoever comes next.
-pub(super) async fn wait(
-    client: &Client,
-    job: Option<String>,
-    timeout_ms: Option<u64>,
-    caller: &Caller,
-    superseded: &CancellationToken,
-) -> Result<ReadResult, Error> {
-    let request = Wait { job, by_model: true, timeout_ms: Some(caller.timeout_ms(timeout_ms)) };
-    let gave_up = AtomicBool::new(false);
-    let give_up = async {
-        superseded.run_until_cancelled(caller.cancellation.cancelled()).await;
-        gave_up.store(true, Ordering::Relaxed);
-    };
-    let answer = client.send_until(&request, give_up).await;
-    // The server takes back a wake whose answer crossed the cancellation.
-    if gave_up.load(Ordering::Relaxed) {
-        return Ok(ReadResult::Nothing("(no wake: a newer call has taken over)".to_owned()));
+/// One call of `watch_wait`. Once it is `superseded`, it ends and leaves the wake to whoever comes
+/// next.
+pub(super) struct WaitCall<'a> {
+    pub(super) client: &'a Client,
+    pub(super) jobs: Vec<String>,
+    pub(super) timeout_ms: Option<u64>,
+    pub(super) caller: &'a Caller,
+    pub(super) superseded: &'a CancellationToken,
+}
+
+impl WaitCall<'_> {
+    pub(super) async fn next_wake(&self) -> Result<ReadResult, Error> {
+        let request = Wait::for_jobs(self.jobs.clone());
+        let wake = match self.take(request, self.caller.timeout_ms(self.timeout_ms)).await {
+            Ok(wake) => wake,
+            Err(error) => return self.without_wake(error).await,
+        };
+        let read = self.client.send(&Read::wake(wake.wake)).await;
+        let has_more = read.is_ok_and(|read| read.held != 0);
+        Ok(ReadResult::Consumed(wake.text + if has_more { MORE_IS_WAITING } else { "" }))
     }
-    let wake = match answer {
-        Err(Error { code: ErrorCode::Timeout, message }) => {
-            let next = if caller.is_woken {
-                "end your turn, and you will be woken"
-            } else {
-                "your watches are still listening"
+
+    /// All that the jobs had to say, once they have ended.
+    pub(super) async fn ends(&self) -> Result<ReadResult, Error> {
+        let (start, timeout_ms) = (Instant::now(), self.caller.timeout_ms(self.timeout_ms));
+        let mut ends = AwaitedEnds::new(&self.jobs, &self.client.send(&List::default()).await?);
+        let mut texts = Vec::new();
+        while let Some(request) = ends.request() {
+            let spent_ms = if texts.is_empty() { 0 } else { start.elapsed().as_millis() as u64 };
+            let wake = match self.take(request, timeout_ms.saturating_sub(spent_ms)).await {
+                Ok(wake) => wake,
+                Err(error) if error.code == ErrorCode::Nothing => break,
+                Err(error) if texts.is_empty() => return self.without_wake(error).await,
+                Err(_) => return Ok(ReadResult::Consumed(texts.join("\n") + MORE_IS_WAITING)),
             };
-            let counts = counts(client, request.job.as_deref()).await;
-            return Ok(ReadResult::Nothing(format!("(no wake: {message}; {next}){counts}")));
+            let _ = self.client.send(&Read::wake(wake.wake)).await;
+            ends.note(&wake);
+            texts.push(wake.text);
+            if texts.iter().map(String::len).sum::<usize>() > MAX_ANSWER_BYTES {
+                return Ok(ReadResult::Consumed(texts.join("\n") + MORE_IS_WAITING));
+            }
         }
-        wake => wake?,
-    };
-    let read = client.send(&Read::wake(wake.wake)).await;
-    let has_more = read.is_ok_and(|read| read.held != 0);
-    let more = if has_more { "\n[watch: more is waiting; call watch_wait again]" } else { "" };
-    Ok(ReadResult::Consumed(wake.text + more))
+        let listed = self.client.send(&List::default()).await.unwrap_or_default();
+        texts.extend(ends.untold(&listed).map(|untold| untold.text));
+        if texts.is_empty() {
+            return Ok(ReadResult::Nothing("(no wake: no job is running)".to_owned()));
+        }
+        Ok(ReadResult::Consumed(texts.join("\n")))
+    }
+
+    async fn take(&self, request: Wait, timeout_ms: u64) -> Result<Woken, Error> {
+        let request = Wait { by_model: true, timeout_ms: Some(timeout_ms), ..request };
+        let gave_up = AtomicBool::new(false);
+        let give_up = async {
+            self.superseded.run_until_cancelled(self.caller.cancellation.cancelled()).await;
+            gave_up.store(true, Ordering::Relaxed);
+        };
+        let answer = self.client.send_until(&request, give_up).await;
+        // The server takes back a wake whose answer crossed the cancellation.
+        if gave_up.load(Ordering::Relaxed) {
+            let message = "a newer call has taken over".to_owned();
+            return Err(Error { code: ErrorCode::Cancelled, message });
+        }
+        answer
+    }
+
+    async fn without_wake(&self, error: Error) -> Result<ReadResult, Error> {
+        let text = match error.code {
+            ErrorCode::Cancelled => format!("(no wake: {})", error.message),
+            ErrorCode::Timeout => {
+                let next = if self.caller.is_woken {
+                    "end your turn, and you will be woken"
+                } else {
+                    "your watches are still listening"
+                };
+                let counts = counts(self.client, &self.jobs).await;
+                format!("(no wake: {}; {next}){counts}", error.message)
+            }
+            _ => return Err(error),
+        };
+        Ok(ReadResult::Nothing(text))
+    }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use rmcp::model::{Tool, ToolAnnotations};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
-use watch_jobs::{Span, WatchSpec};
+use watch_jobs::{Patterns, Span, WatchSpec};
 
 /// Gemini CLI adds this to every tool's schema, for its own scheduling, and passes it on.
 const CLIENTS_OWN_ARGUMENT: &str = "wait_for_previous";
@@ -26,9 +26,10 @@ pub(super) fn instructions(is_woken: bool) -> String {
 
 /// The schemas of the `watch` tool's arguments.
 fn watch_arguments() -> Value {
+    // The plain call comes first. `source` is still taken, but says nothing that these do not.
     let mut arguments = json!({
-        "source": {"type": "string", "enum": ["command", "file"]},
-        "path": {"type": "string", "description": "Followed from its end"},
+        "command": {},
+        "path": {"type": "string", "description": "A log, followed from its end"},
     });
     for (name, schema) in WatchSpec::tool_options() {
         arguments[name] = schema;
@@ -42,26 +43,26 @@ pub(super) fn all() -> Vec<Tool> {
                 properties: Value,
                 required: &[&str],
                 annotations| {
-        let schema = json!({"type": "object", "properties": properties, "required": required});
+        let mut schema = json!({"type": "object", "properties": properties});
+        if !required.is_empty() {
+            schema["required"] = json!(required);
+        }
         Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
             .with_annotations(annotations)
     };
     let (job_id, timeout_ms) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let job_ids = json!({"anyOf": [job_id, {"type": "array", "items": job_id}]});
     let local = || ToolAnnotations::new().open_world(false);
     // Reading consumes, so those tools are not read-only.
-    let consuming = || local().read_only(false).destructive(false).idempotent(false);
+    let consuming = || local().read_only(false).destructive(false);
     vec![
         tool(
             "watch",
-            "Run a command or follow a log in the background. Give only `command` (or `path`): you are told when it is up, \
-             fails (and why), passes again, asks, stalls or ends. Add `pattern` only for particular lines. Do not poll.",
+            "Give only `command`, or a log's `path`. It runs in the background, and you are told when it is up, \
+             fails (and why), passes again, asks, stalls or ends. Also waits for a timer, port, URL or file. Do not poll.",
             watch_arguments(),
             &[],
-            ToolAnnotations::new()
-                .read_only(false)
-                .destructive(true)
-                .idempotent(false)
-                .open_world(true),
+            ToolAnnotations::new().read_only(false).destructive(true).open_world(true),
         ),
         tool("job_list", "List your watches.", json!({}), &[], local().read_only(true)),
         tool(
@@ -80,8 +81,8 @@ pub(super) fn all() -> Vec<Tool> {
         ),
         tool(
             "watch_wait",
-            "Sleep until a watch (any, or job_id) has something to say, or timeout_ms (default 50 s) passes.",
-            json!({"job_id": job_id, "timeout_ms": timeout_ms}),
+            "Sleep until a watch (any, or job_id) has something to say, or timeout_ms (default 50 s) passes. With end, until all have ended.",
+            json!({"job_id": job_ids, "end": {"type": "boolean"}, "timeout_ms": timeout_ms}),
             &[],
             consuming(),
         ),
@@ -117,9 +118,16 @@ pub(super) enum JobCall {
         pattern: Option<String>,
     },
     WatchWait {
-        job_id: Option<String>,
+        #[serde(default, deserialize_with = "one_or_many")]
+        job_id: Vec<String>,
+        #[serde(default)]
+        end: bool,
         timeout_ms: Option<u64>,
     },
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Patterns::deserialize(deserializer).map(|Patterns(names)| names)
 }
 
 impl JobCall {
@@ -155,10 +163,7 @@ pub(super) fn spec(mut arguments: serde_json::Map<String, Value>) -> Result<Watc
     for (name, value) in &arguments {
         if !options.contains_key(name) {
             let known: Vec<_> = options.keys().map(String::as_str).collect();
-            return Err(format!(
-                "unknown argument `{name}`; there are source, path, {}",
-                known.join(", ")
-            ));
+            return Err(format!("unknown argument `{name}`; there are path, {}", known.join(", ")));
         }
         WatchSpec::deserialize(json!({name: value}))
             .map_err(|error| format!("bad `{name}`: {error}"))?;
@@ -170,11 +175,14 @@ pub(super) fn spec(mut arguments: serde_json::Map<String, Value>) -> Result<Watc
             .0
             .push(PathBuf::deserialize(path).map_err(|error| format!("bad `path`: {error}"))?);
     }
-    if spec.pattern.0.is_empty() && spec.r#where.0.is_empty() && spec.every.is_none() {
+    let is_unfiltered = spec.pattern.0.is_empty() && spec.r#where.0.is_empty();
+    if is_unfiltered && spec.has_lines() && spec.every.is_none() {
         spec.auto.get_or_insert(true);
     }
     spec.ready_port = spec.ready_port.filter(|&port| port != 0);
-    check_source(source.as_ref(), spec.command.is_some(), names_files)?;
+    if spec.has_lines() || !(spec.timer.is_some() || spec.only_waits_to_be_ready()) {
+        check_source(source.as_ref(), spec.command.is_some(), names_files)?;
+    }
     Ok(spec)
 }
 
@@ -186,6 +194,7 @@ fn check_source(source: Option<&Value>, has_command: bool, has_files: bool) -> R
         (Some(Some("command")), ..) => "source \"command\" needs `command`, and no `path`",
         (Some(Some("file")), ..) => "source \"file\" needs `path`, and no `command`",
         (Some(_), ..) => "`source` must be \"command\" or \"file\"",
+        (None, false, false) => "there is no source; give a `command`, a `path` or a `timer`",
         (None, ..) => "the `source` must be one thing: give either `command` or `path`",
     };
     Err(fault.to_owned())

@@ -15,7 +15,8 @@ pub(super) struct Waits {
 
 #[derive(Clone, Default)]
 struct WaitHandle {
-    job: Option<String>,
+    /// Empty for a call that waits for any job.
+    jobs: Vec<String>,
     superseded: CancellationToken,
     finished: CancellationToken,
 }
@@ -30,9 +31,9 @@ pub(super) struct OpenWait<'a> {
 
 impl Waits {
     /// Takes over from the older calls that could take the same wake.
-    pub(super) async fn begin(&self, job: Option<String>) -> OpenWait<'_> {
-        let older = self.rivals(job.as_deref());
-        let entry = WaitHandle { job, ..WaitHandle::default() };
+    pub(super) async fn begin(&self, jobs: Vec<String>) -> OpenWait<'_> {
+        let older = self.rivals(&jobs);
+        let entry = WaitHandle { jobs, ..WaitHandle::default() };
         let open = OpenWait {
             waits: self,
             superseded: entry.superseded.clone(),
@@ -47,18 +48,20 @@ impl Waits {
     /// The owner's turn is over, so nobody reads their answers. Ends every call, and waits until
     /// each has given back what it took.
     pub(super) async fn end_all(&self) {
-        end(self.rivals(None)).await;
+        end(self.rivals(&[])).await;
     }
 
     pub(super) fn note_other_call(&self) {
         self.other_calls.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn rivals(&self, job: Option<&str>) -> Vec<WaitHandle> {
+    fn rivals(&self, jobs: &[String]) -> Vec<WaitHandle> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|entry| !entry.finished.is_cancelled());
         let is_rival = |entry: &&WaitHandle| {
-            job.is_none() || entry.job.is_none() || entry.job.as_deref() == job
+            jobs.is_empty()
+                || entry.jobs.is_empty()
+                || jobs.iter().any(|it| entry.jobs.contains(it))
         };
         open.iter().filter(is_rival).cloned().collect()
     }

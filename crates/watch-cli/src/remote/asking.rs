@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use watch_daemon::Client;
 use watch_daemon::protocol::ControlRequest;
+use watch_daemon::{Client, Error};
 use watch_jobs::Span;
 
 use super::connect::{Daemon, frozen};
@@ -28,13 +28,20 @@ pub(super) async fn send<R: ControlRequest>(
     request: &R,
     timeout: Option<Span>,
 ) -> Result<R::Answer, Failure> {
+    Ok(try_send(client, request, timeout).await??)
+}
+
+/// As [`send`], for a caller that tells the daemon's errors apart.
+pub(super) async fn try_send<R: ControlRequest>(
+    client: &Client,
+    request: &R,
+    timeout: Option<Span>,
+) -> Result<Result<R::Answer, Error>, Failure> {
     let Some(Span(timeout)) = timeout else {
-        return Ok(client.send(request).await?);
+        return Ok(client.send(request).await);
     };
-    match tokio::time::timeout(timeout + FROZEN_AFTER, client.send(request)).await {
-        Ok(answer) => Ok(answer?),
-        Err(_) => Err(frozen(timeout + FROZEN_AFTER)),
-    }
+    let patience = timeout + FROZEN_AFTER;
+    tokio::time::timeout(patience, client.send(request)).await.map_err(|_| frozen(patience))
 }
 
 pub(super) async fn ask<R: ControlRequest>(

@@ -2,10 +2,12 @@
 
 mod asking;
 mod connect;
+pub(crate) mod ends;
 mod history;
 mod prometheus;
 mod running;
 pub(crate) mod texts;
+mod waiting;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -13,11 +15,11 @@ use std::io::IsTerminal;
 use serde::Serialize;
 use serde_json::json;
 use watch_daemon::protocol::{self, ReadyOutcome};
-use watch_jobs::{Span, Status, WatchSpec};
+use watch_jobs::WatchSpec;
 
 use crate::args::{ArmArgs, Query, Remote};
-use crate::console::{print, print_wake, reader_gone, tell};
-use crate::failure::{FAILED, Failure, READER_GONE, TIMED_OUT};
+use crate::console::{print, print_wake, tell};
+use crate::failure::{FAILED, Failure, TIMED_OUT};
 use asking::{AT_ONCE, ask, millis, send, show};
 pub(crate) use connect::Daemon;
 
@@ -104,11 +106,7 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
         Remote::Say { text, query } => running::say(&query, text.join(" ")).await,
         Remote::Reload(query) => running::reload(&query).await,
         Remote::Stop(query) => running::stop(&query).await,
-        Remote::Wait { job, exit_status, timeout, query } => {
-            let woken = wait(&query, job, timeout).await?;
-            let has_failed = woken.settlements.iter().any(|end| end.status != Status::Completed);
-            if exit_status && has_failed { Err(Failure::quiet(FAILED)) } else { Ok(()) }
-        }
+        Remote::Wait(wait) => waiting::run(&wait).await,
     }
 }
 
@@ -121,27 +119,4 @@ async fn list(query: &Query, all: bool) -> Result<(), Failure> {
     };
     let words = if all { texts::list_by_owner } else { texts::list };
     show(query, &jobs, &words(&jobs)).await
-}
-
-/// The wake is acknowledged only once it is printed. A default daemon that has stopped, as after
-/// a reboot, is started again, since its watches may have something to say.
-async fn wait(
-    query: &Query,
-    job: Option<String>,
-    timeout: Option<Span>,
-) -> Result<protocol::Woken, Failure> {
-    let daemon = Daemon::at(&query.address)?;
-    let client = daemon.connect(daemon.place.has_state()).await;
-    let client = client.map_err(|failure| match failure.status {
-        TIMED_OUT => failure,
-        _ => Failure::new(FAILED, format!("nothing can arrive: {}", failure.message)),
-    })?;
-    let request = protocol::Wait { job, timeout_ms: millis(timeout), by_model: false };
-    let woken = tokio::select! {
-        woken = send(&client, &request, timeout) => woken?,
-        () = reader_gone() => return Err(Failure::quiet(READER_GONE)),
-    };
-    show(query, &woken, &woken.text).await?;
-    send(&client, &protocol::Read::wake(woken.wake), AT_ONCE).await?;
-    Ok(woken)
 }

@@ -29,7 +29,7 @@ async fn a_port_is_ready_only_once_it_accepts() {
 #[test]
 fn bad_readiness_and_bad_conditions_are_refused() {
     for (arguments, fix) in [
-        (["--ready-timeout", "5s"], "add --ready or --ready-port"),
+        (["--ready-timeout", "5s"], "add --ready, --ready-port, --ready-url or --ready-file"),
         (["--ready-port", "0"], "port 0"),
         (["--ready", ""], "an empty --ready"),
         (["--where", "level == error"], "'level = error'"),

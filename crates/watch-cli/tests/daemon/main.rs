@@ -50,3 +50,4 @@ mod tail;
 mod triage;
 mod turns;
 mod waiting_agent;
+mod waits;

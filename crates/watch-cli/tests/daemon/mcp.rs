@@ -69,7 +69,7 @@ fn a_bad_call_is_a_tool_error_that_names_the_fix() {
     let world = World::new();
     let mut mcp = Mcp::start(&world, "");
     let mistakes = [
-        ("watch", json!({}), "`source` must be"),
+        ("watch", json!({}), "give a `command`, a `path` or a `timer`"),
         ("watch", json!({"source": "file", "command": "ls"}), "needs `path`"),
         ("watch", json!({"source": "command"}), "needs `command`"),
         ("watch", json!({"source": "file", "path": 1}), "bad `path`"),

@@ -1,7 +1,5 @@
 //! Starting a server in one call.
 
-use std::net::TcpListener;
-
 use serde_json::{Value, json};
 
 use crate::rig::{Mcp, Peer, World, assert_has};
@@ -48,15 +46,6 @@ fn a_late_server_stays_and_a_wake_says_when_it_is_ready() {
     assert_has(armed["ready_text"].as_str().unwrap(), "[watch: last lines of watch-1]\nbooting");
     world.write("go", "");
     assert_eq!(world.run("wait"), "[watch echo · watch-1] 0 lines:\nup\n[watch: ready]");
-}
-
-#[test]
-fn a_port_that_was_taken_before_is_pointed_out() {
-    let world = World::new();
-    let other = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = other.local_addr().unwrap().port();
-    let said = world.run(&format!("arm --detach -c 'sleep 600' --ready-port {port}"));
-    assert_has(said, &format!("[watch: ready]\n[watch: port {port} accepted before the command"));
 }
 
 #[test]

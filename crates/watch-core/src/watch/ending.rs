@@ -14,6 +14,8 @@ const RESULT_BYTES: usize = 400;
 #[derive(Debug)]
 pub(super) enum StopCause {
     SourceEnded(SourceEnd),
+    /// It waited for nothing else.
+    Ready,
     TimedOut,
     Disarmed,
     /// It has no settlement, so that it can be resumed.
@@ -38,6 +40,9 @@ impl Watch {
             StopCause::Suspended => self.listener.flush(now).inspect(|last| self.spend_event(last)),
             _ => self.listener.finish(now).inspect(|last| self.spend_event(last)),
         };
+        if let Some(wait) = &mut self.poll_wait {
+            notice = wait.finish(notice);
+        }
         let settlement = self.settle(&stop).map(|mut settlement| {
             self.add_remarks(&mut settlement, is_command_running);
             let ends_with_leftovers = self.leftovers == Some(Leftovers::Kept)
@@ -62,7 +67,12 @@ impl Watch {
             return Some(Settlement::until_matched());
         }
         let own = match stop {
-            StopCause::SourceEnded(end) => Some(Settlement::of_source(end)),
+            StopCause::SourceEnded(end) => {
+                let mut settlement = Settlement::of_source(end);
+                settlement.detail.extend(self.note.iter().map(|note| format!(": {note}")));
+                Some(settlement)
+            }
+            StopCause::Ready => Some(Settlement::new(Status::Completed, "ready")),
             StopCause::TimedOut => self.timeout.map(|(_, timeout)| {
                 let detail = format!("timed out after {}", format_duration(timeout));
                 Settlement { timed_out: true, ..Settlement::new(Status::Failed, &detail) }
@@ -88,7 +98,11 @@ impl Watch {
     }
 
     fn add_remarks(&self, settlement: &mut Settlement, is_command_running: bool) {
+        if settlement.status != Status::Killed {
+            settlement.remarks.extend(self.obstacle().map(str::to_owned));
+        }
         if settlement.timed_out {
+            settlement.remarks.extend(self.poll_wait.as_ref().and_then(|it| it.failure.clone()));
             settlement.remarks.extend(self.listener.buffering_hint());
         }
         // Whoever disarms a watch knows that this stops its command.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::poll_wait::PollWait;
 use super::{Exit, Settlement, Status, Watch, Watched};
 use crate::{Attention, format_duration, format_roughly};
 
@@ -16,6 +17,9 @@ impl Watch {
         let outcome = Settlement::of_exit(exit);
         let failure = (outcome.status != Status::Completed).then_some(outcome.detail);
         self.listener.conclude_run(now, failure.is_some());
+        if self.end_run_of_poll_wait(now, exit, failure.as_deref()) {
+            return self.listener.end_run(now, true);
+        }
         match &failure {
             Some(failure) => self.remark_on_failure(now, failure, next_in),
             None if self.failing.is_some() => self.remark_on_recovery(now),
@@ -23,6 +27,22 @@ impl Watch {
         }
         self.listener.end_run(now, failure.is_some());
         self.failing = failure;
+    }
+
+    /// Returns whether the run has only failed as one does before the `until` line comes.
+    fn end_run_of_poll_wait(&mut self, now: Instant, exit: &Exit, failure: Option<&str>) -> bool {
+        let Some(mut wait) = self.poll_wait.take() else { return false };
+        wait.hold(self.listener.flush(now));
+        let has_matched = self.listener.has_matched_until();
+        let failure = failure.filter(|_| PollWait::expects(exit));
+        wait.failure =
+            failure.map(|how| self.with_last_lines(format!("the last run failed: {how}")));
+        if failure.is_some() && !has_matched {
+            wait.drop_run();
+        }
+        wait.release();
+        self.poll_wait = Some(wait);
+        failure.is_some()
     }
 
     fn remark_on_failure(&mut self, now: Instant, failure: &str, next_in: Duration) {

@@ -2,6 +2,7 @@
 
 mod ending;
 mod failed_runs;
+mod poll_wait;
 mod processes;
 mod readiness;
 mod settlement;
@@ -9,14 +10,17 @@ mod terms;
 
 use std::time::{Duration, Instant};
 
-use crate::{Listener, Notice, PatternError, Settings};
+use crate::{Listener, Notice, PatternError, Settings, one_line};
 use ending::StopCause;
+use poll_wait::PollWait;
 use processes::Leftovers;
 pub use processes::{LeftBehind, NamedProcess, Resistance};
 use readiness::Readiness;
 pub use readiness::ReadyTeller;
 pub use settlement::{Exit, Settlement, SourceEnd, Status};
 pub use terms::{Carryover, Terms, Watched};
+
+const MAX_OBSTACLE_BYTES: usize = 400;
 
 /// One watch, from arming to its settlement. The caller supplies the bytes and the time.
 ///
@@ -37,6 +41,8 @@ pub struct Watch {
     failing: Option<String>,
     /// When the runs began to fail, and how many have since.
     failed_runs: Option<(Instant, u64)>,
+    poll_wait: Option<Box<PollWait>>,
+    note: Option<String>,
     leftovers: Option<Leftovers>,
     stop: Option<StopCause>,
 }
@@ -45,6 +51,7 @@ impl Watch {
     /// Starts listening at `now`. Fails if the patterns together are too large.
     pub fn new(settings: Settings, terms: Terms, now: Instant) -> Result<Self, PatternError> {
         let readiness = terms.tells_when_ready.then(|| Box::new(Readiness::new(&terms, now)));
+        let poll_wait = PollWait::of(&settings, &terms).map(Box::new);
         let Carryover { events_spent, failing } = terms.carryover;
         let mut watch = Self {
             listener: Listener::new(settings, now)?,
@@ -57,6 +64,8 @@ impl Watch {
             readiness,
             failing,
             failed_runs: None,
+            poll_wait,
+            note: terms.note,
             leftovers: None,
             stop: None,
         };
@@ -82,11 +91,21 @@ impl Watch {
         self.stop.get_or_insert(StopCause::SourceEnded(end));
     }
 
-    /// The port that it waits for has accepted a connection.
-    pub fn handle_port_open(&mut self) {
-        if let Some(readiness) = &mut self.readiness {
-            readiness.become_ready(None);
+    /// The port, URL and file that it waits for are ready, or else this is why they are not.
+    pub fn handle_probe(&mut self, finding: Result<(), String>) {
+        let Some(readiness) = self.readiness.as_mut().filter(|it| it.is_starting()) else { return };
+        match finding {
+            Ok(()) => readiness.become_ready(None),
+            Err(why) => {
+                let masked = self.listener.settings().redactor.mask(&why);
+                readiness.obstacle = Some(one_line(&masked, MAX_OBSTACLE_BYTES));
+            }
         }
+    }
+
+    /// Why its port, URL or file is not ready yet.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.readiness.as_ref()?.obstacle.as_deref()
     }
 
     /// Tells it that the source has nothing to read at `now`. Calling it early is harmless.
@@ -122,6 +141,9 @@ impl Watch {
     pub fn poll(&mut self, now: Instant, is_news: impl FnOnce(&Notice) -> bool) -> Option<Notice> {
         if let Some(readiness) = &mut self.readiness {
             readiness.tell(now, &mut self.listener);
+            if self.watched == Watched::Probes && !readiness.is_starting() {
+                self.stop.get_or_insert(StopCause::Ready);
+            }
         }
         if self.timeout_at().is_some_and(|at| at <= now) {
             self.stop.get_or_insert(StopCause::TimedOut);
@@ -129,7 +151,14 @@ impl Watch {
         if self.is_over() {
             return None;
         }
-        let notice = self.listener.poll(now);
+        let mut notice = self.listener.poll(now);
+        if let Some(wait) = &mut self.poll_wait {
+            wait.hold(notice);
+            if self.listener.has_matched_until() {
+                wait.release();
+            }
+            notice = wait.take_released();
+        }
         if let Some(notice) = &notice
             && (self.max_events == 0 || notice.count() == 0 || is_news(notice))
         {

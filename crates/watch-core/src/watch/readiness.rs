@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Terms;
+use super::{Terms, Watched};
 use crate::{Listener, format_duration, quote_lines};
 
 /// Who says that a watch is ready.
@@ -31,7 +31,9 @@ pub(super) struct Readiness {
     /// The words for a waiter, once it is ready.
     pub(super) text: Option<String>,
     stage: ReadyStage,
-    taken_port: Option<u16>,
+    /// Why its port, URL or file is not ready, masked.
+    pub(super) obstacle: Option<String>,
+    has_lines: bool,
     /// When it is late, and after how long that is.
     late: Option<(Instant, Duration)>,
 }
@@ -42,7 +44,8 @@ impl Readiness {
             teller: ReadyTeller::default(),
             text: None,
             stage: ReadyStage::Starting,
-            taken_port: terms.taken_port,
+            obstacle: None,
+            has_lines: terms.watched != Watched::Probes,
             late: terms.ready_timeout.map(|timeout| (now + timeout, timeout)),
         }
     }
@@ -55,15 +58,13 @@ impl Readiness {
         self.late.map(|(at, _)| at)
     }
 
-    /// A line is the command's own word, while a port may be another process's.
     pub(super) fn become_ready(&mut self, line: Option<String>) {
         if !self.is_starting() {
             return;
         }
-        self.taken_port.take_if(|_| line.is_some());
         let text = format!("{}\n[watch: ready]", quote_lines(line.as_deref()));
-        let doubt = self.doubt().map(|doubt| format!("\n[watch: {doubt}]"));
-        self.text = Some(text[1..].to_owned() + &doubt.unwrap_or_default());
+        self.text = Some(text[1..].to_owned());
+        self.obstacle = None;
         self.stage = ReadyStage::Unsaid(line);
         self.late = None;
     }
@@ -77,23 +78,16 @@ impl Readiness {
             && self.teller == ReadyTeller::Notice
         {
             listener.handle_remark(now, &format!("not ready after {}", format_duration(timeout)));
-            listener.explain_silence(now);
+            self.obstacle.iter().for_each(|obstacle| listener.handle_remark(now, obstacle));
+            if self.has_lines {
+                listener.explain_silence(now);
+            }
         }
         if let ReadyStage::Unsaid(line) = &self.stage
             && self.teller != ReadyTeller::Waiter
         {
             listener.say_ready(now, line.as_deref());
-            if let Some(doubt) = self.doubt() {
-                listener.handle_remark(now, &doubt);
-            }
             self.stage = ReadyStage::Said;
         }
-    }
-
-    fn doubt(&self) -> Option<String> {
-        let port = self.taken_port?;
-        Some(format!(
-            "port {port} accepted before the command started, so that may be another process"
-        ))
     }
 }

@@ -30,6 +30,8 @@ pub enum SourceEnd {
     EndOfInput,
     /// The awaited process ended. The system does not always tell how.
     ProcessEnded(u32, Option<Exit>),
+    /// The timer's time has come.
+    TimeIsUp,
     /// The source broke, for this cause.
     Failed(String),
 }
@@ -118,6 +120,7 @@ impl Settlement {
         match end {
             SourceEnd::Exited(exit) => Self::of_exit(exit),
             SourceEnd::EndOfInput => Self::new(Status::Completed, "stream ended"),
+            SourceEnd::TimeIsUp => Self::new(Status::Completed, "time is up"),
             SourceEnd::ProcessEnded(pid, exit) => Self::of_process(*pid, exit.as_ref()),
             SourceEnd::Failed(cause) => {
                 Self::new(Status::Failed, &format!("stream died ({cause})"))

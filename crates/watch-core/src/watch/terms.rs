@@ -14,6 +14,8 @@ pub enum Watched {
     Command,
     /// A command that is run again at this interval.
     RepeatedCommand(Duration),
+    /// Nothing but a port, a URL or a file. It completes once that is ready.
+    Probes,
 }
 
 /// When a [`Watch`](crate::Watch) ends, and what it says on the way. By default it ends with its
@@ -26,13 +28,13 @@ pub struct Terms {
     pub timeout: Option<Duration>,
     /// Settle after this many notices that woke the owner for lines. 0: never.
     pub max_events: u64,
-    /// Say `[watch: ready]` once, for a `ready` pattern or an
-    /// [open port](crate::Watch::handle_port_open).
+    /// Say `[watch: ready]` once, for a `ready` pattern or a
+    /// [probe](crate::Watch::handle_probe) that succeeds.
     pub tells_when_ready: bool,
     /// Say so when it is not ready after this long.
     pub ready_timeout: Option<Duration>,
-    /// The awaited port, if it accepted before the command had started.
-    pub taken_port: Option<u16>,
+    /// What a timer's owner is to be reminded of, masked.
+    pub note: Option<String>,
     /// How long ago it was first armed, if it is resumed.
     pub age: Duration,
     /// What an earlier run of the same watch left.

@@ -3,6 +3,7 @@
 mod auto;
 mod endings;
 mod model;
+mod poll_wait;
 mod processes;
 mod questions;
 mod readiness;

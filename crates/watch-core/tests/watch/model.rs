@@ -81,7 +81,8 @@ fn expected(asked: Asked, steps: &[Step]) -> Outcome {
             }
             Step::UntilLine | Step::Unheard => {}
             Step::Run { code } => {
-                outcome.failures_told += usize::from(code != 0 && code != last_code);
+                let is_told = code != 0 && code != last_code && !asked.has_until;
+                outcome.failures_told += usize::from(is_told);
                 last_code = code;
             }
             Step::Restart { down_steps } => age += down_steps,

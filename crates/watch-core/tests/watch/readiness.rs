@@ -1,7 +1,7 @@
 //! A server is up, or late.
 
 use insta::assert_snapshot;
-use watch_core::{ReadyTeller, Terms};
+use watch_core::{ReadyTeller, SourceEnd, Terms, Watched};
 
 use crate::rig::{Rig, pattern, seconds};
 
@@ -48,13 +48,35 @@ fn a_waiter_gets_the_words_and_a_notice_has_them_only_if_it_gives_up() {
 }
 
 #[test]
-fn a_port_that_was_taken_before_is_doubted() {
-    let mut rig = server(|terms| terms.taken_port = Some(80));
-    assert_snapshot!(rig.act(|watch, _| watch.handle_port_open()).wait(1000).story(), @r"
-    @20
-    [watch: ready]
-    [watch: port 80 accepted before the command started, so that may be another process]
+fn what_stands_in_the_way_is_said_when_it_is_late_and_when_it_ends() {
+    let mut rig = server(|terms| terms.ready_timeout = seconds(5));
+    rig.act(|watch, _| watch.handle_probe(Err("port 80 is another's".into())));
+    assert_snapshot!(rig.write("binding\n").wait(6000).exit(1).story(), @r"
+    @5020
+    [watch: not ready after 5s]
+    [watch: port 80 is another's]
+    [watch: last lines: binding]
+    @6000 failed: stream died (exit code: 1)
+    remark: port 80 is another's
+    last: binding
     ");
+}
+
+#[test]
+fn a_watch_of_nothing_but_probes_completes_when_they_are_ready() {
+    let mut rig = server(|terms| terms.watched = Watched::Probes);
+    rig.act(|watch, _| watch.handle_probe(Err("it answers 503".into()))).wait(1000);
+    rig.act(|watch, _| watch.handle_probe(Ok(())));
+    assert_eq!(rig.story(), "@1000\n[watch: ready]\n@1000 completed: ready");
+}
+
+#[test]
+fn a_timer_ends_with_its_note() {
+    let mut rig = Rig::new(|_, terms| {
+        terms.watched = Watched::Stream;
+        terms.note = Some("check the deploy".into());
+    });
+    assert_eq!(rig.end(SourceEnd::TimeIsUp).story(), "@0 completed: time is up: check the deploy");
 }
 
 #[test]

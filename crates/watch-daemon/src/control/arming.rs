@@ -116,6 +116,9 @@ impl Service {
                     "this profile does not let its agent arm commands; watch a file, or ask the operator to set `allow_commands`",
                 ));
             }
+            if !agent.allow_commands {
+                request.spec.require_loopback()?;
+            }
             let own = request.allow_files.as_deref().map(|own| narrowed(own, &agent.allow_files));
             request.allow_files = Some(own.unwrap_or_else(|| agent.allow_files.clone()));
             request.cwd = Some(agent.workdir.clone());

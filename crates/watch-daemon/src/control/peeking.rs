@@ -44,8 +44,9 @@ impl Service {
             let (outcome, text) = match startup.await? {
                 Startup::Ready(text) => (ReadyOutcome::Ready, text),
                 Startup::Ended(output) => (ReadyOutcome::Ended, ended_text(*output)),
-                Startup::TimedOut(lines) => {
-                    (ReadyOutcome::Timeout, late_text(&armed.job, timeout, &lines, if_silent))
+                Startup::TimedOut { last_lines, obstacle } => {
+                    let text = late_text(&armed.job, timeout, &last_lines, obstacle, if_silent);
+                    (ReadyOutcome::Timeout, text)
                 }
             };
             armed.ready = Some(outcome);
@@ -73,12 +74,17 @@ fn late_text(
     job: &str,
     timeout: Duration,
     last_lines: &[String],
+    obstacle: Option<String>,
     if_silent: Option<String>,
 ) -> String {
-    let late = format!(
+    let mut late = format!(
         "[watch: not ready after {}; it goes on, and says when it is]",
         format_duration(timeout)
     );
+    late.extend(obstacle.iter().map(|obstacle| format!("\n[watch: {obstacle}]")));
+    if last_lines.is_empty() && obstacle.is_some() {
+        return late;
+    }
     if last_lines.is_empty() {
         let hint = if_silent.as_deref().unwrap_or("it has printed nothing");
         return format!("{late}\n[watch: {hint}]");

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use watch_jobs::{Lease, Outcome, Reader, Sink, Take, Wake};
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use watch_jobs::{JobId, Lease, Outcome, Reader, Sink, Take, Wake};
 
 use super::service::Service;
 use crate::host::{AgentTurn, DaemonHost, tool_reader};
@@ -43,15 +44,42 @@ impl Service {
                 if request.by_model { tool_reader() } else { shell_reader(&profile, owner) };
             self.registry.inbox(owner).set_reader(reader);
         }
-        let job = request.job.as_ref().map(|name| self.newest_job(owner, name)).transpose()?;
-        let how = if self.has_agent(owner) { Take::WithinTurn } else { Take::Free };
+        let names = request.jobs.iter().chain(&request.job);
+        let jobs = names.map(|name| self.newest_job(owner, name)).collect::<Result<Vec<_>, _>>()?;
+        if request.end {
+            self.until_ended(&jobs).await;
+        }
+        let mut takes: FuturesUnordered<_> = if jobs.is_empty() {
+            [self.take_wake(owner, None)].into_iter().collect()
+        } else {
+            jobs.iter().map(|job| self.take_wake(owner, Some(job))).collect()
+        };
+        while let Some(taken) = takes.next().await {
+            if let Some(wake) = taken {
+                return Ok(wake);
+            }
+        }
+        Err(Error::new(
+            ErrorCode::Nothing,
+            "nothing can arrive: no such watch is running, and no notice is held",
+        ))
+    }
+
+    /// `None` if nothing can arrive.
+    async fn take_wake(&self, owner: &str, job: Option<&str>) -> Option<Lease> {
+        let how = if self.has_agent(owner) { Take::WithinTurn(job) } else { Take::Free(job) };
         let mut sink = Handover { judge: self.host.clone().map(|host| (host, owner.to_owned())) };
-        self.registry.inbox(owner).deliver(how(job.as_deref()), &mut sink).await.ok_or_else(|| {
-            Error::new(
-                ErrorCode::Nothing,
-                "nothing can arrive: no such watch is running, and no notice is held",
-            )
-        })
+        self.registry.inbox(owner).deliver(how, &mut sink).await
+    }
+
+    /// A job whose queue is full cannot end until a wake has been taken, so that counts too.
+    async fn until_ended(&self, jobs: &[String]) {
+        let ended = self.registry.until(|hub| {
+            let has_ended = |id: &String| hub.job(id).is_none_or(|job| job.settlement.is_some());
+            let is_paused = |id: &String| hub.paused().contains(&JobId::from(id.as_str()));
+            (jobs.iter().all(has_ended) || jobs.iter().any(is_paused)).then_some(())
+        });
+        ended.await;
     }
 
     /// Whoever waits for a label means the run that was started last.

@@ -31,7 +31,7 @@ pub struct Arm {
     /// With `by_model`: it is an operator's watch, so it takes no cooldown of its own accord.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub standing: bool,
-    /// Answer only once a watch with `ready` or `ready_port` is ready, has ended or is late.
+    /// Answer only once a watch that tells when it is ready is so, has ended or is late.
     #[serde(default)]
     pub wait_ready: bool,
     /// Folders that the file must stay within.
@@ -114,11 +114,25 @@ pub struct UnmuteJobs {
 pub struct Wait {
     /// Only this job's: an id or a label.
     pub job: Option<String>,
+    /// Or any of these jobs'.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<String>,
+    /// Take no wake until all those jobs have ended, or the queue of one is full.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub end: bool,
     /// Give up after this long.
     pub timeout_ms: Option<u64>,
     /// Whether a model asked.
     #[serde(default)]
     pub by_model: bool,
+}
+
+impl Wait {
+    /// For the next wake of any of these jobs, or of all if there are none.
+    pub fn for_jobs(mut jobs: Vec<String>) -> Self {
+        let job = jobs.pop();
+        Self { job, jobs, ..Self::default() }
+    }
 }
 
 /// The owner has read a wake or a job's lines, and is not woken about them again.

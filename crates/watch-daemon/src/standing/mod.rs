@@ -142,7 +142,12 @@ impl StandingWatches {
                 request.spec.from_start = true;
             }
             let last_end = newest.get(&request.key).and_then(Option::as_ref);
-            self.arm(standing, &request, last_end);
+            let has_rung = request.job.is_none()
+                && request.spec.timer.is_some_and(|end| end.has_passed())
+                && last_end.is_some_and(|end| end.status == Status::Completed);
+            if !has_rung {
+                self.arm(standing, &request, last_end);
+            }
         }
         self.backoff.fail(Instant::now());
     }

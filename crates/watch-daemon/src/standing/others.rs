@@ -11,7 +11,10 @@ pub(super) async fn confine_others(registry: &LocalRegistry, profile: &Profile, 
         return;
     }
     for job in registry.list(None) {
-        if job.key.is_none() && job.settlement.is_none() && job.info.source == "file" {
+        if job.key.is_none()
+            && job.settlement.is_none()
+            && matches!(&*job.info.source, "file" | "ready")
+        {
             registry.suspend(Some(&job.info.id)).await;
         }
     }

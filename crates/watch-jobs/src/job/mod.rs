@@ -3,8 +3,8 @@
 mod control;
 mod feeding;
 mod hosts;
+mod lookout;
 mod observation;
-mod port;
 mod posts;
 mod process;
 
@@ -12,10 +12,9 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use tracing::Instrument;
 use watch_core::{Audience, Notice, Settlement, Watch};
-use watch_sources::{Mark, Source, SourceEvent};
+use watch_sources::{Exit, Mark, Probe, Source, SourceEnd, SourceEvent};
 
 use crate::clock::{now, sleep_until};
 use crate::spec::{HeardStream, Plan, Refusal, SourcePlan, WatchSpec};
@@ -23,6 +22,7 @@ use crate::{Progress, Request};
 pub use control::{Activity, Control};
 use control::{Order, Orders};
 use feeding::Feeding;
+use lookout::Lookout;
 use observation::{Observation, show_activity, show_tail};
 use posts::PostStage;
 
@@ -52,8 +52,8 @@ pub(crate) struct Job {
     audience: Audience,
     orders: watch::Receiver<Orders>,
     observation: watch::Sender<Observation>,
-    /// Ends when the awaited port accepts. Empty once the watch is ready.
-    port_probe: JoinSet<()>,
+    /// Until the watch is ready.
+    lookout: Option<Lookout>,
     armed_at: SystemTime,
     process: Option<String>,
     save_every: Option<Duration>,
@@ -69,11 +69,8 @@ impl Job {
         let armed_at =
             request.resume.as_ref().map_or_else(SystemTime::now, |progress| progress.armed_at);
         plan.terms.age = armed_at.elapsed().unwrap_or_default();
-        let mut port_probe = JoinSet::new();
-        if let Some(port) = request.spec.ready_port {
-            let is_taken = request.spec.command.is_some() && port::accepts_already(port);
-            plan.terms.taken_port = is_taken.then_some(port);
-            port_probe.spawn(port::until_accepting(port));
+        if request.spec.command.is_some() {
+            plan.probes.iter().for_each(Probe::disregard_what_is_there);
         }
         let mut watch = Watch::new(plan.settings, plan.terms, now()).map_err(Refusal::new)?;
         if request.spec.durable.is_some() {
@@ -88,6 +85,8 @@ impl Job {
             SourcePlan::Http(options) => Source::http(options),
             SourcePlan::Stdin => Source::stdin(),
             SourcePlan::Process(pid) => Source::process(pid),
+            SourcePlan::Timer(timer) => Ok(Source::timer(timer)),
+            SourcePlan::Silent => Ok(Source::silent()),
             SourcePlan::Nats(options) => Source::nats(*options),
         };
         let source = source.map_err(Refusal::new)?;
@@ -101,7 +100,7 @@ impl Job {
             audience: request.audience,
             orders: receiver,
             observation,
-            port_probe,
+            lookout: Lookout::start(plan.probes),
             armed_at,
             process: process::identify(request)?,
             save_every: request.save_every,
@@ -194,8 +193,24 @@ impl Job {
             && self.observation.borrow().ready_text.is_none()
         {
             self.observation.send_modify(|shown| shown.ready_text = Some(text.to_owned()));
-            self.port_probe = JoinSet::new();
+            self.lookout = None;
         }
+    }
+
+    fn note_finding(&mut self, finding: Result<(), String>) {
+        self.watch.handle_probe(finding);
+        let obstacle = self.watch.obstacle().map(str::to_owned);
+        self.observation.send_modify(|shown| shown.obstacle = obstacle);
+    }
+
+    async fn end_source(&mut self, end: SourceEnd) {
+        if let Some(lookout) = self.lookout.take()
+            && end == SourceEnd::Exited(Exit::Code(0))
+            && let Some(finding) = lookout.last_look().await
+        {
+            self.note_finding(finding);
+        }
+        self.watch.handle_source_end(end);
     }
 
     /// The cursor is past lines that wait for their notice, so it is not saved while any do.
@@ -207,14 +222,16 @@ impl Job {
     /// passed while we were not running is not taken for the source's silence.
     async fn step(&mut self) {
         let deadline = self.watch.deadline().into_iter().chain(self.save_deadline()).min();
-        if self.port_probe.try_join_next().is_some() {
-            return self.watch.handle_port_open();
+        if let Some(finding) = self.lookout.as_mut().and_then(Lookout::take_news) {
+            return self.note_finding(finding);
         }
         let event = tokio::select! {
             biased;
             event = self.source.next() => event,
             _ = self.orders.changed() => return,
-            Some(_) = self.port_probe.join_next() => return self.watch.handle_port_open(),
+            Some(finding) = async { self.lookout.as_mut()?.news().await } => {
+                return self.note_finding(finding);
+            }
             () = sleep_until(deadline) => return self.watch.handle_timeout(now()),
         };
         let mut save_within = self.save_every;
@@ -267,7 +284,7 @@ impl Job {
                     save_within.map(|every| if self.has_run { every } else { Duration::ZERO });
                 self.has_run = true;
             }
-            SourceEvent::Ended(end) => self.watch.handle_source_end(end),
+            SourceEvent::Ended(end) => self.end_source(end).await,
         }
         self.save_at =
             self.save_at.into_iter().chain(save_within.map(|within| now() + within)).min();

@@ -16,6 +16,7 @@ pub(super) struct Observation {
     tail_requests_answered: u64,
     /// The words for being ready, once it is.
     pub(super) ready_text: Option<String>,
+    pub(super) obstacle: Option<String>,
     pub(super) stop_remarks: Vec<String>,
     pub(super) hosts: BTreeMap<String, FleetHost>,
 }
@@ -54,6 +55,11 @@ impl Control {
     /// What it took to end its command, once it has [stopped](Self::stopped), if SIGTERM did not do.
     pub fn stop_remarks(&self) -> Vec<String> {
         self.observation.borrow().stop_remarks.clone()
+    }
+
+    /// Why its port, URL or file is not ready yet.
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        self.observation.borrow().obstacle.clone()
     }
 
     /// Takes it upon the caller to say that the watch is ready, so that no notice does.

@@ -17,8 +17,13 @@ pub enum Startup {
     Ready(String),
     /// The watch is over. Its owner has now read this, and is not woken about it.
     Ended(Box<BacklogRead>),
-    /// With the source's last lines. The watch goes on, and a notice says when it is ready.
-    TimedOut(Vec<String>),
+    /// The watch goes on, and a notice says when it is ready.
+    TimedOut {
+        /// The source's last lines.
+        last_lines: Vec<String>,
+        /// Why its port, URL or file is not ready.
+        obstacle: Option<String>,
+    },
 }
 
 impl LocalRegistry {
@@ -33,7 +38,7 @@ impl LocalRegistry {
         Ok(lines.split_off(lines.len().saturating_sub(count)))
     }
 
-    /// Waits for a job with `ready` or `ready_port`. From this call until the future is dropped,
+    /// Waits for a job that tells when it is ready. From this call until the future is dropped,
     /// no notice says `[watch: ready]`, so call it right after arming.
     pub fn wait_until_ready(
         &self,
@@ -41,19 +46,28 @@ impl LocalRegistry {
         job: &str,
         timeout: Duration,
     ) -> impl Future<Output = Result<Startup, Refusal>> + use<> {
-        let wait =
-            self.control(owner, job).map(|control| control.as_ref().map(Control::wait_for_ready));
+        let wait = self
+            .control(owner, job)
+            .map(|control| control.map(|control| (control.wait_for_ready(), control)));
+        let ends_when_ready = self.with_hub(|hub| {
+            hub.job(job).is_some_and(|job| job.request.spec.only_waits_to_be_ready())
+        });
         let (registry, owner, job) = (self.clone(), owner.to_owned(), job.to_owned());
         async move {
-            if let Some(mut wait) = wait? {
+            if let Some((mut wait, control)) = wait? {
                 match tokio::time::timeout(timeout, wait.ready()).await {
-                    Ok(Some(text)) => return Ok(Startup::Ready(text)),
+                    Ok(Some(text)) => {
+                        if ends_when_ready {
+                            // Reading its settlement spares the owner a wake for that.
+                            control.stopped().await;
+                            registry.output(&owner, &job, OUTPUT_BYTES)?;
+                        }
+                        return Ok(Startup::Ready(text));
+                    }
                     Ok(None) => {}
                     Err(_) => {
-                        return registry
-                            .tail(&owner, &job, LAST_LINES)
-                            .await
-                            .map(Startup::TimedOut);
+                        let last_lines = control.tail(LAST_LINES).await;
+                        return Ok(Startup::TimedOut { last_lines, obstacle: control.obstacle() });
                     }
                 }
             }

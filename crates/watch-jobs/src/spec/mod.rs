@@ -14,6 +14,7 @@ mod news;
 mod plan;
 mod request;
 mod values;
+mod waits;
 
 use std::path::PathBuf;
 
@@ -28,14 +29,10 @@ pub use plan::resolve_path;
 pub(crate) use plan::{Plan, SourcePlan, info};
 pub use request::Request;
 pub use values::{CommandLine, HeardStream, Overflow, Patterns, Restart, Span};
+use waits::TimerEnd;
 pub use watch_inbox::Refusal;
 
 impl WatchSpec {
-    /// Whether it has `ready` or `ready_port`.
-    pub fn tells_when_ready(&self) -> bool {
-        !self.ready.0.is_empty() || self.ready_port.is_some()
-    }
-
     /// Whether it is a command that writes to a pipe, and so may hold its output back.
     pub fn may_buffer(&self) -> bool {
         self.command.is_some() && !self.pty
@@ -63,6 +60,10 @@ watch_options! {
     /// Settle when this process ends; alone, or with `file`.
     #[flag(SOURCE, value_name = "PID")]
     pub pid: Option<u32>,
+    /// Complete after this long, or at this RFC 3339 time. Its `label` is the note to oneself.
+    #[flag(SOURCE, value_name = "WHEN")]
+    #[tool(string, "Alone: wake after e.g. 10m, or at an RFC 3339 time; label is your note")]
+    pub timer: Option<TimerEnd>,
     /// Hear the bodies of HTTP POSTs to this address, such as 127.0.0.1:9000.
     #[flag(SOURCE, value_name = "ADDR")]
     pub listen: Option<String>,
@@ -104,7 +105,7 @@ watch_options! {
     pub pty: bool,
     /// Keep the command's stdin open, for tools that exit when it closes.
     #[flag(SOURCE)]
-    #[tool(boolean, "Keep stdin open")]
+    #[tool(boolean)]
     pub hold_stdin: bool,
     /// Re-run the command at this interval, and hear only lines that it has never printed.
     #[flag(SOURCE, value_name = "D")]
@@ -120,7 +121,7 @@ watch_options! {
 
     /// Hear lines that match, in JavaScript's syntax. Default: every line, unless `auto` is given.
     #[flag(HEARING, short = 'e')]
-    #[tool(string, "JavaScript regex")]
+    #[tool(string, "Hear only these lines (JS regex)")]
     pub pattern: Patterns,
     /// Hear only lines whose field passes, as in 'status >= 500': a JSON path, a logfmt key or a
     /// named group of `pattern`, then = != > >= < <= ~ or !~, then a value.
@@ -129,7 +130,7 @@ watch_options! {
     pub r#where: Patterns,
     /// Drop lines that match.
     #[flag(HEARING)]
-    #[tool(string, "Drop lines that match")]
+    #[tool(string)]
     pub exclude: Patterns,
     /// Hear these lines whatever the filter, show them first, and let them use reserved credits.
     #[flag(HEARING)]
@@ -158,10 +159,18 @@ watch_options! {
     #[flag(HEARING)]
     #[tool(string, "Answer once a line matches, or say why not; keeps running")]
     pub ready: Patterns,
-    /// Say `[watch: ready]` when this port accepts on loopback, and keep running.
+    /// Say `[watch: ready]` when this port accepts on loopback. Without a source, then complete.
     #[flag(HEARING, value_name = "N")]
-    #[tool(integer, "Likewise, once this local port accepts")]
+    #[tool(integer, "Likewise, once this local port accepts; also alone")]
     pub ready_port: Option<u16>,
+    /// As `ready_port`, when a GET of this URL answers below 400.
+    #[flag(HEARING, value_name = "URL")]
+    #[tool(string, "Likewise, once it answers")]
+    pub ready_url: Option<String>,
+    /// As `ready_port`, when this path exists.
+    #[flag(HEARING, value_name = "PATH", value_parser = path())]
+    #[tool(string, "Likewise, once it exists")]
+    pub ready_file: Option<PathBuf>,
     /// How long arming in a daemon waits to be ready, 60s unless given; elsewhere, say when it is late.
     #[flag(HEARING, value_name = "D")]
     #[tool(string)]
@@ -179,7 +188,7 @@ watch_options! {
     pub auto: Option<bool>,
     /// Wake for each kind of line once, count its repeats, and remind after this long, then twice as long each time.
     #[flag(NEWS, value_name = "D")]
-    #[tool(string, "Count a known line's repeats, reminding after e.g. 10m")]
+    #[tool(string)]
     pub cooldown: Option<Span>,
     /// Wake only once this many lines are heard within this long, as in 20/1m.
     #[flag(NEWS, value_name = "N/D", allow_hyphen_values = true)]
@@ -194,7 +203,7 @@ watch_options! {
     pub until: Patterns,
     /// Settle after this many notices, ending the command. Default: 0, never.
     #[flag(ENDING, value_name = "N")]
-    #[tool(integer, "End after this many notices")]
+    #[tool(integer)]
     pub max_events: Option<u64>,
     /// Give up after this long.
     #[flag(ENDING, value_name = "D")]

@@ -1,8 +1,5 @@
 //! The defaults of a watch that a model arms.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-
 use super::{CommandLine, Limits};
 use crate::Request;
 
@@ -34,9 +31,6 @@ impl Request {
             Some(env) => env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.into()),
             None => std::env::var_os("PATH"),
         };
-        let is_program = |file: &Path| {
-            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        };
-        path.iter().flat_map(std::env::split_paths).any(|folder| is_program(&folder.join("bash")))
+        which::which_in_global("bash", path).is_ok_and(|mut found| found.next().is_some())
     }
 }

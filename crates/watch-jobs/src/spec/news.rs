@@ -39,7 +39,7 @@ impl<'de> Deserialize<'de> for LineRate {
 
 impl WatchSpec {
     fn is_auto(&self) -> bool {
-        self.auto == Some(true)
+        self.auto == Some(true) && self.timer.is_none() && !self.only_waits_to_be_ready()
     }
 
     /// What its listener looks for besides the lines that the filter selects.

@@ -1,19 +1,20 @@
 //! Validates a request, and turns it into a watch's settings and terms, and a source's options.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use watch_core::{
     Audience, Carryover, Condition, KnownSecrets, Pattern, Redactor, Seen, Settings, Terms,
     Watched, one_line,
 };
-use watch_sources::{CommandOptions, FileOptions, HttpOptions, NatsOptions, Rerun};
+use watch_sources::{CommandOptions, FileOptions, HttpOptions, NatsOptions, Probe, Rerun, Timer};
 
 use super::limits::within;
 use super::{
-    CommandLine, HeardStream, Limits, Overflow, Patterns, Refusal, Restart, Span, WatchSpec,
+    CommandLine, HeardStream, Limits, Overflow, Patterns, Refusal, Restart, Span, TimerEnd,
+    WatchSpec,
 };
-use super::{files, http, nats};
+use super::{files, http, nats, waits};
 use crate::{JobInfo, Request};
 
 const MAX_CONTEXT_LINES: usize = 1000;
@@ -26,6 +27,8 @@ pub(crate) enum SourcePlan {
     Command(CommandOptions),
     Stdin,
     Process(u32),
+    Timer(Timer),
+    Silent,
     Nats(Box<NatsOptions>),
 }
 
@@ -35,24 +38,31 @@ pub(crate) struct Plan {
     pub(crate) settings: Settings,
     pub(crate) terms: Terms,
     pub(crate) source: SourcePlan,
+    pub(crate) probes: Vec<Probe>,
 }
 
 impl Plan {
     pub(crate) fn new(request: &Request, limits: &Limits) -> Result<Self, Refusal> {
         check_combination(&request.spec)?;
+        waits::check_keys(request)?;
         let settings = settings(request, limits)?;
         let info = info(request, &settings.redactor);
-        Ok(Self { info, terms: terms(request), source: source(request)?, settings })
+        let is_note = request.spec.timer.is_some() && request.spec.label.is_some();
+        let terms = Terms { note: is_note.then(|| info.label.clone()), ..terms(request) };
+        let probes = waits::probes(request)?;
+        Ok(Self { info, terms, source: source(request)?, probes, settings })
     }
 
     /// For a watch that is handed its bytes, as UTF-8.
     pub(crate) fn without_source(spec: &WatchSpec, limits: &Limits) -> Result<Self, Refusal> {
-        let request = Request { audience: Audience::Shell, ..Request::new("", spec.clone()) };
+        let spec = WatchSpec { stdin: true, ..spec.clone() };
+        let request = Request { audience: Audience::Shell, ..Request::new("", spec) };
         let mut settings = settings(&request, limits)?;
         settings.encoding = Default::default();
         settings.seen = None;
         let info = info(&request, &settings.redactor);
-        Ok(Self { info, terms: terms(&request), source: SourcePlan::Stdin, settings })
+        let (terms, source) = (terms(&request), SourcePlan::Stdin);
+        Ok(Self { info, terms, source, probes: Vec::new(), settings })
     }
 }
 
@@ -67,8 +77,11 @@ fn check_combination(spec: &WatchSpec) -> Result<(), Refusal> {
         .filter(|&given| given)
         .count();
     refuse_if(
-        sources == 0 && spec.pid.is_none(),
-        "there is nothing to watch; give a `file`, a `command` or a `pid`",
+        sources == 0
+            && spec.pid.is_none()
+            && spec.timer.is_none()
+            && !spec.only_waits_to_be_ready(),
+        "there is nothing to watch; give a `file`, a `command`, a `pid` or a `timer`",
     )?;
     refuse_if(
         sources > 1 && spec.nats.is_some(),
@@ -91,14 +104,6 @@ fn check_combination(spec: &WatchSpec) -> Result<(), Refusal> {
     for (key, given) in for_commands {
         refuse_if(given && !is_command, &format!("`{key}` is for commands only; leave it out"))?;
     }
-    refuse_if(
-        spec.ready_timeout.is_some() && !spec.tells_when_ready(),
-        "`ready_timeout` has nothing to wait for; add `ready` or `ready_port`",
-    )?;
-    refuse_if(
-        spec.ready_port == Some(0),
-        "nothing listens on port 0; give the server's own `ready_port`",
-    )?;
     refuse_if(spec.changes && !repeats, "`changes` compares runs; add `every`")?;
     refuse_if(
         repeats && spec.restart.is_some(),
@@ -133,6 +138,7 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
         ("silence", spec.silence),
         ("timeout", spec.timeout),
         ("ready_timeout", spec.ready_timeout),
+        ("timer", spec.timer.and_then(TimerEnd::duration)),
     ] {
         span.map_or(Ok(()), |span| within(key, span, SHORTEST_INTERVAL..=LONGEST_INTERVAL))?;
     }
@@ -202,6 +208,7 @@ fn terms(request: &Request) -> Terms {
         (Some(_), Some(Span(interval))) => Watched::RepeatedCommand(interval),
         (Some(_), None) => Watched::Command,
         (None, _) if spec.pid.is_some() => Watched::Process,
+        (None, _) if spec.only_waits_to_be_ready() => Watched::Probes,
         (None, _) => Watched::Stream,
     };
     let carryover = request.resume.as_ref().map(|progress| Carryover {
@@ -229,6 +236,13 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
     }
     if let Some(url) = &spec.nats {
         return Ok(SourcePlan::Nats(Box::new(nats::options(request, url)?)));
+    }
+    if let Some(end) = spec.timer {
+        let armed_at = request.resume.as_ref().map(|progress| progress.armed_at);
+        return Ok(SourcePlan::Timer(end.timer(armed_at.unwrap_or_else(SystemTime::now))));
+    }
+    if spec.only_waits_to_be_ready() {
+        return Ok(SourcePlan::Silent);
     }
     let Some(command) = &spec.command else {
         return Ok(spec.pid.map_or(SourcePlan::Stdin, SourcePlan::Process));
@@ -268,6 +282,8 @@ pub(crate) fn info(request: &Request, redactor: &Redactor) -> JobInfo {
         _ if let Some(url) = &spec.nats => {
             ("nats", format!("{} at {url}", spec.subject.as_deref().unwrap_or_default()))
         }
+        _ if let Some(end) = spec.timer => ("timer", format!("timer {end}")),
+        _ if spec.only_waits_to_be_ready() => ("ready", spec.probes_target()),
         _ => ("stdin", "stdin".to_owned()),
     };
     let safe = |text: &str, max_bytes| one_line(&redactor.mask(text), max_bytes);
@@ -292,7 +308,7 @@ impl Request {
                 "no file matches {pattern} yet; those that appear will be heard from their start"
             )
         });
-        unmatched.chain(http::warning(self)).collect()
+        unmatched.chain(http::warning(self)).chain(self.missed_line_warning()).collect()
     }
 
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {

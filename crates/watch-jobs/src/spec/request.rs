@@ -120,6 +120,7 @@ impl JobRequest for Request {
         stored.spec.label = stored.spec.label.map(|_| job.label.clone());
         stored.spec.command = stored.spec.command.map(|_| CommandLine::Argv(Vec::new()));
         stored.spec.nats = stored.spec.nats.map(|url| url.without_login());
+        stored.spec.forget_secret_url();
         stored
     }
 }

@@ -41,8 +41,13 @@ impl Opener {
         }
     }
 
+    /// As [`open`](Self::open), for a look that need not know why it fails.
+    pub(crate) fn open_plain(&self, path: &Path) -> Option<Arc<fs::File>> {
+        Some(self.open(path).ok()??.file)
+    }
+
     /// Whether an absolute path leads to an allowed place, be there anything or not.
-    pub(super) fn may_follow(&self, path: &Path) -> bool {
+    pub(crate) fn may_follow(&self, path: &Path) -> bool {
         self.allowed.is_none() || self.allows(&Route::of(path).real)
     }
 

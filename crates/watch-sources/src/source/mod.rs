@@ -28,7 +28,7 @@ use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
     CommandOptions, HttpOptions, Mark, NatsOptions, OpenError, SourceCursor, SourceEnd,
-    SourceEvent, SourceHealth,
+    SourceEvent, SourceHealth, Timer,
 };
 
 /// A file, a command, stdin or a process, as a sequence of [`SourceEvent`]s.
@@ -55,6 +55,8 @@ enum SourceKind {
     Command(Box<CommandSource>),
     Stdin(StdinSource),
     Process(AwaitedProcess),
+    Timer(Timer),
+    Silent,
     #[cfg(feature = "nats")]
     Nats(Box<NatsSource>),
 }
@@ -115,6 +117,16 @@ impl Source {
     /// Yields no bytes, and ends when the process does. A zombie has ended.
     pub fn process(pid: u32) -> Result<Self, OpenError> {
         Ok(Self::new(SourceKind::Process(AwaitedProcess::find(pid)?)))
+    }
+
+    /// Yields no bytes, and ends when its time has come.
+    pub fn timer(timer: Timer) -> Self {
+        Self::new(SourceKind::Timer(timer))
+    }
+
+    /// Yields nothing and never ends, for a watch that only has [probes](crate::Probe).
+    pub fn silent() -> Self {
+        Self::new(SourceKind::Silent)
     }
 
     /// Hears a subject of a JetStream stream, with each message's own subject as its origin. A
@@ -326,6 +338,11 @@ impl SourceKind {
             Self::Process(process) => {
                 ReadStep::ended(SourceEnd::ProcessEnded(process.ended().await, process.exit()))
             }
+            Self::Timer(timer) => {
+                timer.ended().await;
+                ReadStep::ended(SourceEnd::TimeIsUp)
+            }
+            Self::Silent => std::future::pending().await,
             #[cfg(feature = "http")]
             Self::Http(http) => http.next(buffer, position).await,
             #[cfg(feature = "nats")]
