@@ -11,7 +11,10 @@ import { Backlog, trimmedMarker } from './backlog.js';
 
 /**
  * @typedef {{agent: Agent, label: string, cancel(): void, done: Promise<JobOutcome>}} JobRequest
- * @typedef {{id: string, append(heard: Heard): void}} HostJob
+ * @typedef {object} HostJob
+ * @property {string} id
+ * @property {(heard: Heard) => void} append
+ * @property {() => void} [beforeEnd] Call it once wakes have taken all the job's lines.
  * @typedef {object} DshApi
  * @property {(request: JobRequest) => HostJob} startJob
  * @property {(summary: string) => MessageSource} messageSource
@@ -21,8 +24,11 @@ import { Backlog, trimmedMarker } from './backlog.js';
  * What we use of the job registry of 0.1.7 and 0.2. The installed types are those of 0.1.0.
  * @typedef {{append(text: string): void}} JobHandle
  * @typedef {{kind: string, label: string, owner: string, run(job: JobHandle): object}} JobSpec
- * @typedef {{start(spec: JobSpec): string}} PushRegistry
+ * @typedef {{start(spec: JobSpec): string, read(id: string, owner: string): unknown}} PushRegistry
  */
+
+/** From 0.2.1, a completion notice repeats a job's unread output if that is no longer than this. */
+const REPEATED_OUTPUT_BYTES = 2048;
 
 /**
  * Recognises the running dsh by the shape of its job registry. It does not guess, because a message
@@ -40,7 +46,11 @@ export function dshApi(ctx, backlogBytes) {
   }
   /** @param {string} method */
   const has = (method) => typeof Reflect.get(jobs, method) === 'function';
-  if (has('start') && has('readAt')) return pushApi(/** @type {any} */ (jobs));
+  if (has('start') && has('readAt')) {
+    // The two came in the same release, and only this one can be seen.
+    const repeatsOutput = ctx.get('workingDirectory') !== undefined;
+    return pushApi(/** @type {any} */ (jobs), repeatsOutput);
+  }
   if (has('start') && has('onJobDone')) return pullApi(jobs, backlogBytes);
   throw new Error(
     'this dsh has a job API that the watch plugin does not know; update the plugin, or use dsh ' +
@@ -69,9 +79,10 @@ function pullApi(jobs, backlogBytes) {
 /**
  * From 0.1.7: a session owns a job, its output is pushed to dsh, and a plugin names its own kind.
  * @param {PushRegistry} jobs
+ * @param {boolean} repeatsOutput
  * @returns {DshApi}
  */
-function pushApi(jobs) {
+function pushApi(jobs, repeatsOutput) {
   return {
     messageSource: (summary) => /** @type {any} */ ({ kind: 'watch', form: 'notice', summary }),
     startJob({ agent, label, cancel, done }) {
@@ -82,11 +93,19 @@ function pushApi(jobs) {
         output = handle;
         return { cancel, done };
       };
+      const id = jobs.start({ kind: 'watch', label, owner: agent.id, run });
+      let bytes = 0;
       return {
-        id: jobs.start({ kind: 'watch', label, owner: agent.id, run }),
+        id,
         append({ text, dropped }) {
           const lines = [...trimmedMarker(dropped), ...linesOf(text)];
-          output.append(lines.map((line) => `${line}\n`).join(''));
+          const chunk = lines.map((line) => `${line}\n`).join('');
+          bytes += Buffer.byteLength(chunk);
+          output.append(chunk);
+        },
+        beforeEnd() {
+          // Longer output stays for `job_output`, since the wakes may have folded it.
+          if (repeatsOutput && bytes <= REPEATED_OUTPUT_BYTES) jobs.read(id, agent.id);
         },
       };
     },

@@ -6,7 +6,7 @@ import { checkKeys } from './config.js';
 import { JobOutputs } from './job-output.js';
 import { Owners } from './owners.js';
 import { keepStandingWatches } from './standing.js';
-import { GUIDANCE, watchTool } from './tool.js';
+import { guidance, watchTool } from './tool.js';
 
 export { Config } from './config.js';
 export const name = 'watch';
@@ -39,6 +39,6 @@ export function apply(ctx, settings) {
   });
 
   ctx.tools.register(watchTool(ctx, owners, new JobOutputs(ctx)));
-  ctx.systemPrompt.section({ name: 'tool:watch', order: SECTION_ORDER, text: GUIDANCE });
+  ctx.systemPrompt.section({ name: 'tool:watch', order: SECTION_ORDER, text: () => guidance(ctx) });
   if (settings.autoArm.length > 0) keepStandingWatches(ctx, settings.autoArm, SECTION_ORDER + 1);
 }

@@ -24,11 +24,11 @@ const COMMAND_OPTIONS = ['workdir', 'every', 'changes', 'pty', 'hold_stdin'];
 /**
  * @param {JobOutputs} outputs
  * @param {Owner} owner
- * @param {{agent: Agent, signal: AbortSignal}} call
+ * @param {{agent: Agent, signal: AbortSignal, cwd: string}} call
  * @param {string} target The job's id.
  * @param {{label?: string, urgent?: string}} options The call's other arguments.
  */
-export async function watchJob(outputs, owner, { agent, signal }, target, options) {
+export async function watchJob(outputs, owner, { agent, signal, cwd }, target, options) {
   const foreign = COMMAND_OPTIONS.find((key) => Reflect.get(options, key));
   if (foreign) throw new Error(`source "job" takes no ${foreign}; leave it out`);
   const feed = await Feed.make();
@@ -43,7 +43,7 @@ export async function watchJob(outputs, owner, { agent, signal }, target, option
     // Urgent lines pass the filter, as word of a loss must.
     const urgent = [`^\\${LOSS_MARKER}`, ...(options.urgent ? [options.urgent] : [])];
     const watch = { ...options, label, urgent, command: ['cat', feed.path] };
-    const armed = await owner.arm(label, { watch, target: `output of job ${target}` }, signal);
+    const armed = await owner.arm(label, { watch, cwd, target: `output of job ${target}` }, signal);
     // A folder that something else has removed is no reason to end dsh.
     owner
       .whenSettled(armed.jobId)

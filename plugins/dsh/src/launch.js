@@ -10,11 +10,15 @@ import { scrubbedParentEnv } from '@deepseek-ai/dsh-subprocess';
 const PLAIN_OUTPUT = { NO_COLOR: '1', TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat' };
 
 /**
- * Where the relative paths of an agent's calls start.
+ * Where the relative paths of an agent's calls start. From dsh 0.2.1 a session can change that.
+ * @param {Context} ctx
  * @param {Agent} agent
+ * @param {AbortSignal} signal
+ * @returns {Promise<string>}
  */
-export function sessionFolder(agent) {
-  return agent.session.header.cwd ?? process.cwd();
+export async function sessionFolder(ctx, agent, signal) {
+  const current = await ctx.get('workingDirectory')?.ensure(agent, signal);
+  return current ?? agent.session.header.cwd ?? process.cwd();
 }
 
 /**

@@ -17,6 +17,7 @@ import { Mailbox } from './mailbox.js';
  * @property {Promise<JobOutcome>} done
  * @property {number} total The lines heard so far, as far as dsh has them.
  * @property {boolean} disarmed
+ * @property {(id: string) => void} [keepEndQuiet]
  */
 
 /** One agent's watches: jobs in dsh's registry, run by that agent's `watch serve`. */
@@ -57,14 +58,16 @@ export class Owner {
    * @param {string} label What dsh's job list calls the watch.
    * @param {object} source The fields of the `arm` request that describe the watch.
    * @param {AbortSignal} signal
+   * @param {(id: string) => void} [keepEndQuiet] With this, a wake of ours tells of the job's end.
+   *   dsh's own notice starts no turn once dsh's budget for those is spent.
    * @returns {Promise<{jobId: string, text: string}>}
    */
-  async arm(label, source, signal) {
-    const request = { ...source, by_model: true, announce: false };
+  async arm(label, source, signal, keepEndQuiet) {
+    const request = { ...source, by_model: true, announce: keepEndQuiet !== undefined };
     // dsh issues an id only for a job that stays in its list, so refuse a bad call before that.
     await this.#connection.ask('check', request);
     signal.throwIfAborted();
-    const jobId = this.#register(label);
+    const jobId = this.#register(label, keepEndQuiet);
     try {
       const arming = { ...request, job: jobId, wait_ready: true };
       const { text, ready_text: readyText } = await this.#connection.ask('arm', arming, signal);
@@ -98,12 +101,15 @@ export class Owner {
     return this.ended;
   }
 
-  /** @param {string} label */
-  #register(label) {
+  /**
+   * @param {string} label
+   * @param {JobState['keepEndQuiet']} keepEndQuiet
+   */
+  #register(label, keepEndQuiet) {
     const { promise: done, resolve: settle } = Promise.withResolvers();
     const cancel = () => this.#disarm(job.id);
     const job = this.#api.startJob({ agent: this.#agent, label, cancel, done });
-    this.#jobs.set(job.id, { ...job, settle, done, total: 0, disarmed: false });
+    this.#jobs.set(job.id, { ...job, settle, done, total: 0, disarmed: false, keepEndQuiet });
     return job.id;
   }
 
@@ -140,8 +146,13 @@ export class Owner {
 
   /** @param {Settled} settled */
   #finish({ job, status, detail, notice, wake }) {
+    const state = this.#jobs.get(job);
+    if (state && !state.disarmed) {
+      state.beforeEnd?.();
+      state.keepEndQuiet?.(job);
+    }
     if (notice && wake !== undefined) {
-      if (this.#jobs.get(job)?.disarmed) this.#connection.tell('read', { wake });
+      if (state?.disarmed) this.#connection.tell('read', { wake });
       else this.mailbox.joinCompletion({ wake, text: notice, summary: `last lines of ${job}` });
     }
     this.#settle(job, { status, detail });

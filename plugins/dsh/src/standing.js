@@ -63,7 +63,7 @@ function isRoot(ctx, agent) {
 async function armAll(ctx, agent, watches) {
   const lines = ['Standing watches of this session. Do not arm again those that are armed.'];
   for (const watch of watches) {
-    const name = watch.label ?? watch.command ?? watch.path ?? watch.glob;
+    const name = watch.label ?? watch.command ?? watch.path ?? watch.glob ?? 'wait';
     try {
       lines.push(`- ${name}: ${await arm(ctx, agent, watch)}`);
     } catch (error) {
@@ -82,13 +82,20 @@ async function armAll(ctx, agent, watches) {
  * @param {WatchArguments} watch
  */
 async function arm(ctx, agent, watch) {
-  const result = await ctx.tools.execute({
-    callId: /** @type {CallId} */ (`${CALL_PREFIX}${randomUUID()}`),
+  const callId = /** @type {CallId} */ (`${CALL_PREFIX}${randomUUID()}`);
+  // Up to 0.2.0 dsh takes one call and returns its result. From 0.2.1 it takes `calls`, as a model
+  // writes them, and returns `results`. Each ignores the other's fields.
+  const request = {
+    callId,
     name: 'watch',
     arguments: watch,
+    calls: [{ type: 'tool-call', id: callId, name: 'watch', arguments: JSON.stringify(watch) }],
     agent,
     signal: new AbortController().signal,
-  });
+  };
+  const outcome = await ctx.tools.execute(request);
+  /** @type {typeof outcome} */
+  const result = Reflect.get(outcome, 'results')?.[0].result ?? outcome;
   if (result.isError) throw new Error(result.error.message);
   return /** @type {{text: string}} */ (result.value).text;
 }

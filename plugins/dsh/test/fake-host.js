@@ -19,10 +19,13 @@ export class FakeHost {
   #tools = new Map();
   #sections = [];
   #disposers = [];
+  #takesBatches;
 
   constructor(t, generation = '0.1.0') {
     this.jobs = new GENERATIONS[generation].Jobs(this.agents);
     this.services = { jobs: this.jobs };
+    this.#takesBatches = generation === '0.2.1';
+    if (this.#takesBatches) this.services.workingDirectory = { ensure: async () => this.folder };
     t.after(() => this.unload());
   }
 
@@ -61,7 +64,10 @@ export class FakeHost {
       await listener(assembly, { agent }, async () => assembly);
     }
     const expand = ({ text }) =>
-      text.replace(/\{\{(.*?)\}\}/g, (_, key) => assembly.variables[key]);
+      (typeof text === 'function' ? text() : text).replace(
+        /\{\{(.*?)\}\}/g,
+        (_, key) => assembly.variables[key],
+      );
     return this.#sections.map(expand).join('\n');
   }
 
@@ -79,6 +85,14 @@ export class FakeHost {
     }
   }
 
+  async #executeBatch({ calls, agent }) {
+    const run = async ({ id: callId, arguments: json }) => ({
+      callId,
+      result: await this.#execute({ arguments: JSON.parse(json), agent, callId }),
+    });
+    return { results: await Promise.all(calls.map(run)) };
+  }
+
   #context() {
     return {
       get: (name) => this.services[name],
@@ -91,7 +105,7 @@ export class FakeHost {
       systemPrompt: { section: (section) => this.#sections.push(section), variable() {} },
       tools: {
         register: (tool) => this.#tools.set(tool.name, tool),
-        execute: (call) => this.#execute(call),
+        execute: (call) => (this.#takesBatches ? this.#executeBatch(call) : this.#execute(call)),
       },
     };
   }

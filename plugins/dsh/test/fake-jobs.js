@@ -41,9 +41,13 @@ class FakeJobs {
     Object.assign(this.all.get(id), { reported: true }).cancel();
   }
 
-  #announce({ id, status, detail, reported }, agent) {
-    if (reported) return;
-    const message = textMessage(`background job ${id} finished [${status}, ${detail}]`, 'jobs');
+  completionText({ id, status, detail }) {
+    return `background job ${id} finished [${status}, ${detail}]`;
+  }
+
+  #announce(job, agent) {
+    if (job.reported) return;
+    const message = textMessage(this.completionText(job), 'jobs');
     if (agent.status === 'idle' && this.wakesOnCompletion) agent.followup(message);
     else agent.inject(message);
   }
@@ -122,7 +126,20 @@ class JobsOf017 extends FakeJobs {
   }
 }
 
+class JobsOf021 extends JobsOf017 {
+  read(id) {
+    return this.get(id).read();
+  }
+
+  completionText(job) {
+    const bytes = Buffer.byteLength(job.chunks.map(({ text }) => text).join(''));
+    const unread = bytes <= 2048 ? job.read() : '';
+    return `${super.completionText(job)}${unread && `. Output:\n${unread}`}`;
+  }
+}
+
 export const GENERATIONS = {
   '0.1.0': { Jobs: JobsOf010, messageKind: 'plugin' },
   '0.1.7': { Jobs: JobsOf017, messageKind: 'watch' },
+  '0.2.1': { Jobs: JobsOf021, messageKind: 'watch' },
 };
