@@ -1,10 +1,17 @@
 /**
- * The plugin for opencode.
- *
- * @import { ToolContext } from './permissions.js'
+ * The plugin for opencode 1. opencode 2 calls `setup` instead of `load`.
  *
  * What we use of opencode's API.
- * @typedef {{session: {promptAsync(request: object): Promise<{error?: unknown}>}}} Client
+ * @typedef {object} SessionApi
+ * @property {(request: object) => Promise<{error?: unknown}>} promptAsync
+ * @property {(request: object) => Promise<{data?: {parentID?: string}}>} get
+ * @typedef {{session: SessionApi}} Client
+ * @typedef {object} ToolContext
+ * @property {string} sessionID
+ * @property {string} directory
+ * @property {string} worktree
+ * @property {AbortSignal} abort
+ * @property {(request: object) => Promise<void>} ask
  * @typedef {object} UserMessage
  * @property {string} sessionID
  * @property {{created: number}} time
@@ -13,8 +20,11 @@
  * @property {string} [system]
  * @typedef {{conversation: Conversation, latest?: UserMessage, isBusy?: boolean}} Session
  */
+import { relative } from 'node:path';
 import { Conversation, describeTools } from '../../shared/src/conversation.js';
 import { askToArm } from './permissions.js';
+
+export { setup } from './version2.js';
 
 /**
  * Resolves with the plugin's hooks.
@@ -33,9 +43,10 @@ export async function load(binary, { client }) {
     args: {},
     /** @type {(args: Record<string, unknown>, context: ToolContext) => Promise<string>} */
     async execute(args, context) {
-      if (name === 'watch') await askToArm(args, context);
-      const { conversation } = sessions.get(context.sessionID);
-      return conversation.call(name, args, context.directory, context.abort);
+      if (name === 'watch') await askToArm(args, rulesOf(context));
+      const { sessionID, directory: folder, abort: signal } = context;
+      const isWoken = await outlastsItsTurn(client, sessionID);
+      return sessions.get(sessionID).conversation.call(name, args, { folder, isWoken, signal });
     },
   });
 
@@ -55,6 +66,33 @@ export async function load(binary, { client }) {
     /** @param {{event: {type: string, properties: any}}} input */
     event: async ({ event }) => sessions.handle(event.type, event.properties),
     dispose: () => sessions.closeAll(),
+  };
+}
+
+/**
+ * `opencode run` exits when the turn ends, and a subagent's turn ends in its answer to its parent.
+ * @param {Client} client
+ * @param {string} id
+ */
+async function outlastsItsTurn(client, id) {
+  if (process.argv.includes('run')) return false;
+  const { data } = await client.session.get({ path: { id } });
+  return data !== undefined && !data.parentID;
+}
+
+/**
+ * @param {ToolContext} context
+ * @returns {import('./permissions.js').Rules}
+ */
+function rulesOf(context) {
+  const { directory, worktree } = context;
+  return {
+    directory,
+    worktree,
+    commandPermission: 'bash',
+    nameFile: (absolute) => relative(worktree, absolute),
+    ask: (permission, patterns, metadata) =>
+      context.ask({ permission, patterns, always: patterns, metadata }),
   };
 }
 

@@ -25,7 +25,8 @@ async function opencode(t) {
     host.prompts.push({ session: path.id, ...body, text: body.parts[0].text });
     return {};
   };
-  const hooks = await load(watchBinary(), { client: { session: { promptAsync } } });
+  const get = async ({ path }) => ({ data: { parentID: path.id === 'child' ? 'a' : undefined } });
+  const hooks = await load(watchBinary(), { client: { session: { promptAsync, get } } });
   t.after(() => hooks.dispose());
   const ask = async ({ permission, patterns }) => {
     host.asked.push([permission, ...patterns]);
@@ -102,6 +103,15 @@ test("a watch is under the rules of opencode's own tools", async (t) => {
     ['external_directory', 'read'],
   );
   assert.doesNotMatch(await host.call('a', 'job_list', {}), /git/);
+});
+
+test('neither a subagent nor `opencode run` is told to end its turn', async (t) => {
+  const host = await opencode(t);
+  assert.match(await host.call('a', 'watch', LOG), /end your turn/);
+  assert.doesNotMatch(await host.call('child', 'watch', LOG), /end your turn/);
+  process.argv.push('run');
+  t.after(() => process.argv.pop());
+  assert.doesNotMatch(await host.call('a', 'watch', LOG), /end your turn/);
 });
 
 test('under the daemon it leaves the tools to that', async (t) => {

@@ -31,9 +31,10 @@ export async function load(binary, pi) {
       description,
       parameters: inputSchema,
       promptGuidelines: name === 'watch' ? [instructions] : undefined,
-      /** @type {(id: string, args: object, signal: AbortSignal, _: unknown, context: {cwd: string}) => Promise<object>} */
-      async execute(_id, args, signal, _onUpdate, { cwd }) {
-        const text = await conversation.call(name, args, cwd, signal);
+      /** @type {(id: string, args: object, signal: AbortSignal, _: unknown, context: {cwd: string, hasUI: boolean}) => Promise<object>} */
+      async execute(_id, args, signal, _onUpdate, { cwd, hasUI }) {
+        // Without a window or an RPC client, as with `--print`, pi exits when the turn ends.
+        const text = await conversation.call(name, args, { folder: cwd, isWoken: hasUI, signal });
         return { content: [{ type: 'text', text }], details: {} };
       },
     });

@@ -19,7 +19,8 @@ const FIX = 'run `watch setup` again, and restart the harness';
 export async function describeTools(binary) {
   const connection = new Connection(startServe(binary, process.cwd()), ignore, ignore);
   try {
-    return await connection.ask('tools', {});
+    // Whether a conversation is woken is known only at a call, whose answer then says so.
+    return await connection.ask('tools', { woken: false });
   } finally {
     connection.close('it has described the tools');
   }
@@ -47,13 +48,16 @@ export class Conversation {
    * Carries out a call of the model's, and resolves with the answer for it.
    * @param {string} tool
    * @param {object} args
-   * @param {string} folder Where relative paths start.
-   * @param {AbortSignal} [signal]
+   * @param {object} call
+   * @param {string} call.folder Where relative paths start.
+   * @param {boolean} call.isWoken Whether a wake can follow once the model has ended its turn.
+   * @param {AbortSignal} [call.signal]
    * @returns {Promise<string>}
    */
-  async call(tool, args, folder, signal) {
+  async call(tool, args, { folder, isWoken, signal }) {
     this.#connection ??= this.#connect(folder);
-    const { text } = await this.#connection.ask('call', { tool, arguments: args }, signal);
+    const call = { tool, arguments: args, cwd: folder, woken: isWoken };
+    const { text } = await this.#connection.ask('call', call, signal);
     return text;
   }
 

@@ -34,6 +34,7 @@ const FILES: &[(&str, &str)] = files![
     "dsh/src/tool.js",
     "opencode/src/index.js",
     "opencode/src/permissions.js",
+    "opencode/src/version2.js",
     "pi/src/index.js",
     "shared/src/conversation.js",
 ];

@@ -50,14 +50,19 @@ const OPENCODE_PLUGIN: Plugin = Plugin {
     name: "opencode",
     home: |homes| homes.config.join("opencode"),
     loader: "plugins/watch.js",
-    export: "export const Watch = (opencode) => load(BINARY, opencode);",
+    export: "// opencode 1 calls `server`, and opencode 2 calls `setup`.
+export default {
+  id: 'watch',
+  server: (opencode) => plugin.load(BINARY, opencode),
+  setup: (opencode) => plugin.setup(BINARY, opencode),
+};",
 };
 
 const PI_PLUGIN: Plugin = Plugin {
     name: "pi",
     home: |homes| homes.named_by("PI_CODING_AGENT_DIR", ".pi/agent"),
     loader: "extensions/watch.js",
-    export: "export default (pi) => load(BINARY, pi);",
+    export: "export default (pi) => plugin.load(BINARY, pi);",
 };
 
 impl Plugin {
@@ -99,7 +104,7 @@ impl Plugin {
     fn loader_script(&self, binary: &str) -> String {
         let Self { name, export, .. } = self;
         let import =
-            format!("import {{ load }} from '../{}/{name}/src/index.js';", bundled::FOLDER);
+            format!("import * as plugin from '../{}/{name}/src/index.js';", bundled::FOLDER);
         let declaration = bundled::declaration(BINARY_DECLARATION, binary);
         format!("{HEADER}\n{import}\n\n{declaration}{export}\n")
     }

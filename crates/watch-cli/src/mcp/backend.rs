@@ -217,6 +217,7 @@ impl Backend {
         }
         let mut request = arming(&spec).map_err(|failure| failure.message)?;
         request.by_model = true;
+        request.cwd = caller.cwd.clone().or(request.cwd);
         request.allow_files.clone_from(&self.options.allow_files);
         let armed =
             self.client().await?.send_until(&request, caller.cancellation.cancelled()).await;

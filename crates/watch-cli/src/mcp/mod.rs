@@ -46,11 +46,15 @@ struct McpServer {
 }
 
 pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
-    let options = BackendOptions::of(mcp)?;
+    let mut options = BackendOptions::of(mcp)?;
+    if mcp.hook {
+        claude::fit_wakes_to_a_hook(&mut options.limits);
+    }
     let backend = Backend::new(options.clone())?;
     let threads = Arc::new(Threads::new(options));
     let interruption = interruption()?;
-    let is_woken = mcp.channel || backend.wakes_the_caller().await;
+    // A channel promises nothing, since no client says whether it has received a push.
+    let is_woken = backend.wakes_the_caller().await;
     let server = Arc::new(McpServer { backend, threads, channel: mcp.channel, is_woken });
     let serve = async {
         let failed =
@@ -66,7 +70,7 @@ pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
     let outcome = tokio::select! {
         // The hooks' socket is there before the client hears from us.
         biased;
-        never = hooks, if mcp.hook => never,
+        never = hooks, if mcp.hook && claude::is_interactive() => never,
         outcome = serve => outcome,
         status = interruption => Err(Failure::quiet(status)),
     };
@@ -74,7 +78,7 @@ pub(crate) async fn run(mcp: &Mcp) -> Result<(), Failure> {
     outcome
 }
 
-/// Outlasts a daemon's restarts.
+/// Outlasts a daemon's restarts. A push may go nowhere, so the next `watch_wait` has it too.
 async fn push_wakes(backend: Arc<Backend>, peer: Peer<RoleServer>) {
     loop {
         if let Ok(client) = backend.client().await {
@@ -84,6 +88,7 @@ async fn push_wakes(backend: Arc<Backend>, peer: Peer<RoleServer>) {
                 return tell(&format!("--channel pushes nothing: {error}"));
             }
             while let Some(wake) = client.next_wake().await {
+                backend.keep_for_next_wait(wake.text.clone()).await;
                 let params = json!({"content": wake.text, "meta": {"job_id": wake.jobs.join(",")}});
                 let notification =
                     CustomNotification::new("notifications/claude/channel", Some(params));
@@ -129,6 +134,7 @@ impl McpServer {
             request: context.id.to_string(),
             cancellation: context.ct.clone(),
             is_woken: self.is_woken || backend.has_waker(),
+            cwd: None,
             is_script: meta("callId").is_some_and(|id| id.starts_with("exec-")),
         };
         backend.call(&call.name, call.arguments.unwrap_or_default(), &caller).await

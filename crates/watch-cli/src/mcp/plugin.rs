@@ -2,6 +2,7 @@
 //! frames. A plugin that passes calls on needs to know no tool.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -23,12 +24,11 @@ use crate::signals::interruption;
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 enum ToolOp {
-    Tools,
-    Call {
-        tool: String,
-        #[serde(default)]
-        arguments: Map<String, Value>,
+    Tools {
+        /// False if not every conversation is woken, so that the instructions promise nothing.
+        woken: Option<bool>,
     },
+    Call(ToolCall),
     Cancel {
         request: Value,
     },
@@ -36,6 +36,16 @@ enum ToolOp {
     Busy,
     Idle,
     OperatorSpoke,
+}
+
+#[derive(Deserialize)]
+struct ToolCall {
+    tool: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    cwd: Option<PathBuf>,
+    /// Whether a wake can follow once the turn has ended. If it is true, `watch` answers so.
+    woken: Option<bool>,
 }
 
 struct ToolServer {
@@ -66,12 +76,12 @@ pub(crate) async fn serve(limits: &ServerLimits) -> Result<(), Failure> {
 impl FrameHandler for ToolServer {
     async fn request(&mut self, frame: &Value, _: &mut Vec<Value>) -> Handled {
         let reported = match wire::decode(frame)? {
-            ToolOp::Tools => {
-                let instructions = tools::instructions(true);
+            ToolOp::Tools { woken } => {
+                let instructions = tools::instructions(woken.unwrap_or(true));
                 return Ok(Some(json!({"tools": tools::all(), "instructions": instructions})));
             }
-            ToolOp::Call { tool, arguments } => {
-                self.start_call(frame["id"].clone(), tool, arguments);
+            ToolOp::Call(call) => {
+                self.start_call(frame["id"].clone(), call);
                 return Ok(None);
             }
             ToolOp::Cancel { request } => {
@@ -106,11 +116,14 @@ impl FrameHandler for ToolServer {
 }
 
 impl ToolServer {
-    fn start_call(&mut self, id: Value, tool: String, arguments: Map<String, Value>) {
+    fn start_call(&mut self, id: Value, call: ToolCall) {
+        let ToolCall { tool, arguments, cwd, woken } = call;
+        self.backend.set_has_waker(woken == Some(true));
         let caller = Caller {
             request: id.to_string(),
             cancellation: CancellationToken::new(),
-            is_woken: true,
+            is_woken: woken.unwrap_or(true),
+            cwd,
             is_script: false,
         };
         self.cancellations.insert(caller.request.clone(), caller.cancellation.clone());

@@ -1,5 +1,6 @@
 //! The calls that consume lines, and may block until there are some.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -25,6 +26,8 @@ pub(super) struct Caller {
     pub(super) cancellation: CancellationToken,
     /// It gets wakes after its turn has ended, so it need not wait for them.
     pub(super) is_woken: bool,
+    /// Where its relative paths start, if not in this process's folder.
+    pub(super) cwd: Option<PathBuf>,
     /// The call comes from a script of the model's, as in Codex's code mode.
     pub(super) is_script: bool,
 }

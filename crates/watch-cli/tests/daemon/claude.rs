@@ -109,6 +109,28 @@ fn only_a_persons_message_refills_the_budget() {
 }
 
 #[test]
+fn in_print_mode_no_hook_waits_and_the_model_is_not_told_to_end_its_turn() {
+    let world = World::new();
+    world.run("setup claude");
+    let mut mcp = Mcp::over(world.command("mcp --hook").env("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"));
+    prompt(&world, "watch the log");
+    assert!(!mcp.watch_log().contains("end your turn"));
+    assert_eq!(hook(&world, "Stop", "").exit_code(), Some(0));
+}
+
+#[test]
+fn a_wake_fits_what_a_hook_may_print() {
+    let (world, mut mcp) = session("--max-notice-bytes 60000");
+    let command = "tr -dc a-z </dev/urandom | fold -w 60 | head -n 500; echo over; sleep 600";
+    mcp.call("watch", json!({"command": command, "auto": false, "ready": "^over$"}));
+    mcp.call("watch", json!({"timer": "500ms", "label": "all is held"}));
+    mcp.call("watch_wait", json!({"job_id": "all is held"}));
+    let wake = rewake(hook(&world, "Stop", ""));
+    assert!(wake.len() + PROVENANCE.len() < 10_000, "{}", wake.len());
+    assert_has(wake, "job_output");
+}
+
+#[test]
 fn bad_input_never_ends_in_the_status_that_wakes() {
     assert_has(World::new().fails("hook", 1), "not what Claude Code gives");
 }

@@ -80,6 +80,8 @@ fn a_channel_pushes_under_the_budget_and_the_lines_stay_readable() {
 
     mcp.call("watch", json!({"source": "command", "command": "echo two", "auto": false}));
     crate::rig::until("its end", || mcp.call("job_list", json!({})).contains("completed"));
+    // Nothing shows that the push was received.
+    assert_eq!(mcp.call("watch_wait", json!({})), crate::rig::redelivered("one"));
     assert_has(mcp.call("watch_wait", json!({})), "1 line:\ntwo");
 }
 

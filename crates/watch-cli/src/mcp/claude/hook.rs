@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use watch_daemon::protocol::PROVENANCE;
 
-use super::{HookEvent, socket_path};
+use super::{HookEvent, is_interactive, socket_path};
 use crate::failure::{FAILED, Failure};
 use crate::harness::claude::HOOK_TIMEOUT;
 
@@ -28,7 +28,7 @@ pub(crate) async fn run() -> Result<(), Failure> {
     let input = serde_json::from_reader(io::stdin()).map_err(|error| {
         Failure::new(FAILED, format!("stdin is not what Claude Code gives a hook: {error}"))
     })?;
-    let Some(event) = event_of(&input) else { return Ok(()) };
+    let Some(event) = event_of(&input).filter(|_| is_interactive()) else { return Ok(()) };
     let Ok(path) = socket_path() else { return Ok(()) };
     // A session without our MCP server has no watches.
     let Ok(server) = UnixStream::connect(path).await else { return Ok(()) };

@@ -96,7 +96,7 @@ impl ClaudeSession {
             self.waiting = Some(hook);
             self.client.send(&Idle {}).await?;
         } else {
-            // `claude -p` does not exit while a hook runs.
+            // No process need wait for nothing.
             self.waiting = None;
             self.client.send(&Busy {}).await?;
         }
