@@ -1,6 +1,6 @@
 //! What the registry's lock guards: the hub, the controls of its watches, and the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(crate) struct RegistryState {
     /// A job from a store has none until it is armed again.
     pub(super) controls: BTreeMap<JobId, Control>,
     /// The controls of jobs that were forgotten before their processes were gone.
-    pub(super) stopping: Vec<Control>,
+    pub(super) stopping: VecDeque<Control>,
     pub(super) store: Option<Box<dyn Store>>,
     /// Why the last commit failed.
     pub(super) store_error: Option<String>,
@@ -30,7 +30,7 @@ impl RegistryState {
             hub: Hub::new(limits.rules(), moment()),
             limits,
             controls: BTreeMap::new(),
-            stopping: Vec::new(),
+            stopping: VecDeque::new(),
             store: None,
             store_error: None,
             changed: false,
@@ -100,7 +100,8 @@ impl RegistryState {
             }
             HubEvent::Forgotten(id) => {
                 self.stopping.extend(self.controls.remove(&id));
-                self.stopping.retain(|control| !control.has_stopped());
+                // Only from the oldest, since thousands may be stopping at once.
+                while self.stopping.pop_front_if(|control| control.has_stopped()).is_some() {}
             }
             HubEvent::WriteBacklog(path, text) => {
                 if let Err(error) = replace_file(&path, text.as_bytes()) {

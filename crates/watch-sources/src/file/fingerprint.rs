@@ -53,7 +53,10 @@ impl Sample {
         let same = head.starts_with(&self.head);
         if same {
             head.truncate(head.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
-            self.head = head;
+            if head.len() != self.head.len() {
+                head.shrink_to_fit();
+                self.head = head;
+            }
         }
         Ok(same)
     }
