@@ -37,6 +37,7 @@ mod spec;
 mod stderr_tail;
 mod store;
 mod triage;
+mod why;
 
 pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
@@ -54,10 +55,10 @@ pub use stderr_tail::StderrTail;
 pub use store::Store;
 pub use triage::Judgement;
 pub use watch_budget::GateVerdict;
-pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status};
+pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status, Survey};
 pub use watch_inbox::{
-    Change, ConsumedAnswer, JobId, JobInfo, MessageQueue, Mute, MuteAuthor, MuteOrder,
-    OperatorMessage, Outcome, OwnerState, Part, Reader, Remembered, Retry, SentAnswers, Take,
-    Tally, Wake,
+    Change, ConsumedAnswer, Explanation, JobId, JobInfo, Knowledge, KnownLine, MessageQueue, Mute,
+    MuteAuthor, MuteOrder, OperatorMessage, Outcome, OwnerState, Part, Reader, Remembered, Retry,
+    SentAnswers, Take, Tally, Wake,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

@@ -1,8 +1,8 @@
 //! What a host provides to run watches as its own jobs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use watch_core::Notice;
+use watch_core::{Notice, Survey};
 use watch_inbox::JobInfo;
 
 use crate::job::{self, Control, Report};
@@ -31,6 +31,10 @@ pub trait Registry: Send + Sync + 'static {
         true
     }
 
+    /// Takes what the job's listener knows besides its notices, from which an inbox learns what is
+    /// normal. By default it is ignored.
+    fn survey(&self, _job: &str, _survey: Survey) {}
+
     /// Takes what the job has to say. It is called on the runtime, so it should not block long.
     fn report(&self, job: &str, report: Report);
 }
@@ -52,16 +56,30 @@ pub fn arm<R: Registry>(
         info.target = address.to_string();
     }
     info.id = registry.register(request, &info, control)?;
-    let (registry, id) = (Arc::downgrade(registry), info.id.clone());
-    let is_news = {
-        let (registry, id) = (registry.clone(), id.clone());
-        move |notice: &Notice| registry.upgrade().is_none_or(|live| live.is_news(&id, notice))
-    };
-    let send = move |report| {
-        if let Some(registry) = registry.upgrade() {
-            registry.report(&id, report);
-        }
-    };
-    job.spawn(&info.id, request, send, is_news);
+    job.spawn(request, Registration { registry: Arc::downgrade(registry), id: info.id.clone() });
     Ok(info)
+}
+
+/// A job's way to its registry, which may be gone.
+pub(crate) struct Registration<R> {
+    registry: Weak<R>,
+    pub(crate) id: String,
+}
+
+impl<R: Registry> Registration<R> {
+    pub(crate) fn is_news(&self, notice: &Notice) -> bool {
+        self.registry.upgrade().is_none_or(|registry| registry.is_news(&self.id, notice))
+    }
+
+    pub(crate) fn survey(&self, survey: Survey) {
+        if let Some(registry) = self.registry.upgrade() {
+            registry.survey(&self.id, survey);
+        }
+    }
+
+    pub(crate) fn report(&self, report: Report) {
+        if let Some(registry) = self.registry.upgrade() {
+            registry.report(&self.id, report);
+        }
+    }
 }

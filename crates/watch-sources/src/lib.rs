@@ -62,6 +62,7 @@ pub use error::OpenError;
 pub use event::SourceEvent;
 pub use file::{
     Cursor, GlobCursor, GlobCursorPart, GlobPatterns, Mark, is_on_remote_mount, pattern_advice,
+    read_ends,
 };
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};

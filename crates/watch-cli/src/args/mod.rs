@@ -191,6 +191,16 @@ pub(crate) enum Remote {
         #[command(flatten)]
         query: Query,
     },
+    /// Show the kinds of line that a job knows, or whether a line would wake now
+    Why {
+        /// An id or a label
+        job: String,
+        /// A line, with any trace
+        #[arg(allow_hyphen_values = true)]
+        line: Option<String>,
+        #[command(flatten)]
+        query: Query,
+    },
     /// Count lines instead of waking for them, for a while; urgent ones pass unless -e matches
     Mute {
         /// An id or a label [default: every running job]

@@ -5,11 +5,14 @@ use watch_jobs::Span;
 
 use super::asking::{millis, show};
 use super::connect::Daemon;
+use super::table::table;
 use super::texts;
 use crate::args::Query;
 use crate::failure::Failure;
 
 const MAX_ANSWER_BYTES: usize = 60;
+const HEADINGS: [&str; 8] =
+    ["WAKE", "TIME", "OUTCOME", "TOOK", "TOKENS", "COST", "REASON", "ANSWER"];
 
 pub(super) async fn run(
     query: &Query,
@@ -28,7 +31,7 @@ pub(super) async fn run(
     let words = match past.wakes.as_slice() {
         [] => "(no wakes)".to_owned(),
         [only] if wake.is_some() => in_full(only),
-        wakes => table(wakes),
+        wakes => table(HEADINGS, wakes.iter().map(cells)),
     };
     show(query, &past, &words).await
 }
@@ -54,25 +57,6 @@ fn cells(wake: &PastWake) -> [String; 8] {
         wake.reason.clone(),
         said.map(|said| watch_core::one_line(said, MAX_ANSWER_BYTES)).unwrap_or_default(),
     ]
-}
-
-/// A column that no wake has anything for is left out.
-fn table(wakes: &[PastWake]) -> String {
-    let headings = ["WAKE", "TIME", "OUTCOME", "TOOK", "TOKENS", "COST", "REASON", "ANSWER"];
-    let rows: Vec<_> = wakes.iter().map(cells).collect();
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (column, heading) in headings.into_iter().enumerate() {
-        let cells = rows.iter().map(|row| row[column].as_str());
-        let widest = cells.clone().map(|cell| cell.chars().count()).max().unwrap_or(0);
-        if widest == 0 {
-            continue;
-        }
-        let width = widest.max(heading.len()) + 2;
-        for (line, cell) in lines.iter_mut().zip([heading].into_iter().chain(cells)) {
-            line.push_str(&format!("{cell:width$}"));
-        }
-    }
-    lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
 }
 
 fn in_full(wake: &PastWake) -> String {

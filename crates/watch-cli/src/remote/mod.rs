@@ -6,8 +6,10 @@ pub(crate) mod ends;
 mod history;
 mod prometheus;
 mod running;
+mod table;
 pub(crate) mod texts;
 mod waiting;
+mod why;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -102,6 +104,7 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
             let unmuted = ask(&query, &protocol::UnmuteJobs { job }, None).await?;
             show(&query, &unmuted, &unmuted.text).await
         }
+        Remote::Why { job, line, query } => why::run(&query, job, line).await,
         Remote::Retry(query) => running::retry(&query).await,
         Remote::Say { text, query } => running::say(&query, text.join(" ")).await,
         Remote::Reload(query) => running::reload(&query).await,

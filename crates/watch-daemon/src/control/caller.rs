@@ -60,6 +60,7 @@ impl Service {
             Op::Wait(wait) => wait.by_model = true,
             Op::List(list) => list.all &= !is_agent,
             Op::GetStatus(_) | Op::GetOutput(_) | Op::GetHistory(_) => {}
+            Op::GetKinds(_) | Op::Why(_) => {}
             Op::Read(_) | Op::Cancel(_) => {}
             // These look at the caller themselves.
             Op::Kill(_) | Op::KillAll(_) | Op::MuteJobs(_) | Op::UnmuteJobs(_) => {}

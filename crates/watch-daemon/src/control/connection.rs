@@ -104,6 +104,12 @@ impl FrameHandler for ClientConnection {
             }
             Op::List(list) => encode::<List>(service.list((!list.all).then_some(&owner))),
             Op::GetStatus(_) => encode::<GetStatus>(service.status(&owner)),
+            Op::GetKinds(GetKinds { job }) => {
+                encode::<GetKinds>(service.registry.knowledge(&owner, &job)?.into())
+            }
+            Op::Why(Why { job, line }) => {
+                encode::<Why>(service.registry.explain(&owner, &job, &line)?.into())
+            }
             Op::MuteJobs(mute) => encode::<MuteJobs>(service.mute(&owner, &mute)?),
             Op::UnmuteJobs(unmute) => encode::<UnmuteJobs>(service.unmute(&owner, &unmute)?),
             Op::Say(say) => encode::<Say>(service.say(&owner, say.text)?),

@@ -7,6 +7,7 @@ mod answers;
 mod events;
 mod requests;
 mod running;
+mod why;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ pub use answers::*;
 pub use events::*;
 pub use requests::*;
 pub use running::*;
+pub use why::*;
 
 /// The line that follows a wake wherever that reaches a model as a user's message.
 pub const PROVENANCE: &str =
@@ -50,6 +52,8 @@ ops! {
     "list": List => Jobs,
     "status": GetStatus => OwnerStatus,
     "output": GetOutput => JobOutput,
+    "kinds": GetKinds => JobKinds,
+    "why": Why => LineExplained,
     "kill": Kill => Killed,
     "mute": MuteJobs => MutedJobs,
     "unmute": UnmuteJobs => MutedJobs,

@@ -5,6 +5,7 @@ mod feeding;
 mod hosts;
 mod lookout;
 mod observation;
+mod past;
 mod posts;
 mod process;
 
@@ -13,17 +14,19 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
 use tracing::Instrument;
-use watch_core::{Audience, Notice, Settlement, Watch};
+use watch_core::{Audience, Notice, Settlement, Survey, Watch};
 use watch_sources::{Exit, Mark, Probe, Source, SourceEnd, SourceEvent};
 
 use crate::clock::{now, sleep_until};
+use crate::registry::Registration;
 use crate::spec::{HeardStream, Plan, Refusal, SourcePlan, WatchSpec};
-use crate::{Progress, Request};
+use crate::{Progress, Registry, Request};
 pub use control::{Activity, Control};
 use control::{Order, Orders};
 use feeding::Feeding;
 use lookout::Lookout;
 use observation::{Observation, show_activity, show_tail};
+use past::Past;
 use posts::PostStage;
 
 /// How long a flooding source may keep the runtime from its neighbours.
@@ -54,6 +57,8 @@ pub(crate) struct Job {
     observation: watch::Sender<Observation>,
     /// Until the watch is ready.
     lookout: Option<Lookout>,
+    /// Until it has been read.
+    past: Option<Box<Past>>,
     armed_at: SystemTime,
     process: Option<String>,
     save_every: Option<Duration>,
@@ -72,6 +77,7 @@ impl Job {
         if request.spec.command.is_some() {
             plan.probes.iter().for_each(Probe::disregard_what_is_there);
         }
+        let past = Past::of(&plan);
         let mut watch = Watch::new(plan.settings, plan.terms, now()).map_err(Refusal::new)?;
         if request.spec.durable.is_some() {
             watch.listener_mut().ignore_heartbeats();
@@ -94,6 +100,7 @@ impl Job {
         let (observation, observed) = watch::channel(Observation::default());
         let control = Control { orders, health: source.health(), observation: observed };
         let mut job = Self {
+            past: past.map(|past| past.ending_at(&source)),
             source,
             watch,
             spec: request.spec.clone(),
@@ -119,22 +126,24 @@ impl Job {
     }
 
     /// Reports the starting point before it returns, so that a crash right after loses nothing.
-    pub(crate) fn spawn(
-        mut self,
-        id: &str,
-        request: &Request,
-        send: impl Fn(Report) + Send + Sync + 'static,
-        is_news: impl Fn(&Notice) -> bool + Send + Sync + 'static,
-    ) {
-        let span = tracing::debug_span!("job", id);
+    pub(crate) fn spawn(mut self, request: &Request, registry: Registration<impl Registry>) {
+        let span = tracing::debug_span!("job", id = registry.id);
         if self.save_every.is_some() {
             // What the last run had heard and not sent.
             let unsent = request.resume.as_ref().and_then(|progress| progress.unsent.clone());
-            send(self.report(unsent, None));
+            registry.report(self.report(unsent, None));
         }
         let task = async move {
-            self.listen(&send, is_news).await;
-            send(self.last_report().await);
+            if let Some(past) = self.past.take()
+                && let Some(survey) = past.read().await
+            {
+                registry.survey(survey);
+            }
+            self.listen(&registry).await;
+            if self.spec.is_auto() {
+                registry.survey(Survey::Over);
+            }
+            registry.report(self.last_report().await);
             show_tail(&self.observation, self.watch.listener(), u64::MAX);
             self.confirm_last_lines().await;
             drop(self.observation);
@@ -145,7 +154,7 @@ impl Job {
         tokio::spawn(task.instrument(span));
     }
 
-    async fn listen(&mut self, send: impl Fn(Report), is_news: impl Fn(&Notice) -> bool) {
+    async fn listen(&mut self, registry: &Registration<impl Registry>) {
         let mut yielded = Instant::now();
         loop {
             match self.take_orders() {
@@ -158,16 +167,19 @@ impl Job {
             }
             let now = now();
             self.watch.set_ready_teller(self.orders.borrow().ready_teller);
-            let notice = self.watch.poll(now, &is_news);
+            let notice = self.watch.poll(now, |notice| registry.is_news(notice));
             self.show_readiness();
             self.show_hosts();
             if self.watch.is_over() {
                 return;
             }
             if notice.is_some() || self.save_deadline().is_some_and(|at| at <= now) {
-                send(self.report(notice, None));
+                registry.report(self.report(notice, None));
             }
-            self.keep_posts(&send);
+            if let Some(survey) = self.watch.listener_mut().take_survey() {
+                registry.survey(survey);
+            }
+            self.keep_posts(|report| registry.report(report));
             self.confirm();
             if yielded.elapsed() > TIME_SLICE {
                 tokio::task::yield_now().await;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use watch_core::Attention;
-use watch_inbox::{NewsRules, RateError};
+use watch_inbox::{Auto, NewsRules, RateError};
 
 use super::{Overflow, Refusal, Span, WatchSpec};
 use crate::Request;
@@ -38,7 +38,7 @@ impl<'de> Deserialize<'de> for LineRate {
 }
 
 impl WatchSpec {
-    fn is_auto(&self) -> bool {
+    pub(crate) fn is_auto(&self) -> bool {
         self.auto == Some(true) && self.timer.is_none() && !self.only_waits_to_be_ready()
     }
 
@@ -90,6 +90,13 @@ impl Request {
             rules.threshold = spec.threshold.map(|rate| rate.0);
             rules.resolved = spec.resolved.map(|span| span.0).or(implied);
             rules.cools_down = self.cools_down;
+            rules.is_polled = spec.every.is_some();
+            rules.has_own_silence = spec.silence.is_some();
+            rules.auto = match spec.attention() {
+                Attention::Log if !rules.is_polled => Auto::Log,
+                Attention::Command => Auto::Command,
+                _ => Auto::Off,
+            };
         }
         rules
     }

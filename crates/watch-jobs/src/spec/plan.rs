@@ -197,7 +197,9 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     (settings.traces, settings.queue) = (!spec.no_traces, spec.overflow == Overflow::Queue);
     settings.seen = spec.every.map(|_| {
         let saved = request.resume.as_ref().and_then(|progress| progress.seen.clone());
-        saved.unwrap_or_else(|| Seen::new(!spec.from_start)).last_run_only(spec.changes)
+        let is_narrowed = !spec.pattern.0.is_empty() || !spec.r#where.0.is_empty();
+        let is_state = spec.changes || is_narrowed || spec.is_auto();
+        saved.unwrap_or_else(|| Seen::new(!spec.from_start)).last_run_only(is_state)
     });
     Ok(settings)
 }

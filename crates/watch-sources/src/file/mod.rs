@@ -3,6 +3,7 @@
 mod advice;
 mod archives;
 mod cursor;
+mod ends;
 mod fingerprint;
 mod follower;
 mod following;
@@ -26,6 +27,7 @@ mod stream;
 
 pub use self::advice::pattern_advice;
 pub use self::cursor::{Cursor, Mark};
+pub use self::ends::read_ends;
 pub(crate) use self::following::Following;
 pub(crate) use self::glob::GlobSource;
 pub use self::glob::{GlobCursor, GlobCursorPart, GlobPatterns};

@@ -145,6 +145,14 @@ impl GlobCursor {
         }
     }
 
+    /// Each path that is followed, and the place in it.
+    pub(crate) fn followed(&self) -> impl Iterator<Item = (&Path, &Cursor)> {
+        self.parts().filter_map(|part| match &part.0 {
+            CursorRecord::Followed(followed) => Some((&*followed.path, &followed.cursor)),
+            CursorRecord::Left(_) | CursorRecord::UnreadSince(_) => None,
+        })
+    }
+
     pub(super) fn parts(&self) -> impl Iterator<Item = &Arc<GlobCursorPart>> {
         self.shards.iter().flat_map(|shard| shard.values())
     }
