@@ -98,3 +98,15 @@ fn a_model_neither_lifts_nor_shortens_the_operators_mute() {
     world.ask("unmute");
     assert!(mutes().is_null());
 }
+
+#[test]
+fn a_workdir_that_holds_the_home_folder_allows_no_file() {
+    for workdir in ["", "workdir = '~'", "workdir = '/'", "workdir = '~/..'"] {
+        let world = World::with_exec(workdir);
+        world.write(".ssh/notes", "private\n");
+        let _daemon = world.daemon();
+        let mut model = Mcp::start(&world, "--profile p.toml");
+        let refusal = model.refusal("watch", json!({"path": world.path(".ssh/notes")}));
+        assert_has(refusal, "outside the allowed folders");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod cordis;
 mod edge;
+mod reach;
 mod review;
 mod toml_file;
 mod yaml;
@@ -92,7 +93,7 @@ impl Agent {
         Self {
             command,
             is_acp: true,
-            allow_files: vec![workdir.clone()],
+            allow_files: reach::implicit_allow_files(&workdir),
             workdir,
             permissions: Permissions::default(),
             turn_timeout: Duration::from_secs(30 * 60),

@@ -100,6 +100,9 @@ impl Profile {
                     workdir.display()
                 ));
             }
+            if agent.is_acp && agent.allow_files.is_empty() {
+                warnings.push("the agent may watch no file of its own choice; give it `allow_files`, or a `workdir` that is not the home folder".into());
+            }
             if self.limits.wakes == 0 {
                 warnings.push("`wakes` is 0, so the agent is never woken".into());
             }

@@ -65,7 +65,7 @@ struct AgentTable {
     turn_timeout: Option<Span>,
     /// Open a new session after this many wakes. Default: 200. 0: never.
     fresh_session_after: Option<u64>,
-    /// Where its tool calls may arm files. Default: its workdir.
+    /// Where its tool calls may arm files. Default: its workdir, unless that holds the home folder.
     allow_files: Option<Vec<PathBuf>>,
     /// Whether its tool calls may arm commands, which run outside its sandbox. Default: false.
     allow_commands: Option<bool>,
