@@ -39,6 +39,7 @@
 //! | What is saved? | `hub/saving.rs`, `saved/` |
 
 mod backlog;
+mod clock;
 mod ending;
 mod held;
 mod hub;
@@ -81,6 +82,6 @@ pub use record_key::RecordKey;
 pub use redelivery::{ConsumedAnswer, SentAnswers};
 pub use refusal::Refusal;
 pub use retry::Retry;
-pub use rules::{Moment, Rules};
+pub use rules::{Moment, Rules, Uptime};
 pub use saved::Restoring;
 pub use wake::{Part, Wake};

@@ -1,6 +1,6 @@
 //! What an inbox is told.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use watch_budget::Policy;
 
@@ -48,16 +48,29 @@ pub struct Moment {
     pub instant: Instant,
     /// By the wall clock.
     pub wall: SystemTime,
+    /// Where the system tells. It measures a restart even if the wall clock is set meanwhile.
+    pub uptime: Option<Uptime>,
+}
+
+/// How long the machine has been up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Uptime {
+    /// Differs from boot to boot.
+    pub boot: u64,
+    /// Sleep included.
+    pub since_boot: Duration,
 }
 
 impl Moment {
     /// The moment at which the clocks read `instant` and `wall`.
     pub fn new(instant: Instant, wall: SystemTime) -> Self {
-        Self { instant, wall }
+        Self { instant, wall, uptime: None }
     }
 
     /// The moment at a later `instant`, if nobody sets the wall clock meanwhile.
     pub fn at(self, instant: Instant) -> Self {
-        Self { instant, wall: self.wall + (instant - self.instant) }
+        let later = instant - self.instant;
+        let uptime = self.uptime.map(|it| Uptime { since_boot: it.since_boot + later, ..it });
+        Self { instant, wall: self.wall + later, uptime }
     }
 }

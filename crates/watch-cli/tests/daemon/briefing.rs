@@ -75,7 +75,7 @@ fn only_what_has_changed_is_told_again() {
 
 #[test]
 fn the_agent_arms_a_watch_through_the_server_that_it_is_handed() {
-    let world = World::with_acp("");
+    let world = World::with_acp("allow_files = ['.']");
     let _daemon = world.launch();
     let mut agent = Agent::accept(&world, json!({}));
     let server = agent.open("s1")["mcpServers"][0].take();

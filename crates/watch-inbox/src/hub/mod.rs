@@ -11,10 +11,13 @@ mod request;
 mod restoring;
 mod saving;
 mod table;
+mod timekeeping;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
+use std::time::Instant;
 
+use crate::clock::Clock;
 use crate::ids::OwnerId;
 use crate::{JobId, JobInfo, Moment, Rules};
 pub use checkpoints::Checkpoint;
@@ -50,6 +53,8 @@ pub enum HubEvent {
 pub struct Hub<R: JobRequest> {
     rules: Rules,
     now: Moment,
+    clock: Clock,
+    clock_saved_at: Option<Instant>,
     /// Boxed, since half of the map's room stays empty.
     jobs: BTreeMap<JobId, Box<JobRecord<R>>>,
     owners: BTreeMap<OwnerId, Owner>,
@@ -75,6 +80,8 @@ impl<R: JobRequest> Hub<R> {
         Self {
             rules,
             now,
+            clock: Clock::new(now),
+            clock_saved_at: None,
             jobs: BTreeMap::new(),
             owners: BTreeMap::new(),
             paused: BTreeSet::new(),
@@ -88,11 +95,6 @@ impl<R: JobRequest> Hub<R> {
             events: VecDeque::new(),
             has_changed: false,
         }
-    }
-
-    /// Sets the time at which the next calls take place.
-    pub fn set_time(&mut self, now: Moment) {
-        self.now = now;
     }
 
     /// Changes the rules for every owner. What has been spent stays spent.

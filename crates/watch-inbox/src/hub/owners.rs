@@ -89,14 +89,14 @@ impl<R: JobRequest> Hub<R> {
         address: &Address,
         act: impl FnOnce(&mut OwnerInbox) -> T,
     ) -> T {
-        let (rules, now) = (self.rules, self.now);
+        let (rules, now, clock) = (self.rules, self.now, self.clock);
         let owner = self.owner(&address.owner);
         let inbox = if address.is_mirror {
             owner.mirror.get_or_insert_with(|| OwnerInbox::new(rules, now))
         } else {
             &mut owner.inbox
         };
-        inbox.latest = now;
+        (inbox.latest, inbox.clock) = (now, clock);
         let result = act(inbox);
         let events: Vec<_> = std::iter::from_fn(|| inbox.poll_event()).collect();
         let is_like_new = owner.is_like_new(now.instant);

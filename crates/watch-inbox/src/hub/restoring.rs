@@ -25,6 +25,7 @@ impl<R: JobRequest> Hub<R> {
         for (key, value) in &records {
             self.restore_record(key.clone(), value, &mut inboxes)?;
         }
+        self.restore_clock();
         self.saving.attach(records.keys().cloned().collect(), keeps_lines);
         if !records.contains_key(&StoreKey::Format) {
             self.migrate(&mut inboxes);

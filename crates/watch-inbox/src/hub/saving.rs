@@ -112,6 +112,7 @@ impl<R: JobRequest> Hub<R> {
         if self.saving.unsaved.is_empty() {
             return Ok(());
         }
+        self.save_clock_along();
         // Values are made only as the store asks for them, and one that keeps a cursor asks for none.
         let mut asked = Vec::new();
         let mut changes = self.saving.unsaved.iter().filter_map(|key| {
@@ -139,7 +140,8 @@ impl<R: JobRequest> Hub<R> {
     /// acknowledged everything. Each comes with whether its job's cursor is about to move too.
     pub fn unsaved_memories(&self) -> impl Iterator<Item = (Remembered, bool)> {
         self.saving.changed_memories.iter().filter_map(|id| {
-            let remembered = self.inbox(&self.jobs.get(id)?.info.owner)?.remembered(id)?;
+            let mut remembered = self.inbox(&self.jobs.get(id)?.info.owner)?.remembered(id)?;
+            remembered.clock = Some(self.clock.reading(self.now));
             let will_move = self.saving.safe.get(id).is_some_and(|safe| safe.progress.is_some());
             Some((remembered, will_move))
         })

@@ -53,6 +53,9 @@ impl<R: JobRequest> Hub<R> {
         request: &R,
         remembered: Option<Remembered>,
     ) -> JobId {
+        if let Some(reading) = remembered.as_ref().and_then(|remembered| remembered.clock) {
+            self.resume_clock(reading);
+        }
         if !self.jobs.contains_key(info.id.as_str()) {
             self.last_job += 1;
             self.touch(StoreKey::LastJob);

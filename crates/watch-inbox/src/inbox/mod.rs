@@ -13,9 +13,10 @@ use std::time::Instant;
 
 use watch_budget::{Cost, Gate, GateVerdict, Need};
 
+use crate::clock::Clock;
 use crate::held::HeldNotice;
 use crate::job::InboxJob;
-use crate::memory::{Agenda, Clock};
+use crate::memory::Agenda;
 use crate::outstanding::Outstanding;
 use crate::retry::Stage;
 use crate::spans::Spans;
@@ -97,7 +98,7 @@ pub struct OwnerInbox {
     /// Also the number of wakes that have been made.
     pub(crate) last_wake: u64,
     pub(crate) last_order: u64,
-    clock: Clock,
+    pub(crate) clock: Clock,
     /// The latest reading of the wall clock. Unlike `clock`, it follows one that is set back.
     pub(crate) latest: Moment,
     agenda: Agenda,

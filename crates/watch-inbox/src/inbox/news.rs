@@ -62,7 +62,8 @@ impl OwnerInbox {
     /// A job's mutes that have not ended.
     pub fn mutes(&self, id: &JobId, now: Instant) -> Vec<Mute> {
         let now = self.clock.stamp(now);
-        self.jobs.get(id).into_iter().flat_map(|job| job.memory.mutes(now)).cloned().collect()
+        let mutes = self.jobs.get(id).into_iter().flat_map(|job| job.memory.mutes(now));
+        mutes.map(|mute| mute.as_of(now)).collect()
     }
 
     /// How many of a job's heard lines were counted instead of waking.
@@ -100,7 +101,7 @@ impl OwnerInbox {
 
     /// Keeps only the news of what a job has just reported. A job that ends tells its counts.
     pub(super) fn sift(&mut self, id: &JobId, held: &mut HeldNotice, now: Instant) {
-        self.clock.correct(now, held.time);
+        self.clock.follow(crate::Moment::new(now, held.time));
         let now = self.clock.stamp(now);
         let Some(job) = self.jobs.get_mut(id) else { return };
         // Such a notice stands in for the settlement's last lines, which nothing holds back.

@@ -12,7 +12,7 @@ use crate::{Explanation, JobId, Knowledge, Moment};
 impl OwnerInbox {
     /// Lets an open job's memory learn from a survey, and holds what that has to say.
     pub fn handle_survey(&mut self, id: &JobId, survey: Survey, now: Moment) {
-        self.clock.correct(now.instant, now.wall);
+        self.clock.follow(now);
         let now = self.clock.stamp(now.instant);
         let Some(job) = self.jobs.get_mut(id).filter(|job| !job.state.has_ended) else { return };
         let notice = match survey {

@@ -191,7 +191,7 @@ impl Incidents {
     fn heard_since(&self, listening_since: Stamp) -> Stamp {
         let mut symptoms = self.0.iter().flat_map(|incident| &incident.symptoms);
         let is_silent = symptoms.any(|it| it.sign == Sign::Silence && it.last.is_none());
-        if is_silent { Stamp(u64::MAX) } else { listening_since }
+        if is_silent { Stamp::NEVER } else { listening_since }
     }
 
     /// When [`poll`](Self::poll) next has something to say.
@@ -199,7 +199,7 @@ impl Incidents {
         let listening_since = self.heard_since(listening_since);
         let over_at = |it: &Incident| it.over_at(resolved, listening_since);
         let due =
-            self.0.iter().map(|it| over_at(it).unwrap_or(Stamp(u64::MAX)).min(it.next_word_at()));
+            self.0.iter().map(|it| over_at(it).unwrap_or(Stamp::NEVER).min(it.next_word_at()));
         due.min()
     }
 

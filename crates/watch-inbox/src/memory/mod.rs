@@ -53,7 +53,7 @@ use sameness::Sameness;
 use saved::MemorySummary;
 pub use saved::Remembered;
 use service::Gathering;
-pub(crate) use stamp::{Clock, Stamp};
+pub(crate) use stamp::Stamp;
 use threshold::RateLevel;
 use told::{Sighting, Told};
 use told_kind::{Novelty, ToldKind};

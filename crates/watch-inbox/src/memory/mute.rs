@@ -130,6 +130,10 @@ impl Mute {
         self.until.into()
     }
 
+    pub(crate) fn as_of(&self, now: Stamp) -> Self {
+        Self { until: self.until.as_of(now), ..self.clone() }
+    }
+
     /// How many lines it has counted.
     pub fn lines(&self) -> u64 {
         self.lines

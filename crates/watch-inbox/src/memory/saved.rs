@@ -48,6 +48,9 @@ pub struct Remembered {
     kinds: Vec<SavedKind>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     baseline: Option<Baseline>,
+    /// The clock that its stamps go by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) clock: Option<crate::clock::ClockReading>,
 }
 
 impl Remembered {
@@ -102,6 +105,7 @@ impl Memory {
             summary: self.summary.clone(),
             kinds: kinds.cloned().collect(),
             baseline: self.baseline().cloned(),
+            clock: None,
         }
     }
 

@@ -152,7 +152,7 @@ impl Rates {
             self.start_counting(now);
         }
         let normal_from = match self.episode {
-            Some(Episode { is_over: false, .. }) => Stamp(u64::MAX),
+            Some(Episode { is_over: false, .. }) => Stamp::NEVER,
             _ => self.counting_since,
         };
         for (counter, (length, _)) in self.counters.iter_mut().zip(SCALES) {

@@ -66,14 +66,14 @@ impl Explanation {
 
 impl Memory {
     pub(crate) fn knowledge(&self, now: Stamp) -> Knowledge {
-        let told = self.told.kinds.iter().map(|(_, kind)| self.told_line(kind));
-        let usual = self.baseline.kinds.iter().map(|(_, kind)| usual_line(kind));
+        let told = self.told.kinds.iter().map(|(_, kind)| self.told_line(kind, now));
+        let usual = self.baseline.kinds.iter().map(|(_, kind)| usual_line(kind, now));
         let mut kinds: Vec<_> = told.chain(usual).collect();
         kinds.sort_by_key(|kind| Reverse((kind.is_heard, kind.count)));
         Knowledge { kinds, going_on: self.summary.incidents.accounts(now) }
     }
 
-    fn told_line(&self, kind: &ToldKind) -> KnownLine {
+    fn told_line(&self, kind: &ToldKind, now: Stamp) -> KnownLine {
         let usual_per_hour = kind.rates.usual_per_minute() * 60.0;
         KnownLine {
             example: kind.name.clone(),
@@ -82,9 +82,13 @@ impl Memory {
             usual_per_hour: (kind.rhythm.has_repeated() && usual_per_hour > 0.0)
                 .then_some(usual_per_hour),
             usual_values: Vec::new(),
-            last_seen: kind.rhythm.last.into(),
-            told_at: Some(kind.told_at.into()),
-            due_at: self.rules.cooldown.and_then(|it| cooldown::due_at(kind, it)).map(Into::into),
+            last_seen: kind.rhythm.last.as_of(now).into(),
+            told_at: Some(kind.told_at.as_of(now).into()),
+            due_at: self
+                .rules
+                .cooldown
+                .and_then(|it| cooldown::due_at(kind, it))
+                .map(|due| due.as_of(now).into()),
         }
     }
 
@@ -147,7 +151,7 @@ impl Memory {
     }
 }
 
-fn usual_line(kind: &UsualKind) -> KnownLine {
+fn usual_line(kind: &UsualKind, now: Stamp) -> KnownLine {
     let pace = &kind.pace;
     KnownLine {
         example: kind.line.clone(),
@@ -155,8 +159,11 @@ fn usual_line(kind: &UsualKind) -> KnownLine {
         count: pace.times,
         usual_per_hour: pace.usual_gap().map(|gap| 3600.0 / gap.as_secs_f64().max(1e-6)),
         usual_values: kind.levels.iter().filter_map(Level::usual).collect(),
-        last_seen: pace.last.into(),
+        last_seen: pace.last.as_of(now).into(),
         told_at: None,
-        due_at: kind.patience.filter(|_| !pace.is_missing).map(|it| (pace.last + it).into()),
+        due_at: kind
+            .patience
+            .filter(|_| !pace.is_missing)
+            .map(|it| (pace.last + it).as_of(now).into()),
     }
 }

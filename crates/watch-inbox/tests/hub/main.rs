@@ -2,6 +2,7 @@
 
 mod age;
 mod checkpoints;
+mod clock_jumps;
 mod last_lines;
 mod rig;
 mod table;

@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 use watch_core::{Listener, Pattern, Settings, Settlement, Status};
 use watch_inbox::{
     Address, Announcer, Change, Checkpoint, Hub, HubEvent, JobId, JobInfo, JobRequest, JobTerms,
-    Moment, Outcome, OwnerInbox, OwnerState, ProgressPart, Resumable, Retry, Rules, Take, Wake,
-    WakeId,
+    Moment, NewsRules, Outcome, OwnerInbox, OwnerState, ProgressPart, Resumable, Retry, Rules,
+    Take, Uptime, Wake, WakeId,
 };
 
 pub(crate) const OWNER: &str = "agent";
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 
 /// A job's id says what it is: `q…` is a queue, `standing…` the host's own, and the host announces
-/// the end of `hosted…`.
+/// the end of `hosted…`. `over 3/1m` has that threshold.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Named(pub(crate) String);
 
@@ -31,6 +31,10 @@ impl JobRequest for Named {
                 Announcer::Host
             } else {
                 Announcer::Inbox
+            },
+            news: NewsRules {
+                threshold: self.0.strip_prefix("over ").map(|rate| rate.parse().unwrap()),
+                ..NewsRules::default()
             },
             ..JobTerms::default()
         }
@@ -89,7 +93,8 @@ impl Rig {
     pub(crate) fn new(adjust: impl FnOnce(&mut Rules)) -> Self {
         let mut rules = Rules::default();
         adjust(&mut rules);
-        let start = Moment::new(Instant::now(), UNIX_EPOCH);
+        let uptime = Some(Uptime { boot: 1, since_boot: MINUTE });
+        let start = Moment { instant: Instant::now(), wall: UNIX_EPOCH, uptime };
         let rig = Self {
             hub: Hub::new(rules, start),
             records: BTreeMap::new(),
@@ -140,6 +145,11 @@ impl Rig {
 
     pub(crate) fn now(&self) -> Moment {
         self.start.at(self.start.instant + self.elapsed)
+    }
+
+    /// The hub sees it at the next `pass` or `crash`.
+    pub(crate) fn set_wall_clock(&mut self, ahead: Duration) {
+        self.start.wall = UNIX_EPOCH + ahead;
     }
 
     pub(crate) fn pass(&mut self, time: Duration) {

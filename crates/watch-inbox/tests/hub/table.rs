@@ -184,7 +184,7 @@ fn owners_without_a_job_are_not_kept_without_bound() {
         }
     }
     rig.save();
-    assert_eq!((kept(&rig), rig.records.len()), (0, 1));
+    assert_eq!((kept(&rig), rig.records.len()), (0, 2), "only the format and the clock are stored");
     for owner in &owners {
         let reader = Reader::Advice("ask".into());
         rig.hub.with_inbox(&Address::of(owner), |inbox| inbox.set_reader(reader));
