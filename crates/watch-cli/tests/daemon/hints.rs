@@ -28,7 +28,6 @@ fn a_shell_reads_flags_in_the_foreground_and_from_a_daemon() {
         assert_has(&text, "with --max-events 0 it keeps running");
         assert_has(&text, POSED);
     }
-    assert_has(world.fails("arm -f x -e '(?i)a'", 2), "arm the watch with --ignore-case");
 }
 
 #[test]

@@ -51,11 +51,21 @@ impl Node {
     }
 }
 
+/// The flags of a `(?i)` at the start, and the rest. JavaScript has no such form, but most other
+/// languages do. `m` and `s` change nothing within one line.
+fn leading_flags(source: &str) -> (&str, &str) {
+    let split = source.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
+    let are_flags = |flags: &str| !flags.is_empty() && flags.chars().all(|it| "ims".contains(it));
+    split.filter(|(flags, _)| are_flags(flags)).unwrap_or(("", source))
+}
+
 /// The tree and the name of each capture group, or what is wrong.
 pub(super) fn parse(
     source: &str,
     ignore_case: bool,
 ) -> Result<(Node, Vec<Option<String>>), String> {
+    let (flags, source) = leading_flags(source);
+    let ignore_case = ignore_case || flags.contains('i');
     let names = group_names(source);
     let mut parser = Parser { rest: source, ignore_case, names, opened: 0, depth: 0 };
     let tree = parser.alternatives()?;
@@ -247,7 +257,8 @@ impl<'a> Parser<'a> {
         self.rest = after_flags;
         if !self.eat(":") {
             return Err(if flags.contains('i') {
-                "JavaScript has no `(?i)`; write `(?i:…)`, or arm the watch with `ignore_case = true`".into()
+                "`(?i)` works only at the start of a pattern; move it there, or write `(?i:…)`"
+                    .into()
             } else {
                 "JavaScript has no such `(?` group; it has `(?:`, `(?<name>`, `(?=`, `(?!`, `(?<=` and `(?<!`".into()
             });

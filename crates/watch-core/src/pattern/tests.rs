@@ -29,6 +29,9 @@ fn means_what_javascript_means() {
         (r"^(a)?\1b", "b", true),
         (r"\uD83D\uDE00|\u{1F680}", "go 🚀", true),
         (r"\p{Script=Han}", "错", true),
+        (r"(?i)error|fail(?=ed)", "FAILED", true),
+        (r"(?si)^(a)\1$", "aA", true),
+        (r"(?m)error", "ERROR", false),
         (r"(?i:warn)ING", "WarnING", true),
         (r"(?i:warn)ING", "Warning", false),
     ] {
@@ -41,7 +44,7 @@ fn means_what_javascript_means() {
 fn errors_name_the_fix() {
     let deep = "(".repeat(100);
     let sources =
-        ["(a", "a)", "[a", "*.log", "(?i)a", "(?P<n>a)", "[z-a]", "a\\", "(.{999}){999}", &deep];
+        ["(a", "a)", "[a", "*.log", "a(?i)b", "(?P<n>a)", "[z-a]", "a\\", "(.{999}){999}", &deep];
     let errors = sources.map(|source| Pattern::new(source, false).unwrap_err().problem);
     insta::assert_snapshot!(errors.join("\n"));
 }
