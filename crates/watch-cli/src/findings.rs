@@ -1,5 +1,7 @@
 //! What `watch doctor` finds.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -25,6 +27,7 @@ pub(crate) struct Finding {
 pub(crate) struct Findings {
     subject: String,
     pub(crate) all: Vec<Finding>,
+    is_in_doubt: bool,
 }
 
 impl Findings {
@@ -33,7 +36,8 @@ impl Findings {
         subject: impl ToString,
         check: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Self {
-        let mut findings = Self { subject: subject.to_string(), all: Vec::new() };
+        let mut findings =
+            Self { subject: subject.to_string(), all: Vec::new(), is_in_doubt: false };
         if let Err(failure) = check(&mut findings) {
             findings.add_message(FindingLevel::Fault, &failure.message);
         }
@@ -41,13 +45,25 @@ impl Findings {
     }
 
     pub(crate) fn ok_unless_faulty(&mut self, text: &str) {
-        if !self.has_fault() {
+        if !self.has_fault() && !self.is_in_doubt {
             self.add_message(FindingLevel::Ok, text);
         }
     }
 
     pub(crate) fn note(&mut self, text: impl ToString, fix: impl ToString) {
         self.add(FindingLevel::Note, text.to_string(), Some(fix.to_string()));
+    }
+
+    /// A note about something that may be meant, but rules out an `ok`.
+    pub(crate) fn doubt(&mut self, text: impl ToString, fix: impl ToString) {
+        self.is_in_doubt = true;
+        self.note(text, fix);
+    }
+
+    /// The fault of a harness that its own `setting` keeps from using us.
+    pub(crate) fn turned_off(&mut self, setting: &str, file: &Path) {
+        let fix = format!("change that in {}", file.display());
+        self.fault(format!("{setting} keeps the `watch` tool from its model"), fix);
     }
 
     pub(crate) fn fault(&mut self, text: impl ToString, fix: impl ToString) {

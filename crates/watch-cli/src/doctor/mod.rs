@@ -1,9 +1,10 @@
-//! `watch doctor`. It reads files, and runs no harness or agent.
+//! `watch doctor`. It reads files, and asks each harness that is set up for its version.
 
 mod harnesses;
 mod profiles;
 mod system;
 
+use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::args::Doctor;
@@ -15,8 +16,11 @@ use crate::homes::Homes;
 pub(crate) async fn run(doctor: &Doctor) -> Result<(), Failure> {
     let homes = Homes::find()?;
     let mut subjects = Vec::new();
-    for &harness in crate::harness::ALL {
-        subjects.push(Findings::about(harness, |found| harnesses::check(harness, &homes, found)));
+    let all = crate::harness::ALL;
+    let versions = join_all(all.iter().map(|&it| harnesses::installed_version(it, &homes))).await;
+    for (&harness, version) in all.iter().zip(versions) {
+        let check = |found: &mut _| harnesses::check(harness, version, &homes, found);
+        subjects.push(Findings::about(harness, check));
     }
     let chosen = doctor.profile.clone().map(|name| vec![name]);
     for name in chosen.unwrap_or_else(|| profiles::named_profiles(&homes)) {

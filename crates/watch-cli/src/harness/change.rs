@@ -1,9 +1,10 @@
 //! A planned change to one file.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use super::saving;
 use crate::failure::{FAILED, Failure};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -18,25 +19,21 @@ pub(crate) struct FileChange {
 }
 
 impl FileChange {
-    /// `edit` gets and gives text with plain line ends. A file that is not there is empty.
+    /// `edit` gets and gives the text without a byte order mark, and with plain line ends if all of
+    /// them are CRLF. `None` is no file.
     pub(super) fn edit(
         path: PathBuf,
-        edit: impl FnOnce(&str) -> Result<String, String>,
+        edit: impl FnOnce(Option<String>) -> Result<Option<String>, String>,
     ) -> Result<Self, Failure> {
         let before = read(&path)?;
         let saved = before.as_deref().unwrap_or_default();
-        let plain = plain(saved);
-        let mut edited = edit(&plain).map_err(|cause| unusable(&path, cause))?;
-        if edited == plain {
-            return Ok(Self { path, after: before.clone(), before, is_bundled: false });
-        }
-        if saved.contains("\r\n") {
-            edited = edited.replace('\n', "\r\n");
-        }
-        if saved.starts_with(BYTE_ORDER_MARK) {
-            edited.insert_str(0, BYTE_ORDER_MARK);
-        }
-        Ok(Self { path, before, after: Some(edited), is_bundled: false })
+        let mark = if saved.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        let is_crlf = saved.contains('\n') && !saved.replace("\r\n", "").contains('\n');
+        let line_end = if is_crlf { "\r\n" } else { "\n" };
+        let plain = before.as_ref().map(|saved| saved[mark.len()..].replace(line_end, "\n"));
+        let edited = edit(plain).map_err(|cause| unusable(&path, cause))?;
+        let after = edited.map(|edited| format!("{mark}{}", edited.replace('\n', line_end)));
+        Ok(Self { path, before, after, is_bundled: false })
     }
 
     /// For a file that is wholly ours. `None` removes it.
@@ -81,14 +78,18 @@ impl FileChange {
         preview
     }
 
-    pub(super) fn apply(&self) -> Result<(), Failure> {
-        let outcome = match &self.after {
-            Some(text) => write_atomically(&self.path, text),
-            None => fs::remove_file(&self.path),
+    fn apply(&self) -> Result<(), Failure> {
+        let failure = |cause: &dyn std::fmt::Display| {
+            Failure::new(FAILED, format!("cannot change {}: {cause}", self.path.display()))
         };
-        outcome.map_err(|error| {
-            Failure::new(FAILED, format!("cannot change {}: {error}", self.path.display()))
-        })?;
+        if read(&self.path)? != self.before {
+            return Err(failure(&"another program has just written to it; try again"));
+        }
+        let outcome = match &self.after {
+            Some(text) => saving::write(&self.path, text),
+            None => fs::remove_file(saving::target_of(&self.path)),
+        };
+        outcome.map_err(|error| failure(&error))?;
         if self.is_bundled && self.after.is_none() {
             super::bundled::remove_empty_folders(&self.path);
         }
@@ -113,36 +114,37 @@ fn plain(saved: &str) -> String {
     saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n")
 }
 
-/// Keeps the file's mode and owner, and a symlink to it, as into a repository of dotfiles.
-fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, fchown};
-
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = fs::metadata(&path) {
-        // Only root may give a file away, and only root needs to.
-        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
-}
-
 /// Returns what to tell the user.
 pub(crate) fn carry_out(changes: &[FileChange], only_show: bool) -> Result<Vec<String>, Failure> {
     if only_show {
         return Ok(changes.iter().map(FileChange::preview).collect());
     }
+    for change in changes {
+        saving::check_writable(&change.path).map_err(|cause| {
+            let path = change.path.display();
+            let fix = "mend that, or make the change yourself: --print shows it";
+            Failure::refused(format!("cannot change {path}: {cause}; {fix}. Nothing was changed"))
+        })?;
+    }
     let mut report = Vec::new();
     for change in changes {
-        change.apply()?;
+        change.apply().map_err(|failure| halfway(failure, &report))?;
         report.push(change.summary());
     }
     Ok(report)
+}
+
+/// Adds to a failure what had been `done` before it.
+pub(super) fn halfway(failure: Failure, done: &[String]) -> Failure {
+    if done.is_empty() {
+        return failure;
+    }
+    let message = format!(
+        "{}\nBefore that, it\n  {}\nRun the same command again to finish.",
+        failure.message.trim_end(),
+        done.join("\n  ")
+    );
+    Failure::new(FAILED, message)
 }
 
 pub(super) fn unusable(path: &Path, cause: impl std::fmt::Display) -> Failure {

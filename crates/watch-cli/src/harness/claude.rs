@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jsonc_parser::cst::CstObject;
 use serde_json::{Value, json};
 
 use super::change::FileChange;
-use super::{Goal, Harness, json, server};
+use super::json::{self, JsonFile};
+use super::{Goal, Harness, Versions, server};
 use crate::failure::Failure;
 use crate::findings::Findings;
 use crate::homes::Homes;
@@ -16,12 +16,13 @@ pub(super) const HARNESS: Harness = Harness {
     name: "claude",
     wired_binary: |homes| server::binary_in_json(&servers_file(homes)),
     plan,
+    versions: Versions { oldest: [2, 1, 0], too_new: None },
     install: None,
     caveat: None,
     if_incomplete: "it needs the hooks, as a --channel that is not enabled loses every wake",
     agent_keys: "# It is denied whatever would need your approval. Add \"--allowedTools\", … to allow more.\n\
         exec = [\"claude\", \"-p\"]",
-    check_setup: Some(check_hooks_are_on),
+    check_setup: Some(check_setup),
     check_agent: None,
 };
 
@@ -49,9 +50,10 @@ fn plan(homes: &Homes, goal: Goal) -> Result<Vec<FileChange>, Failure> {
     Ok(vec![servers, hooks])
 }
 
-fn add_server(top: &CstObject, binary: &str) -> Result<(), String> {
-    let entry = server::add_to_json(top, binary)?;
-    let mut arguments: Vec<String> = serde_json::from_value(json::get(&entry, "args"))
+fn add_server(file: &mut JsonFile, binary: &str) -> Result<(), String> {
+    server::add_to_json(file, binary)?;
+    let place = format!("{}/args", server::ENTRY);
+    let mut arguments: Vec<String> = serde_json::from_value(file.get(&place).clone())
         .map_err(|_| "the `args` of the server `watch` are not all text")?;
     // A channel that was not enabled at launch swallows every wake.
     arguments.retain(|argument| argument != "--channel");
@@ -59,82 +61,72 @@ fn add_server(top: &CstObject, binary: &str) -> Result<(), String> {
     if !arguments.iter().any(|given| given == "--hook" || given.starts_with("--profile")) {
         arguments.insert(1, "--hook".to_owned());
     }
-    json::set(&entry, "args", &json!(arguments));
-    Ok(())
+    file.set(&place, json!(arguments))
 }
 
-fn add_hooks(top: &CstObject, binary: &str) -> Result<(), String> {
+fn add_hooks(file: &mut JsonFile, binary: &str) -> Result<(), String> {
     let quoted = shlex::try_quote(binary).map_err(|error| error.to_string())?;
-    let events = json::object_in(top, "hooks")?;
     for (event, waits) in EVENTS {
         let mut hook = json!({"type": "command", "command": format!("exec {quoted}{COMMAND_END}")});
         if waits {
             hook["asyncRewake"] = json!(true);
             hook["timeout"] = json!(HOOK_TIMEOUT.as_secs());
         }
-        if our_hooks(&events, event).iter().map(CstObject::to_serde_value).eq([Some(hook.clone())])
-        {
-            continue;
+        if let [only] = &our_hooks(file, event)[..] {
+            file.set(only, hook)?;
+        } else {
+            remove_our_hooks(file, event)?;
+            file.push(&format!("/hooks/{event}"), json!({"hooks": [hook]}))?;
         }
-        remove_our_hooks(&events, event);
-        json::array_in(&events, event)?.append(json::input(&json!({"hooks": [hook]})));
     }
     Ok(())
 }
 
-fn remove_hooks(top: &CstObject) {
-    let Some(events) = top.object_value("hooks") else { return };
-    for (event, _) in EVENTS {
-        if remove_our_hooks(&events, event) {
-            json::remove_if_empty(&events, event);
-            json::remove_if_empty(top, "hooks");
-        }
+/// The last that was added goes first, which restores the layout.
+fn remove_hooks(file: &mut JsonFile) -> Result<(), String> {
+    EVENTS.iter().rev().try_for_each(|(event, _)| remove_our_hooks(file, event))
+}
+
+fn remove_our_hooks(file: &mut JsonFile, event: &str) -> Result<(), String> {
+    for hook in our_hooks(file, event).iter().rev() {
+        // A group without hooks is of no use, whatever else it says.
+        let group = hook.strip_suffix("/hooks/0");
+        let emptied = group.filter(|group| file.get(&format!("{group}/hooks/1")).is_null());
+        file.remove(emptied.unwrap_or(hook))?;
     }
+    Ok(())
 }
 
-fn our_hooks(events: &CstObject, event: &str) -> Vec<CstObject> {
-    objects_in(events, event).iter().flat_map(our_hooks_in).collect()
+/// Their places, in order.
+fn our_hooks(file: &JsonFile, event: &str) -> Vec<String> {
+    let items = |list: String| {
+        let count = file.get(&list).as_array().map_or(0, Vec::len);
+        (0..count).map(move |index| format!("{list}/{index}"))
+    };
+    let hooks = items(format!("/hooks/{event}")).flat_map(|group| items(format!("{group}/hooks")));
+    let is_ours =
+        |hook: &Value| hook["command"].as_str().is_some_and(|it| it.ends_with(COMMAND_END));
+    hooks.filter(|hook| is_ours(file.get(hook))).collect()
 }
 
-fn our_hooks_in(group: &CstObject) -> Vec<CstObject> {
-    let mut hooks = objects_in(group, "hooks");
-    hooks.retain(|hook| match json::get(hook, "command") {
-        Value::String(command) => command.ends_with(COMMAND_END),
-        _ => false,
-    });
-    hooks
-}
-
-/// Returns whether there were any.
-fn remove_our_hooks(events: &CstObject, event: &str) -> bool {
-    let mut found = false;
-    for group in objects_in(events, event) {
-        let ours = our_hooks_in(&group);
-        if ours.is_empty() {
-            continue;
-        }
-        found = true;
-        if ours.len() == objects_in(&group, "hooks").len() {
-            group.remove();
-        } else {
-            ours.into_iter().for_each(CstObject::remove);
-        }
-    }
-    found
-}
-
-fn objects_in(parent: &CstObject, key: &str) -> Vec<CstObject> {
-    let elements = parent.array_value(key).map(|list| list.elements()).unwrap_or_default();
-    elements.iter().filter_map(|element| element.as_object()).collect()
-}
-
-fn check_hooks_are_on(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
-    let settings = settings_file(homes);
-    if json::read_value(&settings)?["disableAllHooks"] == true {
-        findings.note(
-            "hooks are off, so the model sleeps in `watch_wait`",
-            format!("take `disableAllHooks` out of {}", settings.display()),
+fn check_setup(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let file = settings_file(homes);
+    let settings = json::read_value(&file)?;
+    if settings["disableAllHooks"] == true {
+        findings.doubt(
+            "hooks are off, so nothing wakes the model, and it sleeps in `watch_wait`",
+            format!("take `disableAllHooks` out of {}", file.display()),
         );
+    }
+    let our_tools = ["mcp__*", "mcp__watch", "mcp__watch__*", "mcp__watch__watch"];
+    if json::texts(&settings["permissions"]["deny"]).iter().any(|rule| our_tools.contains(rule)) {
+        findings.turned_off("`permissions.deny`", &file);
+    }
+    let projects = &json::read_value(&servers_file(homes))?["projects"];
+    let here = std::env::current_dir().unwrap_or_default();
+    let project = here.ancestors().find_map(|folder| projects.get(folder.to_str()?));
+    if project.is_some_and(|it| json::texts(&it["disabledMcpServers"]).contains(&server::NAME)) {
+        findings.doubt("the server `watch` is disabled in this project", "enable it under `/mcp`");
     }
     Ok(())
 }

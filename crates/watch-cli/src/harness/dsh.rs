@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::change::{FileChange, carry_out, read_plain};
-use super::{Goal, Harness, bundled, json};
+use serde_json::Value;
+
+use super::change::{FileChange, carry_out, halfway, read_plain};
+use super::{Goal, Harness, Versions, bundled, json};
 use crate::failure::{FAILED, Failure};
 use crate::findings::Findings;
 use crate::homes::Homes;
@@ -13,19 +15,22 @@ pub(super) const HARNESS: Harness = Harness {
     name: "dsh",
     wired_binary,
     plan: |homes, goal| plan_in(&package_folder(homes), goal),
+    versions: Versions { oldest: [0, 1, 0], too_new: Some([0, 3, 0]) },
     install: Some(install),
     caveat: None,
     if_incomplete: bundled::OUTDATED,
     agent_keys: "# dsh 0.1.0 ships no profile called acp; docs/harnesses.md says how to make one.\n\
         acp = [\"dsh\", \"--profile\", \"acp\"]\n\
         permissions = \"reject\"   # or \"allow\": the answer to all that it asks",
-    check_setup: Some(check_a_profile_has_it),
+    check_setup: Some(check_profiles),
     check_agent: None,
 };
 
 const PACKAGE: &str = "watch-dsh-plugin";
 /// It has the same row and the same tool.
 const RIVAL_PACKAGE: &str = "@dshworks/dsh-watch";
+/// Its row in a profile's patch.
+const ROW: &str = "dsh-watch";
 const DEFAULT_PROFILE: &str = "web";
 const BINARY_FILE: &str = "src/default-binary.js";
 const BINARY_DECLARATION: &str = "export const DEFAULT_BINARY = ";
@@ -69,14 +74,17 @@ fn install(
     let profile = profile.unwrap_or(DEFAULT_PROFILE);
     let folder = home(homes).join("profiles").join(profile);
     let has_plugin = depends_on(&folder, PACKAGE)?;
-    let run = |arguments: &[&str]| dsh_plugin(profile, arguments, only_show);
+    let run = |arguments: &[&str], done: &[String]| {
+        dsh_plugin(profile, arguments, only_show).map_err(|failure| halfway(failure, done))
+    };
     let mut report = Vec::new();
     if goal == Goal::Removed {
         if has_plugin {
-            report.push(run(&["remove", PACKAGE])?);
+            report.push(run(&["remove", PACKAGE], &report)?);
         }
         if profiles_with_plugin(homes).iter().all(|other| other == profile) {
-            report.extend(carry_out(changes, only_show)?);
+            let removed = carry_out(changes, only_show);
+            report.extend(removed.map_err(|failure| halfway(failure, &report))?);
         }
         return Ok(report);
     }
@@ -98,16 +106,25 @@ fn install(
     }
     if has_plugin {
         // pnpm keeps its copy of a package whose version has not changed.
-        report.push(run(&["remove", PACKAGE])?);
+        report.push(run(&["remove", PACKAGE], &report)?);
     }
     // With `file:` it is copied. A linked folder would not find dsh's packages.
-    report.push(run(&["add", &format!("file:{}", package_folder(homes).display())])?);
+    report.push(run(&["add", &format!("file:{}", package_folder(homes).display())], &report)?);
     Ok(report)
 }
 
-fn check_a_profile_has_it(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
-    if profiles_with_plugin(homes).is_empty() {
+fn check_profiles(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let profiles = profiles_with_plugin(homes);
+    if profiles.is_empty() {
         findings.fault("none of its profiles has the plugin", "watch setup dsh");
+    }
+    for profile in profiles {
+        let patch = home(homes).join("profiles").join(&profile).join("cordis.patch.yml");
+        let rows: Vec<Value> = serde_saphyr::from_str(&read_plain(&patch)?).unwrap_or_default();
+        let mut switches = rows.iter().filter(|row| row["id"] == ROW).map(|row| &row["disabled"]);
+        if switches.rfind(|disabled| !disabled.is_null()).is_some_and(|disabled| disabled == true) {
+            findings.turned_off(&format!("`disabled` on the row {ROW}"), &patch);
+        }
     }
     Ok(())
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::CstObject;
 use serde_json::json;
 
-use super::{AgentCommand, Harness, json, server};
+use super::json::{self, JsonFile};
+use super::{AgentCommand, Harness, Versions, server};
 use crate::failure::Failure;
 use crate::findings::Findings;
 use crate::homes::Homes;
@@ -16,6 +16,7 @@ pub(super) const HARNESS: Harness = Harness {
     plan: |homes, goal| {
         Ok(vec![json::edit(settings(homes), goal, add_server, server::remove_from_json)?])
     },
+    versions: Versions { oldest: [0, 72, 0], too_new: None },
     install: None,
     caveat: Some(
         "Gemini CLI has the tools only in a folder that you trust, and sleeps in `watch_wait`.",
@@ -24,7 +25,7 @@ pub(super) const HARNESS: Harness = Harness {
     agent_keys: "# It gets our tools only if it trusts the workdir: trust that in `gemini`, or add \"--skip-trust\".\n\
         acp = [\"gemini\", \"--acp\"]\n\
         permissions = \"reject\"   # or \"allow\": the answer to all that it asks, its shell included",
-    check_setup: Some(check_this_folder_is_trusted),
+    check_setup: Some(check_setup),
     check_agent: Some(check_agent),
 };
 
@@ -38,18 +39,44 @@ fn settings(homes: &Homes) -> PathBuf {
     home(homes).join("settings.json")
 }
 
-fn add_server(top: &CstObject, binary: &str) -> Result<(), String> {
-    let entry = server::add_to_json(top, binary)?;
-    if entry.get("timeout").is_none() {
-        json::set(&entry, "timeout", &json!(server::CALL_TIMEOUT_SECONDS * 1000));
+fn add_server(file: &mut JsonFile, binary: &str) -> Result<(), String> {
+    server::add_to_json(file, binary)?;
+    let timeout = format!("{}/timeout", server::ENTRY);
+    if file.get(&timeout).is_null() {
+        file.set(&timeout, json!(server::CALL_TIMEOUT_SECONDS * 1000))?;
     }
     Ok(())
 }
 
-fn check_this_folder_is_trusted(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+fn check_setup(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let file = settings(homes);
+    let settings = json::read_value(&file)?;
+    let entry = &settings["mcpServers"][server::NAME];
+    let lists = [
+        (
+            "`mcp.allowed`",
+            &settings["mcp"]["allowed"],
+            "`mcp.excluded`",
+            &settings["mcp"]["excluded"],
+        ),
+        ("`includeTools`", &entry["includeTools"], "`excludeTools`", &entry["excludeTools"]),
+    ];
+    // The server and its first tool have the same name.
+    let names_us = |list| json::texts(list).contains(&server::NAME);
+    for (allowing, allowed, excluding, excluded) in lists {
+        if !json::texts(allowed).is_empty() && !names_us(allowed) {
+            findings.turned_off(allowing, &file);
+        } else if names_us(excluded) {
+            findings.turned_off(excluding, &file);
+        }
+    }
+    let switches = home(homes).join("mcp-server-enablement.json");
+    if json::read_value(&switches)?[server::NAME]["enabled"] == false {
+        findings.fault("the server `watch` is disabled", "gemini mcp enable watch");
+    }
     let Ok(here) = std::env::current_dir() else { return Ok(()) };
     if !is_trusted(homes, &here)? {
-        findings.note(
+        findings.doubt(
             format!("it has no tools in {}, which it does not trust", here.display()),
             "start `gemini` there, and trust the folder",
         );

@@ -10,7 +10,11 @@ mod dsh;
 mod gemini;
 mod json;
 mod plugin;
+mod saving;
 mod server;
+mod splice;
+mod toml;
+pub(crate) mod versions;
 
 use std::fmt;
 
@@ -20,6 +24,7 @@ use clap::builder::PossibleValue;
 pub(crate) use self::agent::AgentCommand;
 use self::change::FileChange;
 pub(crate) use self::change::carry_out;
+use self::versions::Versions;
 use crate::failure::Failure;
 use crate::findings::Findings;
 use crate::homes::Homes;
@@ -37,6 +42,8 @@ pub(crate) struct Harness {
     /// It writes nothing, so a file that is refused stops the whole set-up before it begins, and
     /// `doctor` can ask what a set-up lacks.
     plan: fn(&Homes, Goal) -> Result<Vec<FileChange>, Failure>,
+    /// Those of its versions that the set-up works with.
+    pub(crate) versions: Versions,
     /// For a harness whose set-up takes more than changing files.
     pub(crate) install: Option<Installer>,
     /// What its user should know after a set-up.

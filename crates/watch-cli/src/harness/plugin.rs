@@ -3,20 +3,22 @@
 use std::path::PathBuf;
 
 use super::change::{FileChange, read_plain, unusable};
-use super::{Goal, Harness, bundled};
+use super::{Goal, Harness, Versions, bundled, json};
 use crate::failure::Failure;
+use crate::findings::Findings;
 use crate::homes::Homes;
 
 pub(super) const OPENCODE: Harness = Harness {
     name: "opencode",
     wired_binary: |homes| OPENCODE_PLUGIN.wired_binary(homes),
     plan: |homes, goal| OPENCODE_PLUGIN.plan(homes, goal),
+    versions: Versions { oldest: [1, 0, 0], too_new: Some([3, 0, 0]) },
     install: None,
     caveat: None,
     if_incomplete: bundled::OUTDATED,
     agent_keys: "acp = [\"opencode\", \"acp\"]\n\
         permissions = \"reject\"   # or \"allow\". opencode's own settings say what it asks about",
-    check_setup: None,
+    check_setup: Some(check_opencode),
     check_agent: None,
 };
 
@@ -24,12 +26,13 @@ pub(super) const PI: Harness = Harness {
     name: "pi",
     wired_binary: |homes| PI_PLUGIN.wired_binary(homes),
     plan: |homes, goal| PI_PLUGIN.plan(homes, goal),
+    versions: Versions { oldest: [1, 0, 0], too_new: Some([2, 0, 0]) },
     install: None,
     caveat: Some("pi runs a watched command unasked, as it does any other."),
     if_incomplete: bundled::OUTDATED,
     agent_keys: "# pi never asks, so it gets only the tools that read. Without \"--tools\" it has a shell.\n\
         exec = [\"pi\", \"--tools\", \"read,grep,find,ls\", \"--print\"]",
-    check_setup: None,
+    check_setup: Some(check_pi),
     check_agent: None,
 };
 
@@ -108,4 +111,33 @@ impl Plugin {
         let declaration = bundled::declaration(BINARY_DECLARATION, binary);
         format!("{HEADER}\n{import}\n\n{declaration}{export}\n")
     }
+}
+
+fn check_opencode(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let pure = std::env::var("OPENCODE_PURE").unwrap_or_default().to_ascii_lowercase();
+    if matches!(pure.as_str(), "1" | "true") {
+        findings.fault("OPENCODE_PURE is set, so it loads no plugin", "unset that variable");
+    }
+    for name in ["opencode.json", "opencode.jsonc"] {
+        let file = (OPENCODE_PLUGIN.home)(homes).join(name);
+        let config = json::read_value(&file)?;
+        for tool in ["watch", "watch*"] {
+            if config["tools"][tool] == false {
+                findings.turned_off("`tools`", &file);
+            } else if config["permission"][tool] == "deny" {
+                findings.turned_off("`permission`", &file);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_pi(homes: &Homes, findings: &mut Findings) -> Result<(), Failure> {
+    let file = (PI_PLUGIN.home)(homes).join("settings.json");
+    let leaves_us_out =
+        |rule: &&str| rule.starts_with(['-', '!']) && rule.ends_with(PI_PLUGIN.loader);
+    if json::texts(&json::read_value(&file)?["extensions"]).iter().any(leaves_us_out) {
+        findings.turned_off("`extensions`", &file);
+    }
+    Ok(())
 }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use jsonc_parser::cst::CstObject;
+use clap::Parser;
 use serde_json::{Value, json};
 
-use super::json;
+use super::json::{self, JsonFile};
 use crate::failure::Failure;
 
 pub(super) const NAME: &str = "watch";
@@ -13,39 +13,40 @@ pub(super) const NAME: &str = "watch";
 pub(super) const CALL_TIMEOUT_SECONDS: i64 = 3600;
 pub(super) const NAME_IS_TAKEN: &str =
     "its MCP server `watch` is another program, which needs another name";
-const SERVERS: &str = "mcpServers";
+/// Our entry's place in a file of JSON.
+pub(super) const ENTRY: &str = "/mcpServers/watch";
 
-fn is_ours(entry: &Value) -> bool {
-    entry["args"][0] == "mcp"
+/// Other programs have a server called `watch` too, and an argument `mcp`. Ours has our name or is
+/// this very binary, and has only options that we know.
+pub(super) fn is_ours(command: &str, arguments: &[&str]) -> bool {
+    let command = Path::new(command);
+    let is_this_binary = || command.canonicalize().ok() == std::env::current_exe().ok();
+    let parsed = crate::args::Cli::try_parse_from([NAME].iter().chain(arguments));
+    let is_unknown = |error: clap::Error| error.kind() == clap::error::ErrorKind::UnknownArgument;
+    arguments.first() == Some(&"mcp")
+        && (command.ends_with(NAME) || is_this_binary())
+        && !parsed.is_err_and(is_unknown)
+}
+
+/// The binary that `entry` runs, if that is ours.
+fn our_binary(entry: &Value) -> Option<&str> {
+    entry["command"].as_str().filter(|command| is_ours(command, &json::texts(&entry["args"])))
 }
 
 pub(super) fn binary_in_json(path: &Path) -> Result<Option<String>, Failure> {
-    let entry = &json::read_value(path)?[SERVERS][NAME];
-    if !is_ours(entry) {
-        return Ok(None);
-    }
-    Ok(entry["command"].as_str().map(str::to_owned))
+    Ok(json::read_value(path)?.pointer(ENTRY).and_then(our_binary).map(str::to_owned))
 }
 
-/// Returns the entry.
-pub(super) fn add_to_json(top: &CstObject, binary: &str) -> Result<CstObject, String> {
-    let servers = json::object_in(top, SERVERS)?;
-    match json::get(&servers, NAME) {
-        Value::Null => json::set(&servers, NAME, &json!({"command": binary, "args": ["mcp"]})),
-        entry if is_ours(&entry) => {}
-        _ => return Err(NAME_IS_TAKEN.to_owned()),
+pub(super) fn add_to_json(file: &mut JsonFile, binary: &str) -> Result<(), String> {
+    match file.get(ENTRY) {
+        Value::Null => file.set(ENTRY, json!({"command": binary, "args": ["mcp"]})),
+        entry if our_binary(entry).is_some() => {
+            file.set(&format!("{ENTRY}/command"), json!(binary))
+        }
+        _ => Err(NAME_IS_TAKEN.to_owned()),
     }
-    let entry = json::object_in(&servers, NAME)?;
-    json::set(&entry, "command", &json!(binary));
-    Ok(entry)
 }
 
-pub(super) fn remove_from_json(top: &CstObject) {
-    let Some(servers) = top.object_value(SERVERS) else { return };
-    if is_ours(&json::get(&servers, NAME))
-        && let Some(entry) = servers.get(NAME)
-    {
-        entry.remove();
-        json::remove_if_empty(top, SERVERS);
-    }
+pub(super) fn remove_from_json(file: &mut JsonFile) -> Result<(), String> {
+    if our_binary(file.get(ENTRY)).is_some() { file.remove(ENTRY) } else { Ok(()) }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::rig::{World, assert_has, text, until};
 
-/// The findings of this level about `subject`, each with its fix. No harness is on PATH.
+/// The findings of this level about `subject`, each with its fix. Only stand-ins are on PATH.
 fn findings(world: &World, subject: &str, level: &str) -> String {
     let output = world.watch("doctor --json").env("PATH", world.path("bin")).output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -17,9 +17,22 @@ fn findings(world: &World, subject: &str, level: &str) -> String {
         .collect()
 }
 
+/// A stand-in that only tells a version.
 fn install(world: &World, program: &str) {
+    let version = match program {
+        "claude" => "2.1.80 (Claude Code)",
+        "pi" | "opencode" => "1.19.5",
+        _ => "0.177.3",
+    };
+    install_script(world, program, &format!("echo '{version}'"));
+}
+
+/// `install` makes the file, since one that this process has had open for writing may be busy.
+fn install_script(world: &World, program: &str, script: &str) {
+    world.write("script", format!("#!/bin/sh\n{script}\n"));
     std::fs::create_dir_all(world.path("bin")).unwrap();
-    std::os::unix::fs::symlink("/bin/false", world.path(&format!("bin/{program}"))).unwrap();
+    let paths = [world.path("script"), world.path(&format!("bin/{program}"))];
+    assert!(std::process::Command::new("install").args(paths).status().unwrap().success());
 }
 
 fn write_profile(world: &World, agent: &str) {
@@ -92,11 +105,73 @@ fn a_fresh_set_up_is_sound_and_one_that_is_missing_is_noted() {
     let world = World::new();
     install(&world, "codex");
     assert_has(findings(&world, "codex", "note"), "watch setup codex");
-    for harness in ["claude", "codex", "gemini", "opencode", "pi"] {
+    for harness in ["claude", "codex", "opencode", "pi"] {
+        install(&world, harness);
         world.run(&format!("setup {harness}"));
         assert_has(findings(&world, harness, "ok"), "set up with");
     }
-    assert_has(findings(&world, "gemini", "note"), "does not trust");
+}
+
+#[test]
+fn a_harness_that_is_absent_or_of_another_version_is_not_ok() {
+    let world = World::new();
+    world.run("setup opencode");
+    assert_has(findings(&world, "opencode", "fault"), "not on PATH");
+    let cases = [
+        ("echo 0.15.2", "fault", "upgrade it to 1."),
+        ("echo 3.0.0", "fault", "upgrade watch"),
+        ("echo 'needs Node 22.1.0'; exit 1", "note", "gives no version"),
+    ];
+    for (script, level, cause) in cases {
+        install_script(&world, "opencode", script);
+        assert_has(findings(&world, "opencode", level), cause);
+        assert_eq!(findings(&world, "opencode", "ok"), "");
+    }
+    install_script(&world, "opencode", "echo 2.2.5");
+    assert_has(findings(&world, "opencode", "ok"), "set up with");
+}
+
+#[test]
+fn a_harness_that_is_set_to_ignore_us_is_not_ok() {
+    let (codex, gemini) = (".codex/config.toml", ".gemini/settings.json");
+    let claude = ".claude/settings.json";
+    let cases = [
+        ("codex", codex, "args", "enabled = false\nargs", "`enabled = false`"),
+        ("codex", codex, "args", "enabled_tools = ['job_list']\nargs", "`enabled_tools`"),
+        ("gemini", gemini, "{", r#"{"mcp": {"excluded": ["watch"]},"#, "`mcp.excluded`"),
+        ("gemini", gemini, "{", "{", "does not trust"),
+        ("claude", claude, "{", r#"{"disableAllHooks": true,"#, "hooks are off"),
+        ("claude", claude, "{", r#"{"permissions": {"deny": ["mcp__watch"]},"#, "deny"),
+        (
+            "pi",
+            ".pi/agent/settings.json",
+            "",
+            r#"{"extensions": ["-extensions/watch.js"]}"#,
+            "`ext",
+        ),
+        (
+            "opencode",
+            "config/opencode/opencode.jsonc",
+            "",
+            r#"{"tools": {"watch": false}}"#,
+            "`tools`",
+        ),
+    ];
+    for (harness, file, old, new, cause) in cases {
+        let world = World::new();
+        install(&world, harness);
+        world.run(&format!("setup {harness}"));
+        world.write(file, world.read(file).replacen(old, new, 1));
+        assert_has(findings(&world, harness, "fault") + &findings(&world, harness, "note"), cause);
+        assert_eq!(findings(&world, harness, "ok"), "");
+    }
+
+    let world = World::new();
+    install(&world, "opencode");
+    world.run("setup opencode");
+    let mut doctor = world.watch("doctor");
+    let output = doctor.env("PATH", world.path("bin")).env("OPENCODE_PURE", "1").output().unwrap();
+    assert_has(String::from_utf8_lossy(&output.stdout), "FAULT  opencode: OPENCODE_PURE");
 }
 
 #[test]
@@ -119,6 +194,7 @@ fn a_set_up_that_would_fail_is_a_fault_with_its_fix() {
     ];
     for (harness, file, content, cause) in faults {
         let world = World::new();
+        install(&world, harness);
         world.run(&format!("setup {harness}"));
         world.write(file, content);
         let found = findings(&world, harness, "fault");

@@ -2,6 +2,9 @@
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::rig::{World, assert_has};
@@ -88,6 +91,204 @@ fn a_link_into_dotfiles_and_the_files_mode_stay() {
     assert!(world.path(CLAUDE_SERVERS).is_symlink());
     assert_has(world.read("dotfiles/claude.json"), BINARY);
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_link_to_a_file_that_is_not_there_yet_stays_a_link() {
+    let world = World::new();
+    world.write("dotfiles/.keep", "");
+    symlink("dotfiles/claude.json", world.path(CLAUDE_SERVERS)).unwrap();
+    world.run("setup claude");
+    assert_has(world.read("dotfiles/claude.json"), BINARY);
+    world.run("setup claude --remove");
+    assert!(world.path(CLAUDE_SERVERS).is_symlink());
+    assert!(!world.path("dotfiles/claude.json").exists() && !world.path(CLAUDE_SETTINGS).exists());
+}
+
+#[test]
+fn a_read_only_file_stops_it_before_any_is_written() {
+    let world = World::new();
+    world.write(CLAUDE_SETTINGS, "{}");
+    std::fs::set_permissions(world.path(CLAUDE_SETTINGS), PermissionsExt::from_mode(0o444))
+        .unwrap();
+    assert_has(world.fails("setup claude", 2), "settings.json: it is read-only");
+    assert_eq!(world.read(CLAUDE_SETTINGS), "{}");
+    assert!(!world.path(CLAUDE_SERVERS).exists());
+    assert_has(world.run("setup claude --print"), "asyncRewake");
+}
+
+#[test]
+fn a_set_up_that_stops_halfway_says_what_it_has_changed() {
+    let world = World::new();
+    std::fs::create_dir(world.path("bin")).unwrap();
+    symlink("/bin/false", world.path("bin/dsh")).unwrap();
+    let output = world.watch("setup dsh").env("PATH", world.path("bin")).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(&said, &format!("wrote {}", world.path(".dsh/watch-plugin/package.json").display()));
+}
+
+#[test]
+fn another_programs_server_of_our_name_is_neither_replaced_nor_removed() {
+    for (command, args) in
+        [("/opt/bridge", json!(["mcp"])), ("/opt/watch", json!(["mcp", "--arm"]))]
+    {
+        let as_json = json!({"mcpServers": {"watch": {"command": command, "args": args}}});
+        let as_toml = format!("[mcp_servers.watch]\ncommand = '{command}'\nargs = {args}\n");
+        let configs = [
+            ("codex", CODEX, as_toml),
+            ("gemini", GEMINI, as_json.to_string()),
+            ("claude", CLAUDE_SERVERS, as_json.to_string()),
+        ];
+        for (harness, file, original) in configs {
+            let world = World::new();
+            world.write(file, &original);
+            assert_has(world.fails(&format!("setup {harness}"), 2), "another program");
+            assert_has(world.run(&format!("setup {harness} --remove")), "no set-up to remove");
+            assert_eq!(world.read(file), original);
+        }
+    }
+}
+
+#[test]
+fn comments_that_were_added_since_outlast_the_removal() {
+    for (harness, file, sign) in [("codex", CODEX, "#"), ("gemini", GEMINI, "//")] {
+        let world = World::new();
+        world.run(&format!("setup {harness}"));
+        let wired = world.read(file);
+        let comment =
+            |(number, line)| format!("{line} {sign} beside {number}.\n{sign} below {number}.\n");
+        world.write(file, wired.lines().enumerate().map(comment).collect::<String>());
+        world.run(&format!("setup {harness} --remove"));
+        let left = world.read(file);
+        assert!(!left.contains("watch"), "{left}");
+        for number in 0..wired.lines().count() {
+            assert_has(&left, &format!("beside {number}."));
+            assert_has(&left, &format!("below {number}."));
+        }
+    }
+}
+
+/// `members` between brackets, in any of the layouts that people and programs leave.
+fn bracketed(brackets: &'static str, members: BoxedStrategy<Vec<String>>) -> BoxedStrategy<String> {
+    let gap =
+        select(&["", " ", "\n", "\n  ", " \n\t", " // a, \"b\"\n", " /* } */ ", "\n\n// c\n"][..]);
+    let layout = (members, prop::collection::vec(gap, 12), any::<bool>());
+    let write = move |(members, gaps, has_trailing_comma): (Vec<String>, Vec<&str>, bool)| {
+        let mut gaps = gaps.into_iter().cycle();
+        let mut gap = || gaps.next().unwrap_or_default();
+        let spaced: Vec<_> = members.iter().map(|it| format!("{}{it}{}", gap(), gap())).collect();
+        let comma = if has_trailing_comma && !members.is_empty() { "," } else { "" };
+        format!("{}{}{comma}{}{}", &brackets[..1], spaced.join(","), gap(), &brackets[1..])
+    };
+    layout.prop_map(write).boxed()
+}
+
+/// An object with some of `fields`, in any order.
+fn object(fields: Vec<(&'static str, BoxedStrategy<String>)>) -> BoxedStrategy<String> {
+    let member = |(key, value): (&'static str, BoxedStrategy<String>)| {
+        prop::option::of(value.prop_map(move |value| format!("\"{key}\": {value}")))
+    };
+    let members: Vec<_> = fields.into_iter().map(member).collect();
+    bracketed(
+        "{}",
+        members
+            .prop_map(|some| some.into_iter().flatten().collect::<Vec<_>>())
+            .prop_shuffle()
+            .boxed(),
+    )
+}
+
+fn json_file() -> BoxedStrategy<String> {
+    let values = [r#""cut \ud83d""#, r#""\\ud83d é \ud83d\ude00""#, "1.50", "1e999", "{}", "[ ]"];
+    let value = || select(values.map(String::from).to_vec()).boxed();
+    let groups =
+        subsequence(vec![r#"{"hooks": [{"command": "mine"}]}"#.to_owned(), "{}".into()], 0..=2);
+    let groups = || bracketed("[]", groups.clone().boxed());
+    let top = object(vec![
+        ("mine", value()),
+        ("mcpServers", object(vec![("other", value())])),
+        ("hooks", object(vec![("Stop", groups()), ("Other", groups())])),
+    ]);
+    let edge = || select(&["", "\n", "\n\n", "// mine\n"][..]);
+    let whole =
+        (edge(), top, edge()).prop_map(|(before, top, after)| format!("{before}{top}{after}"));
+    prop_oneof![9 => whole, 1 => edge().prop_map(String::from)].boxed()
+}
+
+fn toml_file() -> BoxedStrategy<String> {
+    // Each table has its form at the top, before any header, and its form with a header.
+    let servers = select(
+        &[
+            ("", ""),
+            ("mcp_servers = {}\n", ""),
+            ("mcp_servers = { other.command = 'x,' }  # mine\n", ""),
+            ("mcp_servers.a.command = 'x'\nmine = 1\n'mcp_servers' . b.command = 'x'\n", ""),
+            ("", "[mcp_servers]\n"),
+            ("", "# mine\n[mcp_servers.other]\nargs = [\n  '#', # why\n]\n"),
+        ][..],
+    );
+    let features = select(
+        &[
+            ("", ""),
+            ("features = { code_mode = {} }\n", ""),
+            ("features.code_mode.enabled = true\n", ""),
+            ("", "[features]\n"),
+            ("", "[features]\ncode_mode = true\n"),
+            ("", "[features]\ncode_mode.enabled = true # why\n"),
+            ("", "[features.code_mode]\n"),
+            ("", "# mine\n[ features.code_mode ] # why\n# enabled = true\n"),
+            ("", "[features.code_mode.more]\n"),
+            ("", "[features.code_mode]\ndirect_only_tool_namespaces = []\n"),
+            ("", "[features.code_mode]\ndirect_only_tool_namespaces = ['a' ]\n"),
+            ("", "[features.code_mode]\ndirect_only_tool_namespaces = [\n  'a', # why\n]\n"),
+        ][..],
+    );
+    let filler = select(&["", "\n", "# mine\n", "\n  \n# mine\n\n"][..]);
+    let layout = (servers, features, [filler.clone(), filler.clone(), filler], any::<bool>());
+    let write =
+        |(servers, features, [top, middle, end], is_ended): ((_, _), (_, _), [&str; 3], _)| {
+            let text = [top, servers.0, features.0, features.1, middle, servers.1, end].concat();
+            if is_ended { text } else { text.trim_end().to_owned() }
+        };
+    layout.prop_map(write).boxed()
+}
+
+/// With CRLF on all lines or on the first, or with a byte order mark.
+fn saved_anyhow(text: BoxedStrategy<String>) -> impl Strategy<Value = String> {
+    (text, 0..6).prop_map(|(text, way)| match way {
+        0 => text.replace('\n', "\r\n"),
+        1 => text.replacen('\n', "\r\n", 1),
+        2 => format!("\u{feff}{text}"),
+        _ => text,
+    })
+}
+
+fn assert_given_back(harness: &str, files: &[&str], original: &str) {
+    let world = World::new();
+    files.iter().for_each(|file| world.write(file, original));
+    world.run(&format!("setup {harness}"));
+    assert_has(world.run(&format!("setup {harness}")), "is set up already");
+    world.run(&format!("setup {harness} --remove"));
+    for file in files {
+        assert_eq!(std::fs::read_to_string(world.path(file)).ok().as_deref(), Some(original));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn set_up_and_removal_give_back_any_json(original in saved_anyhow(json_file())) {
+        assert_given_back("claude", &[CLAUDE_SERVERS, CLAUDE_SETTINGS], &original);
+    }
+
+    #[test]
+    fn set_up_and_removal_give_back_any_toml(original in saved_anyhow(toml_file())) {
+        assert_given_back("codex", &[CODEX], &original);
+    }
 }
 
 #[test]
