@@ -6,6 +6,7 @@ use crate::pattern::{GaveUp, Pattern};
 use crate::text::private_key::KeyBlock;
 use crate::text::secrets::below_name::{self, LinesAbove};
 use crate::text::secrets::known::KnownSecrets;
+use crate::text::secrets::lookout::PlainLine;
 use crate::text::secrets::{self, MASK};
 
 /// What is masked before a line is stored or sent. The default masks secrets that have a
@@ -68,7 +69,13 @@ impl Redactor {
 
     /// `line` with `[redacted]` in place of each secret.
     pub fn mask<'a>(&self, line: &'a str) -> Cow<'a, str> {
-        let mut found = if self.built_in { secrets::find(line) } else { Vec::new() };
+        self.mask_unless(line, &PlainLine::default())
+    }
+
+    /// As [`mask`](Self::mask), but only by the extra patterns if `line` lies within `plain`.
+    pub(crate) fn mask_unless<'a>(&self, line: &'a str, plain: &PlainLine) -> Cow<'a, str> {
+        let may_have_secret = self.built_in && !plain.holds(line);
+        let mut found = if may_have_secret { secrets::find(line) } else { Vec::new() };
         for pattern in &self.extra {
             match pattern.spans(line) {
                 Ok(spans) => found.extend(spans),

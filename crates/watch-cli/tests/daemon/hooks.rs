@@ -77,3 +77,22 @@ fn the_daily_cap_is_trouble_while_it_holds_notices() {
     let over = world.nth_event("pages", 1);
     assert_eq!((&over["event"], &over["kind"]), (&json!("recovered"), &json!("daily_cap")));
 }
+
+#[test]
+fn the_stderr_of_the_agent_and_of_a_hook_is_masked_and_cleaned() {
+    let says = |who| {
+        format!(r#"printf "{who} \033]0;title\007$MODEL_KEY $(cat ~/secret)" >&2; echo done"#)
+    };
+    let webhook = "[[watch]]\nlisten = '127.0.0.1:0'\nsecret_file = 'secret'";
+    let world = world_with(&format!("on_answer = '{}'", says("hook")), &says("agent"), webhook);
+    world.write("secret", "made-up-webhook-0123456789\n");
+    let mut command = world.command("daemon --profile p.toml");
+    command.env("MODEL_KEY", "made0up1model2key3");
+    command.stderr(std::fs::File::create(world.path("stderr")).unwrap());
+    let daemon = crate::rig::Daemon::start(&world, &mut command);
+    daemon.entry("up");
+    world.log("one");
+    until("the hook", || world.lines("stderr").len() == 2);
+    let expected = ["agent [redacted] [redacted]", "hook [redacted] [redacted]"];
+    assert_eq!(world.lines("stderr"), expected);
+}

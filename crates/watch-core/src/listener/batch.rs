@@ -13,6 +13,7 @@ use crate::notice::{LatestFrames, Notice, RunOutcome};
 use crate::origins::Origin;
 use crate::text::display::{CUT, UNFINISHED, printable};
 use crate::text::screen::BarId;
+use crate::text::secrets::lookout::PlainLine;
 
 /// A batch that keeps every line and is this large is sent without waiting, which bounds its memory.
 const MAX_QUEUED_BYTES: usize = 256 * 1024;
@@ -44,6 +45,8 @@ pub(super) struct Batch {
     frames: LatestFrames,
     /// The bar of which the line at hand is a frame, unless every frame is kept.
     pub(super) bar: Option<BarId>,
+    /// The line at hand, if it is known to have no hint of a secret.
+    pub(super) plain: PlainLine,
     /// Why the line at hand is heard.
     pub(super) heard_as: HeardAs,
     host_remarks: HostRemarks,
@@ -70,6 +73,7 @@ impl Batch {
             folder: Folder::new(cap),
             frames: LatestFrames::default(),
             bar: None,
+            plain: PlainLine::default(),
             heard_as: HeardAs::default(),
             host_remarks: HostRemarks::default(),
             span: None,
@@ -139,7 +143,7 @@ impl Batch {
     ) {
         let tag = new.tag;
         let unmasked = printable(new.text);
-        let mut line = settings.redactor.mask(&unmasked);
+        let mut line = settings.redactor.mask_unless(&unmasked, &self.plain);
         if entry.heard == 0 {
             entry.seq = self.next_seq;
             entry.origin.clone_from(&self.origin);
@@ -153,7 +157,8 @@ impl Batch {
         }
         // What made a secret known may lie in the envelope, so such a line keeps it.
         if let Some(shown) = new.shown.filter(|_| line == unmasked) {
-            line = settings.redactor.mask(&printable(shown)).into_owned().into();
+            line =
+                settings.redactor.mask_unless(&printable(shown), &self.plain).into_owned().into();
         }
         let may_be_cut = tag != Tag::Context && line.len() > ALWAYS_SHOWN_BYTES;
         let found = wanted.filter(|_| may_be_cut).and_then(|wanted| wanted.find(&line));

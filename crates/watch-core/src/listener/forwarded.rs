@@ -125,6 +125,10 @@ impl Listener {
             return None;
         }
         for line in &event.lines {
+            let is_urgent = event.urgent && !line.context;
+            if !is_urgent && shared.settings.filter.excludes(&line.text) {
+                continue;
+            }
             if line.cause {
                 entry.cause = entry.line_count();
             }

@@ -1,5 +1,6 @@
 //! Turns one stream's clean lines into entries: heard lines with their events and context.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use super::batch::Batch;
@@ -13,7 +14,8 @@ use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
 use crate::reason::next_suspicious;
 use crate::text::assembler::{Extent, Halt, Scanned};
-use crate::text::secrets::below_name::LinesAbove;
+use crate::text::secrets::below_name::{LinesAbove, may_lead_to_secret};
+use crate::text::secrets::lookout::{Lookout, PlainLine};
 use crate::text::whole_lines::{is_blank, lines_back};
 
 /// How many senders of one stream may each be in the middle of an event.
@@ -80,6 +82,8 @@ impl Hearing {
     ) -> Scanned {
         let (mut at, mut unshown, mut matched) = (0, 0, false);
         let (mut next_hit, mut next_failure, mut next_part) = (None, None, None);
+        let hears_all = shared.prefilter.is_none() && shared.settings.redactor.is_on();
+        let mut lookout = hears_all.then(Lookout::default);
         while at < text.len() {
             if let Some(prefilter) = &shared.prefilter
                 && !self.is_following()
@@ -99,10 +103,17 @@ impl Hearing {
             let end = memchr::memchr(b'\n', &text.as_bytes()[at..])
                 .map_or(text.len(), |length| at + length);
             let next = text.len().min(end + 1);
-            let earlier = lines_back(&text[..at]).chain(above.nearest_first());
-            let line = shared.settings.redactor.mask_below_name(&text[at..end], earlier);
+            let mut line = Cow::Borrowed(&text[at..end]);
+            if at == 0 || may_lead_to_secret(&text[..at]) {
+                let earlier = lines_back(&text[..at]).chain(above.nearest_first());
+                line = shared.settings.redactor.mask_below_name(&text[at..end], earlier);
+            }
+            if lookout.as_mut().is_some_and(|lookout| lookout.is_plain(text, at..end)) {
+                shared.batch.plain = PlainLine::of(&text[at..end]);
+            }
             let current = Current { now, line: &line, extent, passed: &text[unshown..at] };
             let fate = self.take(current, shared);
+            shared.batch.plain = PlainLine::default();
             if shared.closed {
                 return Err(Halt { lines: count_lines(&text[..at]), is_pause: false });
             }

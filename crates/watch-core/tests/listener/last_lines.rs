@@ -68,3 +68,15 @@ fn only_a_command_that_has_printed_nothing_gets_the_hint_about_buffering() {
         assert_eq!(rig.write(output).wait(9000).bodies()[0].contains("`pty = true`"), is_hinted);
     }
 }
+
+#[test]
+fn an_excluded_line_is_in_no_tail_however_long_it_is() {
+    let mut rig = Rig::new("ERROR", |settings| {
+        settings.filter.exclude = crate::rig::pattern("card=");
+        settings.silence = Some(Duration::from_secs(1));
+    });
+    rig.write(format!("one\nERROR card=1\ntwo {} card=2\ncard=3", "x".repeat(9000))).wait(1500);
+    assert_eq!(rig.listener.tail(9), ["one"]);
+    assert_eq!(rig.listener.last_lines(), ["one"]);
+    assert_eq!(rig.bodies(), ["[watch: silent for 1s]\n[watch: last lines: one]"]);
+}

@@ -1,7 +1,7 @@
 //! From bytes to lines.
 
 use proptest::prelude::*;
-use watch_core::{Heading, Redactor};
+use watch_core::{Attention, Heading, Redactor};
 
 use crate::rig::{Rig, pattern, seeded};
 
@@ -134,4 +134,46 @@ proptest! {
         let text = Rig::hearing("").write(bytes).close().texts().concat();
         prop_assert!(!text.contains(|character: char| character.is_control() && !"\n\t".contains(character)));
     }
+}
+
+#[test]
+fn a_value_below_its_name_is_masked_by_whichever_way_it_is_shown() {
+    let lines = ["- name: DB_PASSWORD\n", "  value: hunter2\n", "ERROR refused\n"];
+    let ways = [
+        ("", 0, Attention::FilterOnly),
+        ("value", 0, Attention::FilterOnly),
+        ("ERROR", 1, Attention::FilterOnly),
+        ("name|ERROR", 1, Attention::FilterOnly),
+        ("value", 0, Attention::Command),
+    ];
+    for (wanted, before, attention) in ways {
+        for writes in [vec![lines.concat()], lines.map(String::from).to_vec()] {
+            let mut rig = Rig::new(wanted, |settings| {
+                (settings.before, settings.attention, settings.traces) = (before, attention, false);
+            });
+            writes.iter().for_each(|text| _ = rig.write(text));
+            assert_eq!(rig.listener.tail(2), ["  value: [redacted]", "ERROR refused"]);
+            let shown = rig.close().bodies().concat();
+            assert!(shown.contains("value: [redacted]") && !shown.contains("hunter2"), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn a_flood_is_masked_as_each_of_its_lines_is() {
+    let lines = [
+        "plain",
+        "token=madeup0tok",
+        "100% plain",
+        "app:hunter2@tcp(db)/shop",
+        "plain [Worker@12]",
+        "pa%73sword=hunter2",
+        "plain\\n",
+        "ghp_madeup0tok1a2b3c4d5e6f",
+    ];
+    let mut rig = Rig::new("", |settings| settings.queue = true);
+    rig.write(lines.join("\n") + "\n").close();
+    let expected = lines.map(|line| Redactor::default().mask(line));
+    assert_eq!(rig.lines(), expected);
+    assert_eq!(expected.iter().filter(|line| line.contains("[redacted]")).count(), 4);
 }

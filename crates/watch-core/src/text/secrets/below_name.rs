@@ -10,7 +10,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::looks::{has_digit_and_letter, is_placeholder, run_length};
+use super::looks::{has_digit_and_letter, is_placeholder};
 use super::named;
 
 /// How many lines of one block of text are masked, and how far up its name is looked for.
@@ -28,14 +28,13 @@ impl LinesAbove {
     /// Adds the lines of `text`.
     pub(crate) fn push(&mut self, text: &str) {
         let lines = text.rsplit_terminator('\n').chain(self.nearest_first());
-        let leading = lines.take(MAX_LINES_ABOVE).take_while(|line| may_lead_to_secret(line));
-        self.0 = leading.map(str::to_owned).collect();
+        self.0 = leading(lines).map(str::to_owned).collect();
     }
 
     /// Starts afresh, with `line` alone.
     pub(crate) fn set(&mut self, line: &str) {
         self.0.clear();
-        if ends_as_name(line) {
+        if line.len() <= MAX_LINE_BYTES && ends_as_name(line) {
             self.0.push(line.to_owned());
         }
     }
@@ -65,29 +64,33 @@ pub(crate) fn mask_lines<'a>(text: &'a str, above: &LinesAbove) -> Cow<'a, str> 
     super::mask(text, secrets)
 }
 
-/// A quick look at the end of a line. False if the next line needs no [`mask`].
-pub(crate) fn may_lead_to_secret(line: &str) -> bool {
-    ends_as_name(line) || (line.len() <= MAX_LINE_BYTES && is_wrapped(line))
+/// A quick look at how `text` ends. False if the line after it needs no [`mask`].
+pub(crate) fn may_lead_to_secret(text: &str) -> bool {
+    let text = text.strip_suffix('\n').unwrap_or(text);
+    ends_as_name(text) || is_wrapped(text)
 }
 
-fn ends_as_name(line: &str) -> bool {
+fn ends_as_name(text: &str) -> bool {
     let is_sign = |last: &u8| matches!(last, b':' | b'=' | b'|' | b'>' | b'-' | b'+');
-    line.len() <= MAX_LINE_BYTES
-        && (line.as_bytes().trim_ascii_end().last().is_some_and(is_sign)
-            || named::may_end_in_name(line))
+    text.as_bytes().iter().rfind(|&&byte| byte != b' ').is_some_and(is_sign)
+        || named::may_end_in_name(text)
 }
 
-fn is_wrapped(line: &str) -> bool {
-    let start = line.len().saturating_sub(MIN_WRAPPED_BYTES);
-    let end = line.get(start..).unwrap_or_default();
-    // It is all that its line says, but for a carrier's prefix.
-    run_length(end, b"+/_-") == MIN_WRAPPED_BYTES
-        && line.rsplit_once(' ').is_some_and(|(before, _)| before.ends_with(' '))
+/// Whether it ends in base64 that is indented, and so all that its line says.
+fn is_wrapped(text: &str) -> bool {
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
+    let length = text.as_bytes().iter().rev().take(MAX_LINE_BYTES).take_while(is_base64).count();
+    length >= MIN_WRAPPED_BYTES && text[..text.len() - length].ends_with("  ")
+}
+
+/// Those of the lines `above` that may make the next one a secret.
+fn leading<'a>(above: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let leads = |line: &&str| line.len() <= MAX_LINE_BYTES && may_lead_to_secret(line);
+    above.take(MAX_LINES_ABOVE).take_while(leads)
 }
 
 pub(super) fn find<'a>(line: &str, above: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {
-    let above = above.take(MAX_LINES_ABOVE).take_while(|above| may_lead_to_secret(above));
-    for (distance, above) in above.enumerate() {
+    for (distance, above) in leading(above).enumerate() {
         let above = above.trim_ascii_end();
         if let Some(name) = before_block(above) {
             return in_block(line, name);

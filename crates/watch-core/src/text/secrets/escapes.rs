@@ -16,16 +16,18 @@ const ESCAPE: char = '\x1b';
 /// A colour's code is no longer than this.
 const MAX_COLOUR_BYTES: usize = 24;
 
-/// Whether reading `line` without its escapes could show a secret. The likes of `\n` and `\"` hide
-/// no hint, which spares most JSON lines a second reading.
-pub(super) fn may_hide_secret(line: &str, has_hint: bool) -> bool {
-    let bytes = line.as_bytes();
-    let hides = |at: usize| match bytes[at..] {
+/// Where `text` has an escape behind which a secret may be. The likes of `\n` and `\"` hide no hint,
+/// which spares most JSON lines a second reading.
+pub(super) fn first_hiding(text: &str, has_hint: bool) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let hides = |&at: &usize| match bytes[at..] {
         [b'\\', b'n' | b'r' | b't' | b'"' | b'\\', ..] => has_hint,
-        _ => escape_at(&line[at..]).is_some(),
+        _ => escape_at(&text[at..]).is_some(),
     };
     // rsyslog's `#012` and `#011`.
-    memchr::memchr3_iter(b'\\', b'%', b'&', bytes).any(hides) || (has_hint && line.contains("#01"))
+    let of_rsyslog = || memchr::memchr_iter(b'#', bytes).find(hides);
+    let first = memchr::memchr3_iter(b'\\', b'%', b'&', bytes).find(hides);
+    first.or_else(|| has_hint.then(of_rsyslog)?)
 }
 
 #[derive(Debug)]

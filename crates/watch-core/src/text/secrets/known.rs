@@ -105,16 +105,17 @@ fn lines_of(text: &str) -> impl Iterator<Item = &str> {
 
 fn is_distinct(value: &str) -> bool {
     let is_plain = is_word(value) || is_number(value);
-    value.len() >= if is_plain { MIN_PLAIN_BYTES } else { MIN_BYTES }
+    value.chars().count() >= if is_plain { MIN_PLAIN_BYTES } else { MIN_BYTES }
 }
 
 pub(super) fn hint(secret: &str) -> &str {
-    &secret[..secret.ceil_char_boundary(HINT_BYTES)]
+    // A hint needs something after it.
+    &secret[..secret.floor_char_boundary(HINT_BYTES.min(secret.len()) - 1)]
 }
 
 /// The place of `secret`, whose hint is at `start`.
 pub(super) fn find(line: &str, start: usize, secret: &str) -> Option<Range<usize>> {
     let rest = &line[start..];
-    (rest.starts_with(secret) || secret.starts_with(rest))
-        .then(|| start..start + secret.len().min(rest.len()))
+    let is_cut = rest.len() >= HINT_BYTES && secret.starts_with(rest);
+    (rest.starts_with(secret) || is_cut).then(|| start..start + secret.len().min(rest.len()))
 }

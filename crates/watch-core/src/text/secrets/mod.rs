@@ -8,6 +8,7 @@ mod commands;
 mod escapes;
 mod hints;
 pub(crate) mod known;
+pub(crate) mod lookout;
 mod looks;
 mod named;
 mod phrases;
@@ -68,7 +69,7 @@ pub(crate) fn find(line: &str) -> Spans {
 fn find_with(hints: &Hints<Rule>, line: &str, depth_left: usize) -> Spans {
     let mut secrets = Spans::new();
     let has_hint = find_as_written(hints, line, &mut secrets);
-    if depth_left == 0 || !escapes::may_hide_secret(line, has_hint) {
+    if depth_left == 0 || escapes::first_hiding(line, has_hint).is_none() {
         return secrets;
     }
     let Some(unescaped) = Unescaped::of(line) else { return secrets };
@@ -91,7 +92,7 @@ fn find_as_written(hints: &Hints<Rule>, line: &str, secrets: &mut Spans) -> bool
     let mut has_hint = urls::find_logins(line, secrets);
     let (mut tokens_read, mut phrases_read, mut names_read, mut urls_read) = (0, 0, 0, 0);
     let mut has_command = false;
-    hints.for_each_in(line, |hint, rule| {
+    hints.find_in(line, |hint, rule| {
         has_hint = true;
         match rule {
             Rule::Shape(shape) if hint.start >= tokens_read => {
@@ -108,6 +109,7 @@ fn find_as_written(hints: &Hints<Rule>, line: &str, secrets: &mut Spans) -> bool
             Rule::Known(secret) => secrets.extend(known::find(line, hint.start, secret)),
             _ => {}
         }
+        None::<()>
     });
     if has_command {
         commands::find(line, secrets);

@@ -20,7 +20,7 @@ pub(super) enum Phrase {
 pub(super) const HINTS: [(&str, Phrase); 3] = [
     ("bearer ", Phrase::Bearer),
     ("identified ", Phrase::Identified),
-    ("PRIVATE KEY", Phrase::PrivateKey),
+    ("private key", Phrase::PrivateKey),
 ];
 
 impl Phrase {

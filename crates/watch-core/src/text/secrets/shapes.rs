@@ -33,6 +33,8 @@ enum Evidence {
     StartsWord,
     /// A name may also start with it, so the body must be no name.
     RandomBody,
+    /// As `RandomBody`, after a number and the sign that the prefix starts with.
+    FollowsNumber,
     /// The body has capitals and digits only, and just that many.
     Capitals,
     /// The body has three parts.
@@ -98,7 +100,7 @@ static SHAPES: &[Shape] = {
         shape("lin_api_ ntn_ figd_ PMAK- shpat_ shpss_ shpca_ shppa_", WORD, 30, RandomBody),
         shape("SG.", DOTTED, 60, RandomBody),
         // What follows the number of a Telegram bot.
-        shape(":AA", WORD, 32, RandomBody),
+        shape(":AA", WORD, 32, FollowsNumber),
         shape("eyJ", DOTTED, 9, Jwt),
     ]
 };
@@ -108,29 +110,32 @@ pub(super) fn prefixes() -> impl Iterator<Item = (&'static str, &'static Shape)>
 }
 
 impl Shape {
-    /// Adds the token that starts with the prefix at `prefix`, and returns how far it has read.
+    /// Adds the token that starts with the prefix at `prefix`, and returns up to where no other
+    /// can start. `csk-` holds `sk-`, so a prefix without a token rules out nothing.
     pub(super) fn find(&self, line: &str, prefix: Range<usize>, secrets: &mut Spans) -> usize {
         /// Only so much is read before it is known to be a token.
         const TELLING_BYTES: usize = 4096;
-        let starts_with_sign = !line.as_bytes()[prefix.start].is_ascii_alphanumeric();
-        if self.evidence != Evidence::Prefix && follows_word(line, prefix.start) != starts_with_sign
-        {
-            return prefix.start;
+        let (start_of_token, is_in_place) = match self.evidence {
+            Evidence::Prefix => (prefix.start, true),
+            Evidence::FollowsNumber => {
+                (prefix.start + 1, line[..prefix.start].ends_with(|it: char| it.is_ascii_digit()))
+            }
+            _ => (prefix.start, !follows_word(line, prefix.start)),
+        };
+        if !is_in_place {
+            return 0;
         }
         let rest = &line[prefix.end..];
         let limit = if self.evidence == Evidence::Jwt { TELLING_BYTES } else { TELLING_BYTES / 32 };
         let start = &rest[..run_length(&rest[..rest.floor_char_boundary(limit)], self.signs)];
         if !self.fits(start, start.len() == rest.len()) {
-            // Another prefix may start here too, but no JWT starts within a text without dots.
-            return if self.evidence == Evidence::Jwt && start.len() == limit {
-                prefix.end + limit / 2
-            } else {
-                prefix.start
-            };
+            // No JWT starts within a long text without dots.
+            let has_no_jwt = self.evidence == Evidence::Jwt && start.len() == limit;
+            return if has_no_jwt { prefix.end + limit / 2 } else { 0 };
         }
         let length = start.len() + run_length(&rest[start.len()..], self.signs);
         let end = prefix.end + rest[..length].trim_end_matches('.').len();
-        secrets.push(prefix.start + usize::from(starts_with_sign)..end);
+        secrets.push(start_of_token..end);
         end
     }
 
@@ -139,7 +144,7 @@ impl Shape {
         let is_cut = || ends_line && body.len() >= MIN_CUT_BYTES && is_random(body);
         match self.evidence {
             Evidence::Prefix | Evidence::StartsWord => is_long || is_cut(),
-            Evidence::RandomBody => is_long && is_no_name(body),
+            Evidence::RandomBody | Evidence::FollowsNumber => is_long && is_no_name(body),
             Evidence::Capitals => {
                 body.len() == self.min_body_bytes && !body.contains(char::is_lowercase)
             }

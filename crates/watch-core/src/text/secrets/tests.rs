@@ -141,6 +141,8 @@ Type '{ password: string; token: AuthToken; }' is not assignable to type 'Login'
 const token = await getToken(); token = words[0]; token: TokenKind::Ident
     connect(password=password, secret_key=settings.DJANGO_KEY)
 def login(password: Optional[str] = None, token: Token = None):
+docker run -v "$PWD:/src" web; Unpacking libsecret-1-0:amd64; PublicKeyToken=b77a5c561934e089
+works with a local pwd: 0.25 ms OK; token = rows2[i]; id:AA12EC3F-1234-5678-B9FB-12F3A45B6BAA
 printf("password=%s token={token}")
 {"name":"max_tokens","value":"40960000"} {"name":"password","type":"string"},{"value":"shop"}
 secret shop-tls-7d9f8c6b5x not found; token OAuth2AccessToken expired; 100% of 3 &c C:\new\table

@@ -33,14 +33,25 @@ fn word_around(line: &str, from: usize, at: usize) -> Range<usize> {
     start..bytes[at..].iter().position(is_edge).map_or(line.len(), |edge| at + edge)
 }
 
-/// Adds the secret of each login, which is what stands before an `@`. Returns whether there is any
-/// `@`.
+/// The first `@` that may end a login. In `[Worker@774]` a line's number follows, and no host.
+pub(super) fn first_login(text: &str) -> Option<usize> {
+    memchr::memchr_iter(b'@', text.as_bytes()).find(|&sign| {
+        let mut after = text.as_bytes()[sign + 1..].iter().skip_while(|byte| byte.is_ascii_digit());
+        after.next() != Some(&b']')
+    })
+}
+
+/// Adds the secret of each login. Returns whether there may be any.
 pub(super) fn find_logins(line: &str, secrets: &mut Spans) -> bool {
     let mut read = 0;
-    while let Some(sign) = memchr::memchr(b'@', &line.as_bytes()[read..]) {
+    while let Some(sign) = first_login(&line[read..]) {
         let word = word_around(line, read, read + sign);
         let mut start = word.start;
-        for (index, part) in line[word.clone()].split("://").enumerate() {
+        let text = &line[word.clone()];
+        let schemes =
+            memchr::memchr_iter(b':', text.as_bytes()).filter(|&it| text[it..].starts_with("://"));
+        for (index, end) in schemes.chain([text.len()]).enumerate() {
+            let part = &line[start..word.start + end];
             let secret = if index == 0 { in_bare_login(part) } else { in_url(part) };
             let secret = secret.filter(|it| !it.is_empty() && !is_placeholder(&part[it.start..]));
             secrets.extend(secret.map(|secret| start + secret.start..start + secret.end));

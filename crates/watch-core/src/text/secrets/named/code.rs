@@ -18,6 +18,10 @@ const HOLDERS: &[&str] =
 /// Whether `value`, which has no quotes and stands between `name` and `after`, is code.
 pub(super) fn is_code(value: &str, after: &str, name: &Name, link: Link) -> bool {
     let borrowed = value.trim_start_matches(['&', '*', '!']);
+    // A statement that ends in an index, such as `rows2[i];`.
+    if link == Link::Loose && borrowed.contains('[') && after.starts_with("];") {
+        return true;
+    }
     let rest = borrowed.trim_start_matches(is_in_path);
     let path = &borrowed[..borrowed.len() - rest.len()];
     if path.is_empty() {

@@ -32,9 +32,6 @@ pub(super) const HINTS: [&str; 13] = [
     "_auth",
     "?auth=",
 ];
-/// The last three letters of the words that a secret's name ends in.
-const NAME_ENDINGS: &[&str] =
-    &["ord", "swd", "pwd", "_pw", "ass", "ase", "ret", "ken", "key", "als"];
 /// A variable with one of these words anywhere in its name is secret if its value looks it.
 const VARIABLE_WORDS: &[&str] =
     &["password", "pass", "secret", "token", "key", "apikey", "pat", "auth", "credentials", "salt"];
@@ -80,10 +77,20 @@ fn unlinked_value(line: &str, name_end: usize, name: &Name) -> Option<(Link, usi
     is_secret.then_some((Link::Assignment, name_end + 1))
 }
 
-/// Whether `line` may end in a secret's name, by a look at its last letters.
-pub(super) fn may_end_in_name(line: &str) -> bool {
-    let line = line.trim_end_matches(['"', '\'', ',', ' ']);
-    line.get(line.len().saturating_sub(3)..).is_some_and(|ending| is_any(ending, NAME_ENDINGS))
+/// Whether `text` may end in a secret's name, by a look at its last three letters.
+pub(super) fn may_end_in_name(text: &str) -> bool {
+    let mut bytes = text.as_bytes();
+    while let [rest @ .., b'"' | b'\'' | b',' | b' '] = bytes {
+        bytes = rest;
+    }
+    let ending =
+        bytes.last_chunk().map(|ending: &[u8; 3]| ending.map(|it| it.to_ascii_lowercase()));
+    matches!(
+        ending.as_ref(),
+        Some(
+            b"ord" | b"swd" | b"pwd" | b"_pw" | b"ass" | b"ase" | b"ret" | b"ken" | b"key" | b"als"
+        )
+    )
 }
 
 /// The secret's name that `line` ends in, and the text before it.
@@ -141,6 +148,10 @@ fn link_after(line: &str, span: &Range<usize>) -> Option<(Link, usize)> {
         }
         // The end of a path, as in "open /run/token: …".
         [b':', ..] if before.ends_with('/') => return None,
+        // A variable that is used, as in `-v $PWD:/src`.
+        [b':', ..] if before.ends_with('$') => return None,
+        // A package and its architecture, as in `libsecret-1-0:amd64`.
+        [b':', next, ..] if *next != b' ' && name.starts_with("lib") => return None,
         [b'=' | b':', ..] => (Link::Loose, &unspaced[1..]),
         [b'%', b'3', b'D' | b'd', ..] if !is_spaced => (Link::Assignment, &unspaced[3..]),
         [b'>', ..] if before.ends_with('<') => (Link::Element, &unspaced[1..]),

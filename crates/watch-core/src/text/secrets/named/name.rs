@@ -67,6 +67,7 @@ const PLAIN_TOKEN_QUALIFIERS: &[&str] = &[
     "mask",
     "stop",
     "first",
+    "publickey",
 ];
 /// These leave a name's meaning as it is, as in `SECRET_KEY_BASE`.
 const NEUTRAL_ENDINGS: &[&str] = &["base", "value", "confirmation", "string"];

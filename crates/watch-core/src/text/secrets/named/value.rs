@@ -336,8 +336,8 @@ fn is_prose(value: &str, after: &str, name: &Name) -> bool {
         !next.is_empty() && !next.starts_with('-') && field_name_length(next).is_none()
     });
     if is_number(word) {
-        // A status such as `401 Unauthorized`, or a line number.
-        return word.len() <= 3;
+        // A status such as `401 Unauthorized`, a line number, or a measure such as `0.25 ms`.
+        return word.len() <= 3 || (word.contains('.') && goes_on);
     }
     if name.text.starts_with('-') {
         return is_any(word, &["is", "must", "requires", "needs", "flag", "option", "or", "and"]);
