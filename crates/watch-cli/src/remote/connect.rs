@@ -18,6 +18,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_EVERY: Duration = Duration::from_millis(10);
 /// A daemon that exits at once may have met another that is about to listen, or about to exit.
 const RIVAL_GRACE: Duration = Duration::from_millis(250);
+const FIRST_AFTER_STDERR: i32 = 3;
 const STARTS: usize = 16;
 const MAX_OLD_LOG_BYTES: u64 = 64 * 1024;
 
@@ -114,6 +115,8 @@ fn spawn(log: &Path) -> io::Result<Child> {
     if log.metadata()?.len() > MAX_OLD_LOG_BYTES {
         log.set_len(0)?;
     }
+    // It would hold our caller's locks and pipes for good, and pass them to every project's commands.
+    close_fds::set_fds_cloexec_threadsafe(FIRST_AFTER_STDERR, &[]);
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["daemon", "--new-session"]).current_dir("/");
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()

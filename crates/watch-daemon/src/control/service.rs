@@ -80,6 +80,9 @@ impl Service {
         for job in jobs.iter_mut().filter(|job| job.standing && job.detail.is_none()) {
             job.detail = dead.get(&job.info.label).cloned();
         }
+        for job in &mut jobs {
+            job.info.owner = watch_core::one_line(&job.info.owner, usize::MAX);
+        }
         Jobs { jobs }
     }
 
@@ -94,7 +97,7 @@ impl Service {
         });
         OwnerStatus {
             hosts: hosts.collect(),
-            owner: owner.to_owned(),
+            owner: watch_core::one_line(owner, usize::MAX),
             pid: std::process::id(),
             agent: has_agent,
             state: if state.busy { "busy" } else { "idle" }.to_owned(),

@@ -120,5 +120,5 @@ fn shell_reader(profile: &Profile, owner: &str) -> Reader {
     if !is_default && let Ok(owner) = shlex::try_quote(owner) {
         command.push_str(&format!(" --owner {owner}"));
     }
-    Reader::Advice(format!("read more with `{command}`"))
+    Reader::Advice(watch_core::one_line(&format!("read more with `{command}`"), usize::MAX))
 }

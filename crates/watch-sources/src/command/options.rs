@@ -15,6 +15,8 @@ pub struct CommandOptions {
     /// Its whole environment, in whose `PATH` the program is looked up; by default, ours. Unless
     /// that sets `PYTHONUNBUFFERED`, it is set to 1.
     pub env: Option<Vec<(String, String)>>,
+    /// Its mask for the modes of new files; by default, ours.
+    pub umask: Option<u32>,
     /// Send its stdout to `/dev/null`. Otherwise stdout and stderr are two streams.
     pub stderr_only: bool,
     /// Run it under a terminal, so that it does not buffer its output. Its stdin stays open.
@@ -37,6 +39,7 @@ impl CommandOptions {
             argv,
             workdir: None,
             env: None,
+            umask: None,
             stderr_only: false,
             pty: false,
             hold_stdin: false,

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 
 use nix::libc;
+use nix::sys::stat::{Mode, umask};
 use tokio::net::unix::pipe::{self, Receiver};
 use tokio::process::{Child, ChildStdin, Command};
 
@@ -89,10 +90,14 @@ fn on_terminal(program: &str, options: &CommandOptions, lineage: Lineage) -> pty
     unsafe { command.env_clear().envs(environment(options)).pre_exec(prepare) }
 }
 
-/// What marks the new process. It only makes system calls.
+/// What gives the new process its umask and its marks. It only makes system calls.
 fn marker(options: &CommandOptions, lineage: Lineage) -> impl Fn() + Send + Sync + use<> {
     let is_models = options.is_models;
+    let mask = options.umask.map(|bits| Mode::from_bits_truncate(bits as libc::mode_t));
     move || {
+        if let Some(mask) = mask {
+            umask(mask);
+        }
         lineage.join();
         if is_models {
             crate::model_mark::mark_this_process();
