@@ -15,6 +15,7 @@ const CODEX_VERSION: &str = "0.177.3";
 const GEMINI_VERSION: &str = "0.72.0";
 const PI_VERSION: &str = "1.10.0";
 const OPENCODE_VERSION: &str = "1.19.5";
+const OPENCODE_2_VERSION: &str = "2.2.5";
 const MCP_SDK: &str = "@modelcontextprotocol/sdk";
 const ACP_BRIDGE: [&str; 2] = ["@deepseek-ai/dsh-acp@0.0.1-rc.1", "zod@4"];
 
@@ -38,6 +39,7 @@ pub(super) struct Installs {
     pub(super) gemini: PathBuf,
     pub(super) pi: PathBuf,
     pub(super) opencode: PathBuf,
+    pub(super) opencode_2: PathBuf,
     pub(super) mcp_sdk: PathBuf,
     versions: String,
 }
@@ -64,10 +66,12 @@ impl Installs {
             gemini: install(&[&format!("@google/gemini-cli@{GEMINI_VERSION}")], "")?,
             pi: install(&[&format!("@earendil-works/pi-coding-agent@{PI_VERSION}")], "")?,
             opencode: install(&[&format!("opencode-ai@{OPENCODE_VERSION}")], "")?,
+            opencode_2: install(&[&format!("@opencode/cli@{OPENCODE_2_VERSION}")], "")?,
             mcp_sdk: install(&[&format!("{MCP_SDK}@{sdk_version}")], "")?,
             versions: format!(
                 "Codex {CODEX_VERSION}, dsh {dsh_version}, Gemini CLI {GEMINI_VERSION}, \
-                 opencode {OPENCODE_VERSION}, pi {PI_VERSION}, MCP SDK {sdk_version}, Node {node_version}"
+                 opencode {OPENCODE_VERSION} and {OPENCODE_2_VERSION}, pi {PI_VERSION}, \
+                 MCP SDK {sdk_version}, Node {node_version}"
             ),
         })
     }

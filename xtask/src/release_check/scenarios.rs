@@ -4,7 +4,9 @@ mod daemon_mcp;
 mod dsh_profile;
 mod first_profile;
 mod mcp_sdk;
+mod one_shot;
 mod opencode_mcp;
+mod plain_calls;
 mod plugin;
 mod sandbox;
 mod session;
@@ -29,13 +31,18 @@ const ALL: &[Scenario] = &[
     Scenario("daemon, opencode by MCP", daemon_mcp::run),
     Scenario("init, Codex", first_profile::with_codex),
     Scenario("init, Gemini CLI", first_profile::with_gemini),
-    Scenario("init, opencode", first_profile::with_opencode),
+    Scenario("init, opencode 1", first_profile::with_opencode),
+    Scenario("init, opencode 2", first_profile::with_opencode_2),
     Scenario("init, pi", first_profile::with_pi),
     Scenario("session, Codex, other model", session::in_codex),
     Scenario("session, Codex, own model", session::in_codex_with_its_own_model),
     Scenario("session, Gemini CLI", session::in_gemini),
-    Scenario("session, opencode", session::in_opencode),
+    Scenario("session, opencode 1", session::in_opencode),
+    Scenario("session, opencode 2", session::in_opencode_2),
     Scenario("session, pi", session::in_pi),
+    Scenario("one turn, opencode 1", one_shot::opencode),
+    Scenario("one turn, opencode 2", one_shot::opencode_2),
+    Scenario("one turn, pi", one_shot::pi),
     Scenario("plugin, dsh", plugin::run),
     Scenario("plugin, headless dsh", sandbox::run),
     Scenario("mcp, opencode", opencode_mcp::run),

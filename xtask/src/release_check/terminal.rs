@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::stage::Stage;
 use super::wait;
@@ -26,6 +26,11 @@ impl<'a> Terminal<'a> {
         wait::until(&format!("the screen to show {text:?}"), || Ok(self.screen()?.contains(text)))
     }
 
+    pub(super) fn lacks(&self, text: &str) -> Result<()> {
+        ensure!(!self.screen()?.contains(text), "the screen shows {text:?}");
+        Ok(())
+    }
+
     pub(super) fn say(&self, text: &str) -> Result<()> {
         stdout_of(self.tmux().args(["set-buffer", text, ";", "paste-buffer", "-p"]))?;
         self.shows(text)?;
@@ -41,7 +46,7 @@ impl<'a> Terminal<'a> {
         })
     }
 
-    fn press(&self, key: &str) -> Result<()> {
+    pub(super) fn press(&self, key: &str) -> Result<()> {
         stdout_of(self.tmux().args(["send-keys", key])).map(drop)
     }
 

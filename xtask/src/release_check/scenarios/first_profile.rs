@@ -33,6 +33,15 @@ pub(super) fn with_opencode(
     run(stage, sheet, "opencode", Briefing::AtBoot)
 }
 
+pub(super) fn with_opencode_2(
+    stage: &mut Stage,
+    installs: &Installs,
+    sheet: &mut Sheet,
+) -> Result<()> {
+    opencode::set_up_version_2(stage, installs, json!({}))?;
+    run(stage, sheet, "opencode", Briefing::AtBoot)
+}
+
 pub(super) fn with_pi(stage: &mut Stage, installs: &Installs, sheet: &mut Sheet) -> Result<()> {
     pi::set_up(stage, installs)?;
     run(stage, sheet, "pi", Briefing::WithEachWake)

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
+use super::plain_calls;
 use crate::release_check::acp::Session;
 use crate::release_check::dsh;
 use crate::release_check::install::Installs;
@@ -33,6 +34,9 @@ pub(super) fn run(stage: &mut Stage, installs: &Installs, sheet: &mut Sheet) -> 
     sheet.check("job_kill, then silence", || disarm(stage, &mut session))?;
     sheet.check("a failed command: one request", || failure(stage, &mut session))?;
     sheet.timed("listens to a running job", || running_job(stage, &mut session))?;
+    plain_calls::while_idle(stage, sheet, |_, call| {
+        one_call(stage, &mut session, "watch", call, "Watch armed")
+    })?;
     sheet.check("dsh exits: no request, no process", || exit(stage, &mut session))
 }
 

@@ -35,7 +35,10 @@ fn watch_a_write(stage: &Stage, mode: &str) -> Result<String> {
     agent.close_stdin();
     let model = &stage.model;
     let write = json!({"source": "command", "command": "echo hello > written"});
-    model.expect("Write a file.")?.call("watch", write)?;
+    let first = model.expect("Write a file.")?;
+    let prompt = first.system_prompt();
+    ensure!(prompt.contains("Before you end your turn"), "a wake was promised:\n{prompt}");
+    first.call("watch", write)?;
     let wait = json!({"job_id": "watch-1", "wait": true});
     model.expect("Watch armed (watch-1)")?.call("job_output", wait)?;
     let request = model.expect("(exit code: ")?;

@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use nix::unistd::Pid;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::plain_calls;
+use crate::command::stdout_of;
 use crate::process::is_running;
 use crate::release_check::codex::{self, SharedServer};
 use crate::release_check::install::Installs;
+use crate::release_check::opencode::BackgroundService;
 use crate::release_check::report::Sheet;
 use crate::release_check::stage::{LOG, Stage};
 use crate::release_check::terminal::Terminal;
@@ -69,6 +72,10 @@ pub(super) fn in_codex_with_its_own_model(
     })?;
     sheet.timed("is woken", || wake(stage, &window, "one").map(|(_, latency)| latency))?;
 
+    plain_calls::while_idle(stage, sheet, |prompt, call| {
+        turn(stage, &window, prompt, (CODEX_WATCH, call), || approve_in_codex(&window))
+    })?;
+
     drop((window, server));
     let _server = SharedServer(stage);
     let config = stage.path("codex/config.toml");
@@ -111,7 +118,51 @@ pub(super) fn in_opencode(stage: &mut Stage, installs: &Installs, sheet: &mut Sh
             Ok(latency)
         })?;
     }
-    Ok(())
+    plain_calls::while_idle(stage, sheet, |prompt, call| {
+        turn(stage, &window, prompt, ("watch", call), || Ok(()))
+    })
+}
+
+pub(super) fn in_opencode_2(
+    stage: &mut Stage,
+    installs: &Installs,
+    sheet: &mut Sheet,
+) -> Result<()> {
+    let rules = json!({"permission": {"bash": {"touch asked": "ask", "touch denied": "deny"}}});
+    opencode::set_up_version_2(stage, installs, rules)?;
+    sheet.check("watch setup, watch doctor", || stage.wire("opencode"))?;
+    let _service = BackgroundService(stage);
+    let window = Terminal::open(stage, "opencode", &["opencode"])?;
+    sheet.check("arms in Plan, goes idle", || {
+        window.shows("Build · model")?;
+        window.press("BTab")?;
+        window.shows("Plan ·")?;
+        arm(stage, &window, "watch", || Ok(()))
+    })?;
+    sheet.timed("is woken, and stays in Plan", || {
+        let (_, latency) = wake(stage, &window, "one")?;
+        window.lacks("Build ·").map(|()| latency)
+    })?;
+    sheet.timed("is woken after its plugins are reloaded", || {
+        stdout_of(stage.command("opencode").arg("reload"))?;
+        wake(stage, &window, "two").map(|(_, latency)| latency)
+    })?;
+    sheet.check("a command is under the shell's rules", || {
+        window.say("Make files.")?;
+        let model = &stage.model;
+        model.expect("Make files.")?.call("watch", json!({"command": "true; touch denied"}))?;
+        let asking = json!({"command": "touch asked; sleep 600"});
+        model.expect("denied")?.call("watch", asking)?;
+        window.shows("Permission required")?;
+        let exists = |name| stage.project().join(name).exists();
+        ensure!(!exists("asked") && !exists("denied"), "a command ran without leave");
+        window.accept("Permission required")?;
+        model.expect("Watch armed (watch-2)")?.say("Made one.")?;
+        wait::until("the command to run", || Ok(exists("asked")))
+    })?;
+    plain_calls::while_idle(stage, sheet, |prompt, call| {
+        turn(stage, &window, prompt, ("watch", call), || Ok(()))
+    })
 }
 
 pub(super) fn in_pi(stage: &mut Stage, installs: &Installs, sheet: &mut Sheet) -> Result<()> {
@@ -125,7 +176,9 @@ pub(super) fn in_pi(stage: &mut Stage, installs: &Installs, sheet: &mut Sheet) -
     for (check, line) in [("is woken", "one"), ("is woken again", "two")] {
         sheet.timed(check, || wake(stage, &window, line).map(|(_, latency)| latency))?;
     }
-    Ok(())
+    plain_calls::while_idle(stage, sheet, |prompt, call| {
+        turn(stage, &window, prompt, ("watch", call), || Ok(()))
+    })
 }
 
 /// Nothing can start a turn in Gemini CLI, so its model sleeps in a call.
@@ -146,11 +199,34 @@ pub(super) fn in_gemini(stage: &mut Stage, installs: &Installs, sheet: &mut Shee
         model.expect("Watch armed (watch-1)")?.call("mcp_watch_watch_wait", wait)?;
         model.stays_quiet()
     })?;
+    let mut woken = None;
     sheet.timed("watch_wait returns the match", || {
         let (request, latency) = stage.wake_with("ERROR one")?;
-        request.say("Seen.")?;
-        agent.succeeds().map(|()| latency)
-    })
+        woken = Some(request);
+        Ok(latency)
+    })?;
+    let (woken, tools) =
+        (woken.expect("the check passed"), ["mcp_watch_watch", "mcp_watch_watch_wait"]);
+    plain_calls::within_a_turn(stage, sheet, woken, tools)?.say("Seen.")?;
+    sheet.check("exits", || agent.succeeds())
+}
+
+/// A turn in which the model arms one watch, and is told that it will be woken.
+fn turn(
+    stage: &Stage,
+    window: &Terminal,
+    prompt: &str,
+    (tool, arguments): (&str, Value),
+    approve: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    window.say(prompt)?;
+    stage.model.expect(prompt)?.call(tool, arguments)?;
+    approve()?;
+    let armed = stage.model.expect("Watch armed")?;
+    armed.has("end your turn")?;
+    let answer = format!("Done: {prompt}");
+    armed.say(&answer)?;
+    window.shows(&answer)
 }
 
 fn arm(
@@ -159,11 +235,7 @@ fn arm(
     tool: &str,
     approve: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    window.say(PROMPT)?;
-    stage.model.expect(PROMPT)?.call(tool, json!({"path": LOG, "pattern": "ERROR"}))?;
-    approve()?;
-    stage.model.expect("Watch armed (watch-1) on file")?.say("Watching.")?;
-    window.shows("Watching.")?;
+    turn(stage, window, PROMPT, (tool, json!({"path": LOG, "pattern": "ERROR"})), approve)?;
     stage.log("INFO all is well")?;
     stage.model.stays_quiet()
 }
