@@ -49,7 +49,7 @@ pub use registry::{Registry, arm};
 pub use replay::{Replay, ReplayedLog, ReplayedWake, SCOUTED_BYTES};
 pub use spec::{
     CommandLine, HeardStream, Limits, LineRate, NatsUrl, Overflow, Paths, Patterns, Refusal,
-    Request, Restart, Span, WatchSpec, resolve_path, spell,
+    Request, Restart, Span, TimerEnd, WatchSpec, resolve_path, spell,
 };
 pub use stderr_tail::StderrTail;
 pub use store::Store;

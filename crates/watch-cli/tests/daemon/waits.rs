@@ -42,6 +42,16 @@ fn a_timer_wakes_with_its_note_and_outlives_a_restart() {
 }
 
 #[test]
+fn a_profiles_time_that_has_passed_wakes_once() {
+    let world = World::with("[[watch]]\ntimer = 2001-01-01T00:00:00Z\nlabel = 'renew'\n");
+    let daemon = world.daemon();
+    assert_has(world.ask("wait"), "time is up: renew");
+    daemon.terminate();
+    let _daemon = world.daemon();
+    assert_has(world.fails("wait --profile p.toml", 1), "nothing can arrive");
+}
+
+#[test]
 fn a_timer_that_cannot_be_meant_is_refused() {
     let world = World::new();
     assert_has(world.fails("arm --timer 2001-01-01T00:00:00Z", 2), "has passed, since it is 20");
@@ -117,6 +127,18 @@ fn a_model_without_commands_probes_only_loopback_and_its_own_folders() {
     assert_has(arm(json!({"ready_file": "own/done"})).unwrap(), "[watch: ready]");
     let answer = arm(json!({"ready_url": web_server(200).0})).unwrap();
     assert!(answer.ends_with("/health.\n[watch: ready]"), "{answer}");
+}
+
+#[test]
+fn a_url_that_is_not_plainly_loopback_needs_leave_to_run_commands() {
+    let world = World::with_exec("");
+    let _daemon = world.daemon();
+    // It would reach this test's own server, and nothing else.
+    let url = web_server(200).0.replace("127.0.0.1", "0.0.0.0");
+    for options in ["--no-commands", "--profile p.toml"] {
+        let refusal = Mcp::start(&world, options).refusal("watch", json!({"ready_url": url}));
+        assert_has(refusal, "reaches only this machine");
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub use plan::resolve_path;
 pub(crate) use plan::{Plan, SourcePlan, info};
 pub use request::Request;
 pub use values::{CommandLine, HeardStream, Overflow, Patterns, Restart, Span};
-use waits::TimerEnd;
+pub use waits::TimerEnd;
 pub use watch_inbox::Refusal;
 
 impl WatchSpec {

@@ -1,5 +1,6 @@
 //! The keys that wait for something other than a line: a time, a port, a URL or a file.
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -15,6 +16,8 @@ use crate::Request;
 
 /// How much of a file's end is searched for a line that has come already.
 const FILE_END_BYTES: u64 = 8192;
+/// A glob may match thousands, and other watches wait meanwhile.
+const MAX_SEARCHED_FILES: usize = 16;
 
 /// When a timer ends: after a duration, or at an RFC 3339 time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -58,7 +61,9 @@ impl<'de> Deserialize<'de> for TimerEnd {
     /// A bare number gets the same advice as bad text.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = serde_json::Value::deserialize(deserializer)?;
-        written.as_str().unwrap_or_default().parse().map_err(de::Error::custom)
+        // TOML hands over a time without quotes as a table with its text.
+        let text = written.as_object().and_then(|table| table.values().next()).unwrap_or(&written);
+        text.as_str().unwrap_or_default().parse().map_err(de::Error::custom)
     }
 }
 
@@ -210,7 +215,11 @@ impl Request {
         if spec.until.0.is_empty() {
             settings.filter.until = std::mem::take(&mut settings.filter.ready);
         }
-        let path = self.find_file(|path| self.ends_with_until(path, settings.clone()))?;
+        let searched = Cell::new(0);
+        let path = self.find_file(|path| {
+            searched.replace(searched.get() + 1) < MAX_SEARCHED_FILES
+                && self.ends_with_until(path, settings.clone())
+        })?;
         let warning = format!(
             "a line that matches `{key}` is already at the end of {}, and only new lines are \
              heard; add `from_start` to take that one",
