@@ -39,6 +39,10 @@ export function apply(ctx, settings) {
   });
 
   ctx.tools.register(watchTool(ctx, owners, new JobOutputs(ctx)));
-  ctx.systemPrompt.section({ name: 'tool:watch', order: SECTION_ORDER, text: () => guidance(ctx) });
+  ctx.systemPrompt.section({
+    name: 'tool:watch',
+    order: SECTION_ORDER,
+    text: ({ agent }) => guidance(ctx, agent),
+  });
   if (settings.autoArm.length > 0) keepStandingWatches(ctx, settings.autoArm, SECTION_ORDER + 1);
 }

@@ -1,5 +1,6 @@
 /**
  * @import { Context } from '@deepseek-ai/cordis'
+ * @import { Agent } from '@deepseek-ai/dsh-agent'
  * @import { ParameterSchemaSpec } from '@deepseek-ai/dsh-tools'
  * @import { JobOutputs } from './job-output.js'
  * @import { Owners } from './owners.js'
@@ -14,10 +15,12 @@ import { isStandingCall } from './standing.js';
 /**
  * The system prompt's section.
  * @param {Context} ctx
+ * @param {Agent} [agent]
  */
-export function guidance(ctx) {
-  // Headless dsh exits when its one turn ends, so nothing can wake its model.
-  const waiting = ctx.get('headlessStartup')
+export function guidance(ctx, agent) {
+  // Headless dsh exits when its one turn ends, and a subagent's turn ends in its answer.
+  const hasOneTurn = ctx.get('headlessStartup') || agent?.session.header.origin === 'subagent';
+  const waiting = hasOneTurn
     ? 'on. Before you end your turn, wait for it with job_output and `wait: true`.'
     : 'on, or end your turn: you are woken when it has something to say.';
   return (

@@ -64,7 +64,7 @@ export class FakeHost {
       await listener(assembly, { agent }, async () => assembly);
     }
     const expand = ({ text }) =>
-      (typeof text === 'function' ? text() : text).replace(
+      (typeof text === 'function' ? text({ agent }) : text).replace(
         /\{\{(.*?)\}\}/g,
         (_, key) => assembly.variables[key],
       );

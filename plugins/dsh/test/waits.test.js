@@ -26,9 +26,11 @@ test('a file alone is waited for, and unused arguments are ignored', async (t) =
   assert.match(text, /\[watch: ready\]$/);
 });
 
-test('headless, the model is not told to end its turn', async (t) => {
+test('neither a subagent nor a headless model is told to end its turn', async (t) => {
   const { host, agent } = session(t);
   assert.match(await host.systemPrompt(agent), /or end your turn/);
+  const subagent = host.createAgent({ origin: 'subagent' });
+  assert.match(await host.systemPrompt(subagent), /Before you end your turn, wait/);
   host.services.headlessStartup = {};
   assert.match(await host.systemPrompt(agent), /Before you end your turn, wait/);
 });
