@@ -7,6 +7,7 @@ use regex::bytes::regex;
 
 use super::written::{self, WEEKDAYS, WrittenTime};
 use crate::level::LogLevel;
+use crate::text::digits::fits;
 
 /// A time further into a line than this belongs to its message, unless a key names it.
 pub(super) const HEAD_BYTES: usize = 256;
@@ -14,27 +15,33 @@ pub(super) const HEAD_BYTES: usize = 256;
 const VALUE_BYTES: usize = 64;
 
 /// How a line gives its time.
+#[derive(Clone, Copy)]
 pub(super) enum OwnTime {
     Written(WrittenTime),
     /// An epoch that a key or a format calls a time.
     Epoch(Timestamp),
     /// A number that only looks like an epoch, and may be an id.
     BareEpoch(Timestamp),
+    /// A time after words or under another key, which may well be the date of something else.
+    Mentioned(WrittenTime),
     /// A time of day whose date is missing, or is in no form that can be read.
     Unreadable,
 }
 
 /// The line's own time, in one of the common forms.
 pub(super) fn find(line: &[u8]) -> Option<OwnTime> {
+    let first_written = || written::find(&line[..line.len().min(HEAD_BYTES)]);
     if line.starts_with(b"{\"") {
-        return in_json(line);
+        return in_json(line).or_else(|| Some(OwnTime::Mentioned(first_written()?.1?)));
     }
-    if let Some((at, written)) = written::find(&line[..line.len().min(HEAD_BYTES)])
+    let first = first_written();
+    if let Some((at, written)) = first
         && is_header(&line[..at])
     {
         return Some(written.map_or(OwnTime::Unreadable, OwnTime::Written));
     }
-    in_json(line).or_else(|| in_logfmt(line)).or_else(|| bare_epoch(line))
+    let elsewhere = in_json(line).or_else(|| in_logfmt(line)).or_else(|| bare_epoch(line));
+    elsewhere.or_else(|| Some(OwnTime::Mentioned(first?.1?)))
 }
 
 /// Whether what stands `before` a time leaves that in the header. A message begins with a word
@@ -52,6 +59,11 @@ fn is_header(before: &[u8]) -> bool {
     let mut words = 0;
     let mut is_in_brackets = false;
     for token in before.trim_ascii().split(u8::is_ascii_whitespace).skip(1) {
+        // The line's own time has no seconds.
+        if fits(token, b"00:00") && !token.get(5).is_some_and(|byte| b":0123456789".contains(byte))
+        {
+            return false;
+        }
         if let Some(bracket) = token.iter().rfind(|byte| b"[]".contains(byte)) {
             is_in_brackets = *bracket == b'[';
         } else if !is_in_brackets && is_word_of_message(token) {

@@ -23,6 +23,8 @@ pub struct TimeReader {
     modified: Timestamp,
     /// In a log that gives its times in another way, a bare number is no time.
     reads_bare_epochs: bool,
+    /// The log has shown that the time which its lines mention is their own.
+    reads_mentioned: bool,
     unreadable_in_a_row: usize,
     /// The line that showed the log to have changed its form.
     in_changed_form: Option<String>,
@@ -36,6 +38,7 @@ impl TimeReader {
             last_read: None,
             modified,
             reads_bare_epochs: true,
+            reads_mentioned: false,
             unreadable_in_a_row: 0,
             in_changed_form: None,
         }
@@ -48,12 +51,30 @@ impl TimeReader {
         lines: impl Iterator<Item = &'a [u8]>,
     ) -> Result<LogStart, UnreadableTimes> {
         let found: Vec<_> = lines.map(|line| (line, self.find(line))).collect();
-        let timed = found.iter().filter_map(|(_, time)| time.as_ref());
-        let bare = timed.clone().filter(|time| matches!(time, OwnTime::BareEpoch(_))).count();
-        self.reads_bare_epochs = bare * 3 > timed.count() * 2;
+        let count = |is_counted: fn(&OwnTime) -> bool| {
+            found.iter().filter(|(_, own)| own.as_ref().is_some_and(is_counted)).count()
+        };
+        let bare = count(|own| matches!(own, OwnTime::BareEpoch(_)));
+        let mentioned = count(|own| matches!(own, OwnTime::Mentioned(_)));
+        let timed = count(|_| true);
+        self.reads_bare_epochs = bare * 3 > timed * 2;
+        self.reads_mentioned = mentioned * 3 > timed * 2;
 
+        let mut survey = self.take_survey(&found);
+        if self.reads_mentioned && !survey.looks_like_a_clock() {
+            self.reads_mentioned = false;
+            survey = self.take_survey(&found);
+        }
+        survey.check_coverage()?;
+        let start = survey.start()?;
+        self.last_read = Some(start.time);
+        Ok(start)
+    }
+
+    fn take_survey(&mut self, found: &[(&[u8], Option<OwnTime>)]) -> Survey {
         let (mut survey, mut offset) = (Survey::default(), 0);
-        for (line, own) in found {
+        self.last_read = None;
+        for &(line, own) in found {
             let has_own = matches!(own, Some(OwnTime::Written(_) | OwnTime::Unreadable));
             match own.and_then(|own| self.place(own)) {
                 Some(time) => survey.times.push((offset, time)),
@@ -68,16 +89,18 @@ impl TimeReader {
             }
             offset += line.len();
         }
-        survey.check_coverage()?;
-        let start = survey.start()?;
-        self.last_read = Some(start.time);
-        Ok(start)
+        survey
     }
 
     /// The time of the log's next line, if it has one.
     pub fn read(&mut self, line: &[u8]) -> Option<Timestamp> {
-        let time = self.find(line).map(|own| self.place(own))?;
-        self.unreadable_in_a_row = if time.is_some() { 0 } else { self.unreadable_in_a_row + 1 };
+        let own = self.find(line)?;
+        let time = self.place(own);
+        match own {
+            _ if time.is_some() => self.unreadable_in_a_row = 0,
+            OwnTime::Unreadable => self.unreadable_in_a_row += 1,
+            _ => {}
+        }
         if self.unreadable_in_a_row == MOST_UNREADABLE_IN_A_ROW {
             self.in_changed_form = Some(example(line));
         }
@@ -92,9 +115,10 @@ impl TimeReader {
     fn find(&self, line: &[u8]) -> Option<OwnTime> {
         let Some(format) = &self.format else { return own::find(line) };
         // One log may hold the lines of several programs.
-        format
-            .find(line)
-            .or_else(|| own::find(line).filter(|it| !matches!(it, OwnTime::BareEpoch(_))))
+        format.find(line).or_else(|| {
+            own::find(line)
+                .filter(|it| !matches!(it, OwnTime::BareEpoch(_) | OwnTime::Mentioned(_)))
+        })
     }
 
     fn place(&mut self, own: OwnTime) -> Option<Timestamp> {
@@ -102,7 +126,8 @@ impl TimeReader {
             OwnTime::Written(written) => self.complete(written)?,
             OwnTime::Epoch(time) => time,
             OwnTime::BareEpoch(time) if self.reads_bare_epochs => time,
-            OwnTime::BareEpoch(_) | OwnTime::Unreadable => return None,
+            OwnTime::Mentioned(written) if self.reads_mentioned => self.complete(written)?,
+            OwnTime::BareEpoch(_) | OwnTime::Mentioned(_) | OwnTime::Unreadable => return None,
         });
         self.last_read
     }
@@ -211,6 +236,7 @@ mod tests {
             "ERROR cert expired 2025-01-01 00:00:00",
             "ERROR expires=2025-01-01T00:00:00Z",
             "01.03.2026 12:00:03 ERROR 2025-01-01 00:00:00",
+            "2026-03-01 12:00 ERROR 2025-01-01 00:00:00",
             "1772366403 01/03/2026 12:00:03 up",
             "01 Mar 26 12:00:03 up",
             r#"{"msg":"up","expires":"2025-01-01T00:00:00Z","order":1772366403}"#,
@@ -254,8 +280,25 @@ mod tests {
         assert_eq!(start(banner().chain(an_hour(|_| "up".into()))), Err(UnreadableTimes::Missing));
         let ids = an_hour(|n| format!("{} shipped", 1_500_000_000 + n * n * 7919 % 100_003));
         assert_eq!(start(ids), Err(UnreadableTimes::OutOfOrder));
+        let twelve_hours =
+            (11..15).map(|hour| format!("2026-03-01 {}:00:00 up", (hour - 1) % 12 + 1));
+        assert_eq!(start(twelve_hours), Err(UnreadableTimes::OutOfOrder));
         let newest_first = an_hour(|minute| format!("2026-03-01 12:{:02}:00 up", 59 - minute));
         assert_eq!(start(newest_first), Err(UnreadableTimes::OutOfOrder));
+    }
+
+    #[test]
+    fn a_time_in_an_unusual_place_is_read_if_it_runs_like_a_clock() {
+        for form in ["ERROR shop TIME up", r#"{"zeit":"TIME"}"#] {
+            let log = |minute: fn(u64) -> u64| {
+                an_hour(move |n| {
+                    form.replace("TIME", &format!("2026-03-01 12:{:02}:00", minute(n)))
+                })
+            };
+            assert_eq!(start(log(|n| n)).unwrap(), "2026-03-01T12:00:00Z");
+            assert_eq!(start(log(|_| 7)), Err(UnreadableTimes::Missing));
+            assert_eq!(start(log(|n| n * 37 % 60)), Err(UnreadableTimes::Missing));
+        }
     }
 
     #[test]

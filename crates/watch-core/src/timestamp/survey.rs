@@ -80,11 +80,20 @@ impl Survey {
         Ok(())
     }
 
+    /// Whether most lines have a time, and that moves forward.
+    pub(super) fn looks_like_a_clock(&self) -> bool {
+        let has_moved = self.times.first().map(|it| it.1) < self.times.last().map(|it| it.1);
+        self.times.len() >= self.without_time && has_moved && self.start().is_ok()
+    }
+
     pub(super) fn start(&self) -> Result<LogStart, UnreadableTimes> {
         let times = &self.times[self.leading_strays()..];
         let &(offset, time) = times.first().ok_or(UnreadableTimes::Missing)?;
         let (mut latest, mut steps, mut steps_back) = (time, 0, 0);
         for &[(_, before), (_, time)] in times.array_windows() {
+            if goes_from_twelve_to_one(before, time) {
+                return Err(UnreadableTimes::OutOfOrder);
+            }
             steps += usize::from(time != before);
             steps_back += usize::from(time < before && LogStart::is_out_of_order(latest, time));
             latest = if before.duration_since(time) > LEAP { time } else { latest.max(time) };
@@ -108,6 +117,12 @@ impl Survey {
         };
         (1..=self.times.len().div_ceil(10).min(self.times.len() / 3)).find(is_cut_off).unwrap_or(0)
     }
+}
+
+/// So does a clock of twelve hours whose AM and PM are missing, or are in another language.
+fn goes_from_twelve_to_one(before: Timestamp, after: Timestamp) -> bool {
+    let hour = |time: Timestamp| time.as_second().div_euclid(3600);
+    hour(before) % 24 == 12 && hour(before) - hour(after) == 11
 }
 
 /// Whether a `gap` is too long to belong to a log that otherwise lasts for `length`.

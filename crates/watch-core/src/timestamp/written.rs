@@ -41,7 +41,7 @@ const MONTHS: [&str; 12] =
 pub(super) const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 /// A date and a time as a line has them. Nothing has checked that the calendar does too.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct WrittenTime {
     /// Syslog and glog leave it out.
     pub(super) year: Option<i16>,
