@@ -11,14 +11,24 @@ use crate::lock;
 /// Beyond this many, it is cheaper to look at everything.
 const MAX_PATHS: usize = 250_000;
 
-/// Why a path is worth a look. Of two hints, the later in this list stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Why a path is worth a look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hint {
     Changed,
     /// The system reported a write.
     Written,
+    /// The system reported that a file got this name, or lost it.
+    Moved,
     /// A folder's watch is now in place, and anything in it may have changed before that.
     Watched,
+}
+
+impl Hint {
+    /// Of a write and a move the first stands, so a write is always one to the file that was there
+    /// at the last look.
+    fn followed_by(self, later: Self) -> Self {
+        if self == Self::Changed || later == Self::Watched { later } else { self }
+    }
 }
 
 /// Each path waits once, in the order of its first hint, so that a busy file starves no other.
@@ -48,7 +58,7 @@ impl ChangedPaths {
     pub(crate) fn add(&self, path: &Path, hint: Hint) {
         let mut queue = lock(&self.queue);
         if let Some(known) = queue.hints.get_mut(path) {
-            *known = hint.max(*known);
+            *known = known.followed_by(hint);
             return;
         }
         if queue.order.len() < MAX_PATHS {

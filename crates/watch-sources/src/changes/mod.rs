@@ -85,6 +85,7 @@ impl Monitoring {
         let member = GlobMember {
             changed: changed.clone(),
             folders: HashMap::new(),
+            links: HashMap::new(),
             file_events: self.file_events,
             interval: self.interval,
             check,
@@ -125,6 +126,11 @@ impl FolderSubscription {
     /// Watches a folder's entries, afresh if it was watched. [`Hint::Watched`] follows.
     pub(crate) fn watch(&self, folder: PathBuf) {
         self.monitor.send(MonitorRequest::WatchFolder(self.id, folder));
+    }
+
+    /// Reports what happens to the file at `real` as happening to `link`. `None` ends that.
+    pub(crate) fn watch_link(&self, link: Arc<Path>, real: Option<PathBuf>) {
+        self.monitor.send(MonitorRequest::WatchLink(self.id, link, real));
     }
 
     pub(crate) fn unwatch(&self, folder: PathBuf) {

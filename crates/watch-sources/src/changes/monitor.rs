@@ -21,6 +21,8 @@ pub(super) enum MonitorRequest {
     Update(u64),
     WatchFolder(u64, PathBuf),
     UnwatchFolder(u64, PathBuf),
+    /// A symlink, and the file that it leads to. With `None`, that is no longer watched.
+    WatchLink(u64, Arc<Path>, Option<PathBuf>),
     Leave(u64),
 }
 
@@ -73,6 +75,8 @@ pub(super) struct GlobMember {
     pub changed: Arc<ChangedPaths>,
     /// Each watched folder, and where it really is.
     pub folders: HashMap<PathBuf, PathBuf>,
+    /// Symlinks whose own folder would not report a write.
+    pub links: HashMap<Arc<Path>, (Target, Arc<ChangeSignal>)>,
     pub file_events: bool,
     pub interval: Duration,
     pub check: FolderCheck,
@@ -124,6 +128,11 @@ impl Members {
                     member.unwatch(&folder, &mut self.watches);
                 }
             }
+            MonitorRequest::WatchLink(id, link, real) => {
+                if let Some(member) = self.globs.get_mut(&id) {
+                    member.watch_link(link, real.as_deref(), &mut self.watches);
+                }
+            }
             MonitorRequest::Leave(id) => self.leave(id),
         }
     }
@@ -133,6 +142,9 @@ impl Members {
             member.retarget(Vec::new(), &mut self.watches);
         }
         if let Some(member) = self.globs.remove(&id) {
+            for (target, signal) in member.links.values() {
+                self.watches.remove(target, signal);
+            }
             for (folder, real) in member.folders {
                 self.watches
                     .remove_folder(&real, &FolderRoute { folder, changed: member.changed.clone() });
@@ -203,6 +215,19 @@ impl GlobMember {
             self.folders.insert(folder.clone(), real);
         }
         self.changed.add(&folder, Hint::Watched);
+    }
+
+    fn watch_link(&mut self, link: Arc<Path>, real: Option<&Path>, watches: &mut Watches) {
+        if let Some((target, signal)) = self.links.remove(&link) {
+            watches.remove(&target, &signal);
+        }
+        let Some(target) = real.and_then(Target::entry).filter(|_| self.file_events) else {
+            return;
+        };
+        let signal = Arc::new(ChangeSignal::new(Some((self.changed.clone(), link.clone()))));
+        watches.add(&target, &signal);
+        signal.raise(false);
+        self.links.insert(link, (target, signal));
     }
 
     fn unwatch(&mut self, folder: &Path, watches: &mut Watches) {

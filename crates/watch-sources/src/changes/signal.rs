@@ -35,9 +35,18 @@ impl ChangeSignal {
 
     /// `moved` says that more than a file's content may have changed.
     pub(super) fn raise(&self, moved: bool) {
+        self.raise_with(moved, Hint::Changed);
+    }
+
+    /// For an event that the system has reported.
+    pub(super) fn report(&self, hint: Hint) {
+        self.raise_with(hint != Hint::Written, hint);
+    }
+
+    fn raise_with(&self, moved: bool, hint: Hint) {
         self.moved.fetch_or(moved, Ordering::AcqRel);
         match &self.forward {
-            Some((changed, path)) => changed.add(path, Hint::Changed),
+            Some((changed, path)) => changed.add(path, hint),
             None => self.raised.notify_one(),
         }
     }

@@ -100,9 +100,15 @@ impl Routes {
     fn dispatch(&self, event: notify::Result<Event>) {
         match event {
             Ok(event) if !event.need_rescan() => {
-                let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
+                let hint = match event.kind {
+                    EventKind::Modify(ModifyKind::Data(_)) => Hint::Written,
+                    EventKind::Modify(ModifyKind::Name(_))
+                    | EventKind::Create(_)
+                    | EventKind::Remove(_) => Hint::Moved,
+                    _ => Hint::Changed,
+                };
                 for path in &event.paths {
-                    self.dispatch_path(path, is_write);
+                    self.dispatch_path(path, hint);
                 }
             }
             // Events were lost, and nobody knows whose.
@@ -113,15 +119,14 @@ impl Routes {
         }
     }
 
-    fn dispatch_path(&self, path: &Path, is_write: bool) {
+    fn dispatch_path(&self, path: &Path, hint: Hint) {
         for signal in self.paths.get(path).into_iter().flatten() {
-            signal.raise(!is_write);
+            signal.report(hint);
         }
         for route in self.folders.get(path).into_iter().flatten() {
             route.changed.add(&route.folder, Hint::Changed);
         }
         let Some((parent, name)) = path.parent().zip(path.file_name()) else { return };
-        let hint = if is_write { Hint::Written } else { Hint::Changed };
         for route in self.folders.get(parent).into_iter().flatten() {
             route.changed.add_if_of_concern(&route.folder.join(name), hint);
         }

@@ -11,6 +11,7 @@ use super::handle::{FileStatus, Handle};
 pub(super) const SAMPLE_BYTES: usize = 1024;
 
 /// The content of a file that is being read.
+#[derive(Clone)]
 pub(super) struct Sample {
     /// Where reading goes on.
     pub offset: u64,

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::copies::Predecessor;
 use super::fingerprint::Fingerprint;
 use super::handle::{FileStatus, Handle};
 use super::holes;
@@ -18,19 +19,21 @@ use super::remarks::Remarks;
 use super::rotation_history::RotationHistory;
 use super::route::Route;
 use super::stream::{FileStream, ReadOutcome, StreamRole};
+use super::writers::Writers;
 use crate::changes::{PathSubscription, Target};
 use crate::event::ReadStep;
 use crate::{OpenError, SourceCondition};
 
-/// How long a renamed or deleted file must be quiet before its writer is taken to have moved on.
+/// How long a renamed or deleted file must be quiet before we ask whether its writer has moved on.
 pub(super) const LINGER: Duration = Duration::from_secs(60);
 
 /// How often a file that ends in NULs is looked at: a write through a memory map raises no event
 /// and need not change its times.
 const FILLING_INTERVAL: Duration = Duration::from_millis(4500);
 
-/// How many files stay open once they are read to their end.
+/// How many files stay open once they are read to their end, and how many if they may have a writer.
 const MAX_OPEN: usize = 8;
+const MAX_OPEN_FOR_WRITERS: usize = 32;
 
 pub(super) struct PathFollower {
     pub path: PathBuf,
@@ -43,6 +46,8 @@ pub(super) struct PathFollower {
     pub closed: Vec<u64>,
     /// Set when a file leaves the path, for the search that follows.
     pub departed: Option<Departed>,
+    /// What the path held before, while the file there now may be a copy of that.
+    pub predecessor: Option<Box<Predecessor>>,
     /// Older generations may be waiting, so the current file is not read yet.
     pub catching_up: bool,
     /// The set of open files has changed.
@@ -71,6 +76,7 @@ impl PathFollower {
             remarks: Remarks::default(),
             closed: Vec::new(),
             departed: None,
+            predecessor: None,
             catching_up: false,
             reshaped: true,
             looked_at: Instant::now(),
@@ -126,8 +132,9 @@ impl PathFollower {
             if let Some(remark) = self.remarks.loss.take() {
                 return Some(ReadStep::remark(remark));
             }
+            let must_wait = self.catching_up || self.awaits_copy_until().is_some();
             let held_back =
-                |stream: &&mut FileStream| self.catching_up && stream.role == StreamRole::Current;
+                |stream: &&mut FileStream| must_wait && stream.role == StreamRole::Current;
             let Some(stream) = self.streams.get_mut(index).filter(|stream| !held_back(stream))
             else {
                 let trouble = self.remarks.take_trouble(Some(self.looked_at));
@@ -135,10 +142,10 @@ impl PathFollower {
             };
             match stream.read(buffer) {
                 Ok(ReadOutcome::Event(step)) => return Some(step),
-                Ok(ReadOutcome::CaughtUp) if self.is_spent(index) => {
-                    return Some(self.close(index));
-                }
-                Ok(ReadOutcome::CaughtUp) => index += 1,
+                Ok(ReadOutcome::CaughtUp) => match self.close_if_spent(index) {
+                    Some(closed) => return Some(closed),
+                    None => index += 1,
+                },
                 Ok(ReadOutcome::Rewritten) => {
                     self.look_after_rewrite(index);
                     index = 0;
@@ -170,7 +177,8 @@ impl PathFollower {
         let expiries = (0..self.streams.len()).filter_map(|index| self.expiry(index));
         let is_filling = self.current().is_some_and(|current| current.awaits_filling);
         let filling = is_filling.then(|| self.looked_at + FILLING_INTERVAL);
-        expiries.chain(self.remarks.due()).chain(filling).filter(|at| *at > self.looked_at).min()
+        let others = [self.remarks.due(), filling, self.awaits_copy_until()];
+        expiries.chain(others.into_iter().flatten()).filter(|at| *at > self.looked_at).min()
     }
 
     pub(super) fn condition(&self) -> SourceCondition {
@@ -195,15 +203,43 @@ impl PathFollower {
         (!self.awaits_writer(index)).then(|| self.streams[index].active_at + LINGER)
     }
 
-    fn is_spent(&self, index: usize) -> bool {
-        match self.streams[index].role {
+    /// Closes a stream that has been read to its end, unless more may come.
+    fn close_if_spent(&mut self, index: usize) -> Option<ReadStep> {
+        let is_spent = match self.streams[index].role {
             StreamRole::Current => false,
             StreamRole::Copy => true,
-            StreamRole::Renamed => {
-                self.streams.len() - index > MAX_OPEN
-                    || self.expiry(index).is_some_and(|at| at <= self.looked_at)
+            StreamRole::Renamed => !self.keeps_renamed(index),
+        };
+        is_spent.then(|| self.close(index))
+    }
+
+    /// A quiet file is kept while it has a writer. Where that cannot be known, it is kept while it
+    /// has a name, since holding a deleted one would keep its disk space from being freed.
+    fn keeps_renamed(&mut self, index: usize) -> bool {
+        let place_from_newest = self.streams.len() - index;
+        let is_quiet = self.expiry(index).is_some_and(|at| at <= self.looked_at);
+        if !is_quiet && place_from_newest <= MAX_OPEN {
+            return true;
+        }
+        let has_room = place_from_newest <= MAX_OPEN_FOR_WRITERS;
+        let stream = &mut self.streams[index];
+        match Writers::of(&stream.handle) {
+            Writers::None => false,
+            Writers::Unknown => has_room && stream.handle.status.linked,
+            Writers::Some if has_room => {
+                stream.active_at = self.looked_at;
+                true
+            }
+            Writers::Some => {
+                self.remarks.left_writer(&self.path);
+                false
             }
         }
+    }
+
+    /// Whether a program is known to have one of its files open for writing.
+    pub(super) fn has_writer(&self) -> bool {
+        self.streams.iter().any(|stream| Writers::of(&stream.handle) == Writers::Some)
     }
 
     pub(super) fn close(&mut self, index: usize) -> ReadStep {

@@ -87,7 +87,10 @@ impl PathFollower {
         let (mut found, held_still) =
             siblings::examine_family(place, &family, Reach::Generations, |siblings| {
                 let mut found = self.open_batch(&self.candidates(siblings), live, departed);
-                let has_successors = found.unseen.iter().any(|(handle, _)| handle.status.len > 0);
+                let has_successors = found
+                    .unseen
+                    .iter()
+                    .any(|(handle, _)| handle.status.len > 0 && !self.is_replaced_by(handle));
                 found.lost |= departed.is_some_and(|file| has_gap(siblings, file, has_successors));
                 found
             });

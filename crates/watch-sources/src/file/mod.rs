@@ -2,6 +2,7 @@
 
 mod advice;
 mod archives;
+mod copies;
 mod cursor;
 mod ends;
 mod fingerprint;
@@ -24,6 +25,7 @@ mod siblings;
 mod single;
 mod stored_path;
 mod stream;
+mod writers;
 
 pub use self::advice::pattern_advice;
 pub use self::cursor::{Cursor, Mark};

@@ -67,7 +67,7 @@ impl NameFamily {
         if other == self.name {
             return None;
         }
-        if let Some(plain) = ARCHIVE_ENDINGS.iter().find_map(|ending| other.strip_suffix(ending)) {
+        if let Some(plain) = uncompressed(other) {
             return (self.kinship(plain)? != Kinship::Loose).then_some(Kinship::Archive);
         }
         Some(if rest.strip_prefix(extension).is_some_and(is_serial) {
@@ -81,7 +81,12 @@ impl NameFamily {
 }
 
 pub(super) fn is_compressed(name: &str) -> bool {
-    ARCHIVE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    uncompressed(name).is_some()
+}
+
+/// The name that an archive's content had.
+pub(super) fn uncompressed(name: &str) -> Option<&str> {
+    ARCHIVE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
 }
 
 /// The names of which `name` could be a generation or a copy, from the shortest.
@@ -104,7 +109,7 @@ pub(super) fn originals_of(name: &str) -> Vec<(String, Kinship)> {
 /// That is `path` itself if it is none.
 pub(super) fn unrotated(path: &Path) -> PathBuf {
     let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return path.into() };
-    let plain = ARCHIVE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+    let plain = uncompressed(name).unwrap_or(name);
     let original = originals_of(plain).into_iter().find(|(_, it)| *it == Kinship::Suffixed);
     path.with_file_name(original.as_ref().map_or(plain, |(original, _)| original))
 }

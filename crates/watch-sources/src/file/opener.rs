@@ -34,8 +34,12 @@ impl Opener {
         }
         match open_regular(path, real) {
             Ok(Err(kind)) => Err(not_regular(path, kind)),
-            Ok(Ok(handle)) if self.holds(&handle) => Ok(Some(handle)),
-            Ok(Ok(_)) => Err(OpenError::Outside(path.to_owned())),
+            Ok(Ok(handle)) if !self.holds(&handle) => Err(OpenError::Outside(path.to_owned())),
+            Ok(Ok(handle)) if is_made_up_on_reading(&handle) => Err(OpenError::Unusable(format!(
+                "{} is made up by the kernel at each read, so it cannot be followed; watch a command such as cat with `every`",
+                path.display()
+            ))),
+            Ok(Ok(handle)) => Ok(Some(handle)),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(OpenError::Unreadable { path: path.to_owned(), cause }),
         }
@@ -44,6 +48,19 @@ impl Opener {
     /// As [`open`](Self::open), for a look that need not know why it fails.
     pub(crate) fn open_plain(&self, path: &Path) -> Option<Arc<fs::File>> {
         Some(self.open(path).ok()??.file)
+    }
+
+    /// As [`open`](Self::open), but it fails only if the path may still lead to the file that it
+    /// did, and we are kept from finding out.
+    pub(super) fn open_unless_barred(&self, path: &Path) -> Result<Option<Handle>, OpenError> {
+        let leads_nowhere = |cause: &io::Error| {
+            cause.kind() == ErrorKind::NotADirectory
+                || cause.raw_os_error() == Some(nix::libc::ELOOP)
+        };
+        self.open(path).or_else(|refusal| match &refusal {
+            OpenError::Unreadable { cause, .. } if !leads_nowhere(cause) => Err(refusal),
+            _ => Ok(None),
+        })
     }
 
     /// Whether an absolute path leads to an allowed place, be there anything or not.
@@ -84,6 +101,30 @@ fn open_regular(path: &Path, real: PathBuf) -> io::Result<Result<Handle, FileTyp
         return Ok(Err(metadata.file_type()));
     }
     Ok(Ok(Handle { file: file.into(), real, status: FileStatus::of(&metadata) }))
+}
+
+/// A file of `/proc`, `/sys` and the like never grows and raises no event. Its size is given as
+/// nothing or as a page, which spares most other files the question.
+#[cfg(target_os = "linux")]
+fn is_made_up_on_reading(handle: &Handle) -> bool {
+    use nix::sys::statfs;
+
+    const KINDS: [statfs::FsType; 7] = [
+        statfs::PROC_SUPER_MAGIC,
+        statfs::SYSFS_MAGIC,
+        statfs::CGROUP_SUPER_MAGIC,
+        statfs::CGROUP2_SUPER_MAGIC,
+        statfs::DEBUGFS_MAGIC,
+        statfs::TRACEFS_MAGIC,
+        statfs::SECURITYFS_MAGIC,
+    ];
+    handle.status.len.is_multiple_of(4096)
+        && statfs::fstatfs(&*handle.file).is_ok_and(|it| KINDS.contains(&it.filesystem_type()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_made_up_on_reading(_: &Handle) -> bool {
+    false
 }
 
 fn not_regular(path: &Path, kind: FileType) -> OpenError {

@@ -43,6 +43,10 @@ impl Remarks {
         ));
     }
 
+    pub(super) fn left_writer(&mut self, path: &Path) {
+        self.loss.get_or_insert_with(|| left_writer(path));
+    }
+
     pub(super) fn read_failed(&mut self, cause: String) {
         self.set_trouble(Some(cause.clone()));
         self.read_failure = Some(cause);
@@ -83,6 +87,13 @@ impl Remarks {
         self.trouble = ReadTrouble::Told;
         Some(cause)
     }
+}
+
+pub(super) fn left_writer(path: &Path) -> String {
+    format!(
+        "a program still has an earlier {} open, and too many files are open to keep it; what it writes there is lost until it reopens its log",
+        path.display()
+    )
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::archives::{Archived, Archives};
+use super::copies::is_copy_of;
 use super::cursor::{Cursor, SavedStream};
 use super::fingerprint::SAMPLE_BYTES;
 use super::follower::{Departed, PathFollower};
@@ -55,6 +56,9 @@ impl PathFollower {
             || siblings::find_renamed(&saved.real, &fingerprint.status, &self.opener).filter(is_it);
         if let Some(original) = live.cloned().filter(is_it).or_else(renamed) {
             return FoundStream::Original(original);
+        }
+        if let Some(copy) = live.filter(|live| saved.current && is_copy_of(fingerprint, live)) {
+            return FoundStream::Original(copy.clone());
         }
         // A copy that is shorter than the saved head cannot be compared with it. If it was made
         // before the last write that we saw, it is the one that this truncation left.

@@ -4,6 +4,7 @@ use std::io;
 
 use tokio::time::Instant;
 
+use super::copies::Predecessor;
 use super::fingerprint::{Fingerprint, SAMPLE_BYTES, Sample};
 use super::follower::{Departed, PathFollower};
 use super::generations::Copy;
@@ -31,6 +32,7 @@ impl PathFollower {
         // From the newest, so that whatever was written before its bytes is in this pass too.
         let measured =
             self.streams.iter_mut().rev().map(FileStream::measure).fold(checked, Result::and);
+        let measured = measured.and_then(|()| self.compare_with_predecessor());
         let trouble = followed.and(measured.map_err(|cause| self.unreadable(cause))).err();
         self.remarks.set_trouble(trouble.map(|error| error.to_string()));
     }
@@ -39,6 +41,10 @@ impl PathFollower {
         let mut result = Ok(());
         let mut index = 0;
         while let Some(stream) = self.streams.get_mut(index) {
+            if stream.is_resting() {
+                index += 1;
+                continue;
+            }
             match stream.sample.check(&stream.handle) {
                 Ok(false) => {
                     let count = self.streams.len();
@@ -74,6 +80,9 @@ impl PathFollower {
             0 => {}
             lost => self.remarks.lost_bytes(&self.path, lost),
         }
+        if was_current && matches!(copy, Copy::Missing) && stream.sample.offset > 0 {
+            self.predecessor = Predecessor::of(stream.sample.clone());
+        }
         if let Copy::Found(copy) = copy
             && self.move_to_copy(&mut stream, copy)
         {
@@ -102,8 +111,17 @@ impl PathFollower {
     /// Makes the file at the path the current one.
     fn follow_path(&mut self, truncated: Option<Handle>) -> Result<(), OpenError> {
         let was_catching_up = std::mem::take(&mut self.catching_up);
+        let at = match FileStatus::at(&self.path) {
+            // A folder on the way is closed to us. That says nothing of the file, which stays readable.
+            Err(cause)
+                if cause.kind() == io::ErrorKind::PermissionDenied && self.current().is_some() =>
+            {
+                return Err(self.unreadable(cause));
+            }
+            at => at,
+        };
         if let Some(current) = self.current()
-            && let Ok(at) = FileStatus::at(&self.path)
+            && let Ok(at) = at
             && at.is_same_file(&current.handle.status)
         {
             let touched = at.len > 0 || at.modified != current.handle.status.modified;
@@ -131,6 +149,10 @@ impl PathFollower {
         stream.role = StreamRole::Renamed;
         stream.active_at = self.looked_at;
         stream.handle.status.modified = status.modified;
+        if status.len > 0 {
+            self.predecessor =
+                Sample::take(&stream.handle, status.len).ok().and_then(Predecessor::of);
+        }
         self.departed = Some(Departed { status, vanished: !status.linked });
         self.reshaped = true;
     }
@@ -203,11 +225,10 @@ impl PathFollower {
             let line_start = handle.line_start_before(offset)?;
             return self.add(handle, role, line_start, offset);
         }
-        let offset = if role == StreamRole::Current {
-            self.rotations.offset_in(&handle).unwrap_or(0)
-        } else {
-            0
-        };
+        if role != StreamRole::Copy && self.continue_in(&handle, role)? {
+            return Ok(());
+        }
+        let offset = self.rotations.offset_in(&handle).unwrap_or(0);
         self.add(handle, role, offset, offset)
     }
 }

@@ -102,10 +102,13 @@ impl RotationHistory {
         self.entries.iter().any(|entry| entry.fingerprint.status.may_be(status))
     }
 
-    /// Whether the file has an entry. One that was empty then and is not now has none.
+    /// Whether the file has an entry. One that has grown since it was followed, or since it was
+    /// empty, has none.
     pub(super) fn lists(&self, handle: &Handle) -> bool {
-        self.fingerprints()
-            .any(|known| known.matches(handle) && (!known.is_blank() || handle.status.len == 0))
+        self.entries.iter().any(|PastGeneration { fingerprint: known, followed }| {
+            let has_grown = handle.status.len > known.offset.max(known.status.len);
+            known.matches(handle) && !(has_grown && (*followed || known.is_blank()))
+        })
     }
 
     /// How far this file was read when it was followed before.

@@ -61,7 +61,9 @@ impl SingleFile {
             }
             if self.follower.catching_up {
                 tokio::task::yield_now().await;
-            } else if let FollowPhase::LastPass(end) = &self.phase {
+            } else if let FollowPhase::LastPass(end) = &self.phase
+                && self.follower.awaits_copy_until().is_none()
+            {
                 self.phase = FollowPhase::Closing(end.clone());
                 continue;
             } else {

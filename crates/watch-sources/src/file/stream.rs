@@ -88,6 +88,14 @@ impl FileStream {
         self.history.is_none() && self.sample.offset >= self.handle.status.len
     }
 
+    /// Whether it is a renamed file that is as it was at the last look. One call tells, which
+    /// matters since such a file may stay open beside a busy one for days.
+    pub(super) fn is_resting(&self) -> bool {
+        self.role == StreamRole::Renamed
+            && self.is_caught_up()
+            && self.handle.stat().is_ok_and(|now| now == self.handle.status)
+    }
+
     /// Learns how far there is to read. A length is never taken back: it is the evidence of loss.
     pub(super) fn measure(&mut self) -> io::Result<()> {
         self.awaits_filling = false;

@@ -23,7 +23,7 @@ pub(crate) async fn crowd_out(scratch: &Scratch, heard: &mut Listener, ending: &
     heard.lines.retain(|line| !line.ends_with(": crowd"));
 }
 
-fn resume(scratch: &Scratch, pattern: &str, cursor: GlobCursor) -> Listener {
+pub(crate) fn resume(scratch: &Scratch, pattern: &str, cursor: GlobCursor) -> Listener {
     let mut options = scratch.glob(pattern);
     options.resume = Some(SourceCursor::Glob(cursor));
     follow(options)

@@ -17,12 +17,41 @@ pub(super) struct Complaints {
     refusals: BTreeMap<PathBuf, UnreadablePath>,
     /// When to try those paths again. A change of permissions need not raise an event.
     retry_at: Option<Instant>,
-    /// How many files were removed that may have held unread lines, and the first of them.
-    removed: Option<(usize, PathBuf)>,
+    /// How many files lost lines in each way, and the first of them.
+    losses: BTreeMap<Loss, (usize, PathBuf)>,
     /// Whether more files match than are followed.
     has_surplus: bool,
     /// The first that was not followed, until that is told.
     untold_surplus: Option<PathBuf>,
+}
+
+/// How a match came to lose lines.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Loss {
+    Removed,
+    Compressed,
+    Barred,
+}
+
+impl Loss {
+    /// For `count` files, of which it names the `first`.
+    pub(super) fn remark(self, first: &Path, count: usize) -> String {
+        format!("{}{} {}", first.display(), and_more(count), self.words())
+    }
+
+    fn words(self) -> &'static str {
+        match self {
+            Self::Removed => {
+                "was removed, perhaps before it was read to its end; lines may have been lost"
+            }
+            Self::Compressed => {
+                "was written and compressed while nothing listened; its lines were not heard"
+            }
+            Self::Barred => {
+                "was written while its folder could not be read; those lines were not heard"
+            }
+        }
+    }
 }
 
 enum UnreadablePath {
@@ -58,8 +87,12 @@ impl Complaints {
         self.retry_at = Some(self.retry_at.map_or(retry_at, |known| known.min(retry_at)));
     }
 
-    pub(super) fn note_removed(&mut self, path: &Path) {
-        self.removed.get_or_insert_with(|| (0, path.to_owned())).0 += 1;
+    pub(super) fn is_refused(&self, path: &Path) -> bool {
+        self.refusals.contains_key(path)
+    }
+
+    pub(super) fn note_loss(&mut self, loss: Loss, path: &Path) {
+        self.losses.entry(loss).or_insert_with(|| (0, path.to_owned())).0 += 1;
     }
 
     pub(super) fn note_surplus(&mut self, path: &Path) {
@@ -85,12 +118,8 @@ impl Complaints {
     }
 
     pub(super) fn take_remark(&mut self, max_files: usize) -> Option<String> {
-        if let Some((count, first)) = self.removed.take() {
-            return Some(format!(
-                "{}{} was removed, perhaps before it was read to its end; lines may have been lost",
-                first.display(),
-                and_more(count)
-            ));
+        if let Some((loss, (count, first))) = self.losses.pop_first() {
+            return Some(loss.remark(&first, count));
         }
         if let Some(first) = self.untold_surplus.take() {
             return Some(format!(

@@ -40,6 +40,9 @@ pub(super) enum CursorRecord {
     Left(LeftFile),
     /// Of a path that is new to the watch, generations last written before this are not read.
     UnreadSince(Time),
+    /// An archive that was last written before this holds nothing that was missed.
+    ArchivesSince(Time),
+    Barred(BarredPath),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,9 +63,25 @@ pub(super) struct LeftFile {
     pub is_copy: bool,
 }
 
+/// A folder or a link that could not be looked into, so that what it held is not known.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct BarredPath {
+    #[serde(with = "crate::file::stored_path")]
+    pub path: Arc<Path>,
+    /// A file in it that is older than this is not new.
+    pub since: Time,
+}
+
 /// Parts by key.
 #[derive(Clone)]
 pub(super) struct CursorRecords(Vec<Arc<Shard>>);
+
+pub(super) const UNREAD_SINCE_KEY: u64 = 0;
+pub(super) const ARCHIVES_SINCE_KEY: u64 = 1;
+
+pub(super) fn key_of_barred(path: &Path) -> u64 {
+    !key_of_path(path)
+}
 
 pub(super) fn key_of_path(path: &Path) -> u64 {
     xxh3_64(path.as_os_str().as_bytes())
@@ -72,12 +91,22 @@ pub(super) fn key_of_file(id: FileId) -> u64 {
     xxh3_64(&id.to_bytes())
 }
 
+impl FollowedPath {
+    /// Where its current file really is, if that is not at its path.
+    pub(super) fn elsewhere(&self) -> Option<&Path> {
+        let current = self.cursor.streams.last().filter(|last| last.current)?;
+        (*current.real != *self.path).then_some(&current.real)
+    }
+}
+
 impl CursorRecord {
     fn key(&self) -> u64 {
         match self {
             Self::Followed(followed) => key_of_path(&followed.path),
             Self::Left(left) => key_of_file(left.fingerprint.status.id()),
-            Self::UnreadSince(_) => 0,
+            Self::UnreadSince(_) => UNREAD_SINCE_KEY,
+            Self::ArchivesSince(_) => ARCHIVES_SINCE_KEY,
+            Self::Barred(barred) => key_of_barred(&barred.path),
         }
     }
 }
@@ -149,7 +178,7 @@ impl GlobCursor {
     pub(crate) fn followed(&self) -> impl Iterator<Item = (&Path, &Cursor)> {
         self.parts().filter_map(|part| match &part.0 {
             CursorRecord::Followed(followed) => Some((&*followed.path, &followed.cursor)),
-            CursorRecord::Left(_) | CursorRecord::UnreadSince(_) => None,
+            _ => None,
         })
     }
 

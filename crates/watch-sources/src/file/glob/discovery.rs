@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::GlobSource;
+use super::complaints::Loss;
 use super::cursor::FollowedPath;
 use super::originals::Original;
 use super::walk::FoundPath;
@@ -23,7 +24,10 @@ impl GlobSource {
             true => FileStatus::at(path).ok().map(FoundPath::Match),
             false => self.walker.examine_path(path),
         };
-        if self.other_names.remove(&**path).is_some() {
+        // What cannot be looked at may still be there.
+        if !matches!(found, Some(FoundPath::Refused(_)))
+            && self.other_names.remove(&**path).is_some()
+        {
             self.followers.claims.lock().needs_sweep = true;
         }
         if !matches!(found, Some(FoundPath::Folder(_))) {
@@ -33,7 +37,10 @@ impl GlobSource {
         let mut file = None;
         match found {
             Some(FoundPath::Folder(status)) => refusal = self.visit_folder(path, status, hint),
-            Some(FoundPath::Generation(status)) => self.visit_generation(path, status),
+            Some(FoundPath::Generation(status)) => {
+                self.visit_generation(path, status);
+                self.note_other_name(path, status);
+            }
             Some(FoundPath::Refused(cause)) => refusal = Some(cause),
             Some(FoundPath::Match(status)) => {
                 file = Some(status);
@@ -55,12 +62,13 @@ impl GlobSource {
             }
         }
         if self.followers.follows(path) {
-            self.refresh(path, file, hint);
+            let barrier = self.refresh(path, file, hint).err();
+            refusal = refusal.or(barrier);
         }
         self.complaints.set_refusal(path, refusal);
     }
 
-    /// Keeps what is known of a file from being swept while a matching name leads to it.
+    /// Keeps what is known of a file from being swept while a matching name, or a generation's, leads to it.
     fn note_other_name(&mut self, path: &Path, status: FileStatus) {
         let claims = self.followers.claims.lock();
         let holder = claims.holder(status.id());
@@ -128,6 +136,7 @@ impl GlobSource {
         if self.is_held_elsewhere(path, status)
             || self.was_left_unchanged(status)
             || status.modified < self.unread_since()
+            || (!self.is_left(status) && self.write_off_if_barred(path, status))
         {
             return;
         }
@@ -158,13 +167,14 @@ impl GlobSource {
         let mut originals = self.walker.patterns.originals(path);
         originals
             .retain(|original| self.followers.follows(&original.path) || original.path.is_file());
-        // So that a sweep that met a rotation half way costs no replay.
-        let is_known = self.followers.claims.lock().left_file(status.id()).is_some();
-        if !is_known
-            && status.modified < self.unread_since()
-            && originals.iter().any(|original| original.is_likely)
-        {
+        if self.just_forgotten.remove(&status.id()) && status.modified < self.unread_since() {
             self.write_off(path, status);
+            return false;
+        }
+        if !self.is_left(status)
+            && !self.followers.follows(path)
+            && self.write_off_if_barred(path, status)
+        {
             return false;
         }
         if !originals.is_empty()
@@ -198,7 +208,7 @@ impl GlobSource {
         if self.followers.open_at(&holder).is_some() {
             self.followers.look_soon(&holder);
         } else if self.point_at(&holder, path, status) {
-            self.unpark(&holder);
+            self.unpark(&holder, false);
         }
         self.followers.claims.lock().holder(status.id()).is_some()
     }
@@ -220,6 +230,10 @@ impl GlobSource {
             self.followers.add_parked(moved);
         }
         has_changed
+    }
+
+    fn is_left(&self, status: FileStatus) -> bool {
+        self.followers.claims.lock().left_file(status.id()).is_some()
     }
 
     fn was_left_unchanged(&self, status: FileStatus) -> bool {
@@ -275,19 +289,31 @@ impl GlobSource {
         Ok(())
     }
 
-    /// Has a path's follower look, unless it is parked and nothing has changed.
-    fn refresh(&mut self, path: &Arc<Path>, file: Option<FileStatus>, hint: Hint) {
+    /// Has a path's follower look, unless it is parked and nothing has changed. Fails with the
+    /// reason why a parked one cannot.
+    fn refresh(
+        &mut self,
+        path: &Arc<Path>,
+        file: Option<FileStatus>,
+        hint: Hint,
+    ) -> Result<(), String> {
         let Some(parked) = self.followers.parked_at(path) else {
-            return self.followers.look_soon(path);
+            self.followers.look_soon(path);
+            return Ok(());
         };
         let is_vacant = parked.cursor.streams.last().is_none_or(|last| !last.current);
+        let was_written = hint == Hint::Written;
         match file {
             Some(status) if self.is_parked_at(path, status) => {}
             Some(_) if is_vacant && self.other_names.contains_key(&**path) => {}
-            Some(_) => self.unpark(path),
+            Some(_) => self.try_to_unpark(path, was_written)?,
             None if is_vacant => {}
-            None => self.note_missing(path, hint == Hint::Written),
+            None => {
+                self.walker.opener.open_unless_barred(path).map_err(|it| it.to_string())?;
+                self.note_missing(path, was_written);
+            }
         }
+        Ok(())
     }
 
     /// Whether the path is parked with this very file, read to its end.
@@ -299,16 +325,32 @@ impl GlobSource {
             && cursor.streams.last().is_some_and(|last| last.current && last.is_through(&status))
     }
 
-    pub(super) fn unpark(&mut self, path: &Path) {
-        let Some(mut followed) = self.followers.take_parked(path) else { return };
+    /// `was_written` says that the system reported a write to its file.
+    pub(super) fn unpark(&mut self, path: &Path, was_written: bool) {
+        if let Err(barrier) = self.try_to_unpark(path, was_written) {
+            self.complaints.set_refusal(path, Some(barrier));
+        }
+    }
+
+    /// A path that cannot be read stays parked, and so keeps its place.
+    fn try_to_unpark(&mut self, path: &Path, was_written: bool) -> Result<(), String> {
+        if self.followers.parked_at(path).is_none() {
+            return Ok(());
+        }
+        let live = self.walker.opener.open_unless_barred(path).map_err(|it| it.to_string())?;
+        let Some(mut followed) = self.followers.take_parked(path) else { return Ok(()) };
+        let was_written = self.missing.remove(path).unwrap_or(was_written);
         if !self.is_resuming {
-            // We were listening, so a file that is gone took no more with it than an open one does.
+            // We were listening, so a file that is gone took nothing with it but for a write that
+            // we were told of. A truncation is reported as one too, but leaves the file there.
             for stream in &mut followed.cursor.streams {
-                stream.awaits_writer = false;
+                let is_there = |live: &Handle| stream.fingerprint.status.may_be(&live.status);
+                stream.awaits_writer =
+                    stream.current && was_written && !live.as_ref().is_some_and(is_there);
             }
         }
-        let live = self.walker.opener.open(path).ok().flatten();
         self.followers.resume(followed, live.as_ref());
+        Ok(())
     }
 
     /// Decides about the parked paths whose file has gone. All of a folder share one listing.
@@ -340,15 +382,15 @@ impl GlobSource {
                     .starting_with(family.prefix())
                     .iter()
                     .any(|entry| is_generation(&entry.name));
-            if has_traces || path.exists() {
-                self.unpark(&path);
+            if has_traces || path.try_exists().unwrap_or(true) {
+                self.unpark(&path, was_written);
                 continue;
             }
             let is_loss = was_written
                 || saved.known < saved.fingerprint.status.len
                 || (self.is_resuming && self.was_active(saved));
             if is_loss {
-                self.complaints.note_removed(&path);
+                self.complaints.note_loss(Loss::Removed, &path);
             }
             self.followers.take_parked(&path);
         }

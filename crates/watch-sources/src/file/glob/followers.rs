@@ -9,14 +9,18 @@ use std::time::SystemTime;
 use tokio::time::Instant;
 
 use super::claims::{Claims, GlobPeers};
-use super::cursor::{CursorRecord, CursorRecords, FollowedPath, GlobCursor, key_of_path};
+use super::cursor::{
+    ARCHIVES_SINCE_KEY, CursorRecord, CursorRecords, FollowedPath, GlobCursor, key_of_path,
+};
 use super::walk::Walker;
-use crate::changes::{ChangedPaths, Hint, Monitoring, PathSubscription};
+use crate::changes::{ChangedPaths, FolderSubscription, Hint, Monitoring, PathSubscription};
 use crate::event::ReadStep;
 use crate::file::advice::date_adviser;
 use crate::file::follower::{LINGER, PathFollower};
-use crate::file::handle::{FileId, Handle};
+use crate::file::handle::{FileId, Handle, Time, time};
+use crate::file::remarks::left_writer;
 use crate::file::stream::StreamRole;
+use crate::file::writers::Writers;
 use crate::{Mark, SourceCondition, SourceEvent};
 
 /// How many descriptors the files that match may hold while they are quiet.
@@ -30,6 +34,7 @@ pub(super) struct Followers {
     walker: Arc<Walker>,
     pub claims: Claims,
     changed: Arc<ChangedPaths>,
+    folders: Arc<FolderSubscription>,
     /// Each followed path, with its follower's serial number if that is open.
     paths: BTreeMap<Arc<Path>, Option<u64>>,
     open: BTreeMap<u64, OpenFollower>,
@@ -60,11 +65,16 @@ struct OpenFollower {
 }
 
 impl Followers {
-    pub(super) fn new(walker: Arc<Walker>, changed: Arc<ChangedPaths>) -> Self {
+    pub(super) fn new(
+        walker: Arc<Walker>,
+        changed: Arc<ChangedPaths>,
+        folders: Arc<FolderSubscription>,
+    ) -> Self {
         Self {
             walker,
             claims: Claims::default(),
             changed,
+            folders,
             paths: BTreeMap::new(),
             open: BTreeMap::new(),
             parked: CursorRecords::default(),
@@ -161,6 +171,9 @@ impl Followers {
         }
         drop(claims);
         self.paths.insert(followed.path.clone(), None);
+        if let Some(real) = followed.elsewhere().filter(|_| followed.path.is_symlink()) {
+            self.folders.watch_link(followed.path.clone(), Some(real.to_owned()));
+        }
         if let Some(since) = followed.vacant_since {
             let left = LINGER.saturating_sub(since.elapsed().unwrap_or_default());
             self.vacancies.insert((Instant::now() + left, followed.path.clone(), since));
@@ -173,6 +186,9 @@ impl Followers {
             return None;
         };
         self.paths.remove(path);
+        if followed.elsewhere().is_some() {
+            self.folders.watch_link(followed.path.clone(), None);
+        }
         for stream in &followed.cursor.streams {
             self.claims.lock().release(stream.fingerprint.status.id(), path);
         }
@@ -259,6 +275,9 @@ impl Followers {
         if open.is_named {
             return;
         }
+        if open.is_expiring && open.follower.has_writer() {
+            (open.vacant_since, open.is_expiring) = (None, false);
+        }
         if open.follower.current().is_some() {
             open.vacant_since = None;
             open.is_expiring = false;
@@ -286,17 +305,23 @@ impl Followers {
         while let Some(index) =
             open.follower.streams.iter().position(|stream| is_over(&stream.handle))
         {
+            if Writers::of(&open.follower.streams[index].handle) == Writers::Some {
+                self.steps.push_back(ReadStep::remark(left_writer(&open.path)));
+            }
             self.steps.push_back(open.follower.close(index));
         }
         open.update_claims(&self.claims);
         let streams = &open.follower.streams;
-        if streams.last().is_none_or(|last| last.role != StreamRole::Current) {
-            // Another file may be at its path, or its folder may be gone.
+        if streams
+            .last()
+            .is_none_or(|last| last.role != StreamRole::Current || !last.is_caught_up())
+        {
+            // Another file may be at its path, its folder may be gone, or it has held back a copy.
             self.changed.add(&open.path, Hint::Changed);
         }
         if streams.is_empty() {
             self.paths.remove(&open.path);
-            return;
+            return self.account_for_archives_until(time(SystemTime::now()));
         }
         self.steps.extend(
             streams.iter().map(|stream| ReadStep::Plain(SourceEvent::Parked { stream: stream.id })),
@@ -310,6 +335,26 @@ impl Followers {
         let vacant_since =
             open.vacant_since.or_else(|| open.follower.current().is_none().then(SystemTime::now));
         self.add_parked(FollowedPath { path: open.path, cursor, vacant_since });
+    }
+
+    pub(super) fn archives_since(&self) -> Option<Time> {
+        match self.parked.get(ARCHIVES_SINCE_KEY) {
+            Some(CursorRecord::ArchivesSince(since)) => Some(*since),
+            _ => None,
+        }
+    }
+
+    /// Notes that archives last written up to then are of files that were heard, or said to be lost.
+    pub(super) fn account_for_archives_until(&mut self, written: Time) {
+        let since = written.min(time(SystemTime::now())) + 1;
+        if self.archives_since().is_none_or(|known| known < since) {
+            self.parked.insert(CursorRecord::ArchivesSince(since));
+        }
+    }
+
+    /// Whether a file is held back that may be a copy in the making.
+    pub(super) fn awaits_copy(&self) -> bool {
+        self.open.values().any(|open| open.follower.awaits_copy_until().is_some())
     }
 
     /// A path that has been vacant for long enough to be given up.

@@ -4,6 +4,7 @@
 //! guarantees hold. `discovery` decides which paths get one, `claims` keeps two from reading one
 //! file, and `followers` parks the quiet ones. This module waits, and shares out the turns.
 
+mod barred;
 mod check;
 mod claims;
 mod complaints;
@@ -14,6 +15,7 @@ mod originals;
 mod overview;
 mod patterns;
 mod start;
+mod unheard_archives;
 mod walk;
 
 use std::collections::{BTreeMap, HashSet};
@@ -25,7 +27,7 @@ use tokio::time::Instant;
 
 use self::check::GlobCheck;
 use self::complaints::Complaints;
-use self::cursor::CursorRecord;
+use self::cursor::{CursorRecord, UNREAD_SINCE_KEY};
 pub use self::cursor::{GlobCursor, GlobCursorPart};
 use self::followers::Followers;
 pub use self::patterns::GlobPatterns;
@@ -51,7 +53,7 @@ pub(crate) struct GlobSource {
     followers: Followers,
     max_files: usize,
     monitoring: Monitoring,
-    subscription: FolderSubscription,
+    subscription: Arc<FolderSubscription>,
     changed: Arc<ChangedPaths>,
     /// The folders that are watched.
     folders: BTreeMap<PathBuf, FileId>,
@@ -59,7 +61,11 @@ pub(crate) struct GlobSource {
     other_names: BTreeMap<PathBuf, FileId>,
     /// Left files that had no matching name at the last sweep.
     unnamed: HashSet<FileId>,
+    /// Those that it forgot. It may have met a rotation half way.
+    just_forgotten: HashSet<FileId>,
     sweep_at: Option<Instant>,
+    /// The paths that have a [`CursorRecord::Barred`].
+    barred: Vec<Arc<Path>>,
     /// Parked paths whose file is gone, and whether it was written just before.
     missing: BTreeMap<Arc<Path>, bool>,
     settle_missing_at: Instant,
@@ -68,6 +74,8 @@ pub(crate) struct GlobSource {
     is_resuming: bool,
     /// When the latest of that cursor's files was last written.
     newest_resumed: Time,
+    /// When the latest archive was written that it had missed, until that has been said.
+    newest_unheard_archive: Option<Time>,
     phase: FollowPhase,
     health: HealthReporter,
 }
@@ -96,8 +104,9 @@ impl GlobSource {
             GlobCheck::new(walker.clone(), &found, max_files.saturating_mul(4).max(10_000));
         let subscription =
             monitoring.subscribe_to_folders(&changed, Box::new(move |changed| check.run(changed)));
+        let subscription = Arc::new(subscription);
         let mut source = Self {
-            followers: Followers::new(walker.clone(), changed.clone()),
+            followers: Followers::new(walker.clone(), changed.clone(), subscription.clone()),
             walker,
             max_files,
             monitoring,
@@ -106,12 +115,15 @@ impl GlobSource {
             folders: BTreeMap::new(),
             other_names: BTreeMap::new(),
             unnamed: HashSet::new(),
+            just_forgotten: HashSet::new(),
             sweep_at: None,
+            barred: Vec::new(),
             missing: BTreeMap::new(),
             settle_missing_at: Instant::now(),
             complaints: Complaints::default(),
             is_resuming: false,
             newest_resumed: 0,
+            newest_unheard_archive: None,
             phase: FollowPhase::Listening(process),
             health,
         };
@@ -157,12 +169,16 @@ impl GlobSource {
 
     /// Does the next thing that is due. False if there is none.
     fn look_at_next(&mut self) -> bool {
+        // The remark on it was the first step, and has been handed out.
+        if let Some(written) = self.newest_unheard_archive.take() {
+            self.followers.account_for_archives_until(written);
+        }
         if self.changed.take_lost() {
             self.look_at_everything();
         }
         let now = Instant::now();
         if let Some(path) = self.followers.take_expired(now) {
-            self.unpark(&path);
+            self.unpark(&path, false);
             self.followers.look_now(&path);
             self.followers.expire(&path);
         } else if let Some((path, hint)) = self.changed.pop() {
@@ -203,6 +219,7 @@ impl GlobSource {
     /// Sees to the chores that go by the clock.
     fn keep_time(&mut self, now: Instant) {
         self.followers.handle_timeout(now);
+        self.forget_unbarred();
         for path in self.complaints.take_retries(now) {
             self.changed.add(path, Hint::Changed);
         }
@@ -221,7 +238,9 @@ impl GlobSource {
 
     /// Waits for a reason to look.
     async fn rest(&mut self) {
-        if let FollowPhase::LastPass(end) = &self.phase {
+        if let FollowPhase::LastPass(end) = &self.phase
+            && !self.followers.awaits_copy()
+        {
             self.phase = FollowPhase::Closing(end.clone());
             return;
         }
@@ -248,7 +267,7 @@ impl GlobSource {
     }
 
     fn unread_since(&self) -> Time {
-        match self.followers.parked.get(0) {
+        match self.followers.parked.get(UNREAD_SINCE_KEY) {
             Some(CursorRecord::UnreadSince(since)) => *since,
             _ => 0,
         }
@@ -272,6 +291,7 @@ impl GlobSource {
             claims.forget_left(file.id());
         }
         drop(claims);
+        self.just_forgotten = forgotten.iter().map(|file| file.id()).collect();
         // From now on it is their age that keeps them from being read again.
         let now = super::handle::time(std::time::SystemTime::now());
         if let Some(newest) = forgotten.iter().map(|file| file.modified.min(now) + 1).max()

@@ -31,8 +31,15 @@ impl GlobSource {
         found: &[(PathBuf, FoundPath)],
         from_start: bool,
     ) -> Result<(), OpenError> {
-        let unread_since = time(SystemTime::now() - CLOCK_SLACK);
+        let now = SystemTime::now();
+        let unread_since = time(now - CLOCK_SLACK);
         self.followers.parked.insert(CursorRecord::UnreadSince(unread_since));
+        let archives = self.archives_without_follower(found).into_iter();
+        let newest_archive = archives.map(|(_, modified)| modified).fold(unread_since, Time::max);
+        self.followers.account_for_archives_until(newest_archive);
+        if !from_start {
+            self.note_barred(found, time(now));
+        }
         for path in self.walker.clone().patterns.named() {
             let live = self.walker.opener.open(path)?;
             self.followers.steps.extend(pattern_advice(path).map(ReadStep::remark));
@@ -55,6 +62,7 @@ impl GlobSource {
         // rather than by a link's.
         matches.sort_by_cached_key(|(path, status)| (Reverse(status.modified), path.is_symlink()));
         let names: HashSet<&Path> = matches.iter().map(|(path, _)| path.as_path()).collect();
+        let mut unusable = None;
         for (path, status) in &matches {
             let is_generation = self.walker.patterns.originals(path).iter().any(|original| {
                 original.is_likely
@@ -73,25 +81,36 @@ impl GlobSource {
             } else if self.followers.len() >= self.max_files {
                 self.complaints.note_surplus(path);
             } else {
-                self.start_match(path, *status, from_start);
+                unusable = self.start_match(path, *status, from_start).err().or(unusable);
             }
         }
-        Ok(())
+        unusable.filter(|_| self.followers.len() == 0).map_or(Ok(()), Err)
     }
 
-    fn start_match(&mut self, path: &Path, status: FileStatus, from_start: bool) {
+    /// Fails if it is a file that can never be followed.
+    fn start_match(
+        &mut self,
+        path: &Path,
+        status: FileStatus,
+        from_start: bool,
+    ) -> Result<(), OpenError> {
         let stays_open = self.followers.len() < MAX_RESTING;
         let started = self
             .walker
             .opener
             .open(path)
             .and_then(|live| self.start_at(path.into(), live, from_start, stays_open));
-        if started.is_err() && !from_start {
-            self.followers.claims.lock().leave(Fingerprint::without_content(status), false);
-        }
         if started.is_err() || from_start {
             self.changed.add(path, Hint::Changed);
         }
+        match started {
+            Err(unusable @ OpenError::Unusable(_)) => return Err(unusable),
+            Err(_) if !from_start => {
+                self.followers.claims.lock().leave(Fingerprint::without_content(status), false);
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn start_at(
@@ -153,9 +172,14 @@ impl GlobSource {
                         self.unnamed.insert(left.fingerprint.status.id());
                     }
                 }
-                CursorRecord::UnreadSince(_) => self.followers.parked.insert_shared(part.clone()),
+                CursorRecord::UnreadSince(_) | CursorRecord::ArchivesSince(_) => {
+                    self.followers.parked.insert_shared(part.clone())
+                }
+                CursorRecord::Barred(barred) => self.add_barred(barred.clone()),
             }
         }
+        self.note_barred(found, self.unread_since());
+        self.newest_unheard_archive = self.remark_on_unheard_archives(found);
         let mut unchanged = HashSet::new();
         for (path, found) in found {
             if let FoundPath::Match(status) | FoundPath::Generation(status) = found {
@@ -172,7 +196,7 @@ impl GlobSource {
         for path in self.walker.clone().patterns.named() {
             self.walker.opener.open(path)?;
             if self.followers.follows(path) {
-                self.unpark(path);
+                self.unpark(path, false);
             } else {
                 let _ = self.admit(&path.into());
             }
@@ -211,7 +235,7 @@ impl GlobSource {
         let room = MAX_RESTING.saturating_sub(self.followers.len() - parked.len());
         parked.sort_unstable();
         for (_, path) in parked.into_iter().take(room) {
-            self.unpark(&path);
+            self.unpark(&path, false);
         }
     }
 }
