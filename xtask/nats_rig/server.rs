@@ -16,6 +16,8 @@ pub struct Server {
     pub(crate) address: SocketAddr,
     /// What its configuration has beside the address and the store. A start reads it.
     pub settings: String,
+    /// The same for its `jetstream` block.
+    pub jetstream_settings: String,
     process: Option<Child>,
     folder: TempDir,
 }
@@ -34,15 +36,22 @@ impl Server {
     /// A server that has not been started.
     pub fn stopped() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { address: free_address(), settings: String::new(), process: None, folder }
+        Self {
+            address: free_address(),
+            settings: String::new(),
+            jetstream_settings: String::new(),
+            process: None,
+            folder,
+        }
     }
 
     /// Returns once it takes clients.
     pub fn start(&mut self) {
         let path = |name: &str| self.folder.path().join(name);
-        let Self { address, settings, .. } = &*self;
+        let Self { address, settings, jetstream_settings, .. } = &*self;
         let store = path("store");
-        let config = format!("listen: {address}\njetstream {{ store_dir: {store:?} }}\n{settings}");
+        let jetstream = format!("store_dir: {store:?}\n{jetstream_settings}");
+        let config = format!("listen: {address}\njetstream {{ {jetstream} }}\n{settings}");
         fs::write(path("config"), config).unwrap();
         let mut command = Command::new(find_program("nats-server").expect("install nats-server"));
         command.arg("--config").arg(path("config")).stderr(File::create(path("log")).unwrap());

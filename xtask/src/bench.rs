@@ -9,6 +9,7 @@ mod idle;
 mod latency;
 mod listener;
 mod many_files;
+mod posts;
 mod replay;
 mod report;
 mod same_lines;
@@ -80,6 +81,8 @@ enum Case {
     Every,
     /// The memory and disk that a full queue of one-character lines takes
     Queue,
+    /// The posts that a daemon accepts in a second, from 1 sender and from 64
+    Posts,
     /// The CPU that one line takes among many quiet watches
     Crowd,
     /// `watch arm` on a quiet file
@@ -128,6 +131,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Case::Steady => durable::steady(binary, report),
             Case::Every => durable::repeated_command(binary, report),
             Case::Queue => durable::queue(binary, report),
+            Case::Posts => posts::measure(binary, report),
             Case::Crowd => durable::among_quiet_watches(binary, report),
             Case::Boot => many_files::boot(binary, report),
             Case::CrowdedBoot => many_files::boot_in_a_crowd(binary, report),

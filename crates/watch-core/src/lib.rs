@@ -51,7 +51,7 @@ pub use audience::{Audience, Mention};
 pub use auto::Attention;
 pub use duration::{DurationError, format_duration, format_roughly, parse_duration};
 pub use features::Measure;
-pub use filter::{Condition, ConditionError, Filter};
+pub use filter::{Condition, ConditionError, Filter, fit_json};
 pub use fleet::{FleetHost, FleetMessage};
 pub use fold::{Example, HeardAs, KindId, KnownKind, KnownKinds, Outline, Recognized, Repeats};
 pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
@@ -75,7 +75,7 @@ pub use watch::{
 };
 
 /// A line is cut after this many raw bytes.
-const MAX_LINE_BYTES: usize = 1 << 20;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// Lets serde leave a field out.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,10 +1,12 @@
 //! Durable state in SQLite: one table of the registry's records.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use watch_jobs::{Change, LocalRegistry, Store};
 
 use crate::Error;
@@ -13,7 +15,8 @@ use crate::Error;
 const APPLICATION_ID: i32 = 0x7774_6368;
 /// The version of the table and of the records in it.
 const FORMAT: i32 = 2;
-/// A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole.
+/// A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole, so
+/// the log is [synced](LogSync) before a sender is answered.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA wal_autocheckpoint = 1024; PRAGMA journal_size_limit = 2097152;";
 /// A commit writes each page that it touches whole, and most records are far smaller than SQLite's
@@ -40,6 +43,8 @@ enum Problem {
     Newer(i32),
     #[error("cannot be used ({0}); check the disk's free space and the folder's permissions")]
     Unusable(rusqlite::Error),
+    #[error("is locked by another program; end that program or its transaction")]
+    Locked,
 }
 
 impl From<rusqlite::Error> for Problem {
@@ -47,6 +52,7 @@ impl From<rusqlite::Error> for Problem {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
             | None => Self::Damaged(error.to_string()),
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
             Some(_) => Self::Unusable(error),
         }
     }
@@ -65,7 +71,8 @@ pub(crate) fn attach(path: &Path, registry: &LocalRegistry) -> Result<(), Error>
         registry.attach(store, records).map_err(|error| Problem::Damaged(error.to_string()))
     };
     load().map_err(|problem| {
-        let error = if let Problem::Unusable(_) = problem { Error::failed } else { Error::refused };
+        let may_pass = matches!(problem, Problem::Unusable(_) | Problem::Locked);
+        let error = if may_pass { Error::failed } else { Error::refused };
         error(format!("the store {} {problem}", path.display()))
     })
 }
@@ -118,7 +125,8 @@ impl Sqlite {
             self.connection.execute_batch(SETTINGS)?;
             self.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         }
-        let transaction = self.connection.transaction()?;
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if !self.is_set_up {
             // This commit also brings the records of an older format up to date.
             transaction.pragma_update(None, "user_version", FORMAT)?;
@@ -137,15 +145,65 @@ impl Sqlite {
 
 impl Store for Sqlite {
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> io::Result<()> {
-        self.write(changes).map_err(|error| {
+        let written = self.write(changes);
+        // Only the start waits for another program's lock. Later, every watch would wait with it.
+        written.and(self.connection.busy_timeout(Duration::ZERO)).map_err(|error| {
+            let path = self.path.display();
+            if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
+                let text = format!("the store {path} {}", Problem::Locked);
+                return io::Error::new(io::ErrorKind::WouldBlock, text);
+            }
             io::Error::other(format!(
-                "cannot write the store {} ({error}); check the disk's free space",
-                self.path.display()
+                "cannot write the store {path} ({error}); check the disk's free space"
             ))
         })
     }
 
+    fn syncer(&self) -> Option<Box<dyn FnMut() -> io::Result<()> + Send>> {
+        let mut log = LogSync::of(self.path.clone());
+        Some(Box::new(move || log.sync()))
+    }
+
     fn keeps_lines(&self) -> bool {
         true
+    }
+}
+
+/// Syncs the write-ahead log, where a commit stays until SQLite has synced it into the store.
+/// SQLite keeps no lock on that file, so a descriptor of our own does no harm.
+struct LogSync {
+    store: PathBuf,
+    log: Option<File>,
+}
+
+impl LogSync {
+    fn of(store: PathBuf) -> Self {
+        Self { store, log: None }
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.open_log().and_then(|log| log.sync_data()).map_err(|error| {
+            io::Error::other(format!(
+                "cannot sync the store {} ({error}); check the disk, then restart the daemon",
+                self.store.display()
+            ))
+        })
+    }
+
+    fn open_log(&mut self) -> io::Result<&File> {
+        let log = match self.log.take() {
+            Some(log) => log,
+            None => {
+                let store = self.store.canonicalize()?;
+                // We may have just made these. One that cannot be synced is none of ours.
+                for folder in store.ancestors().skip(1) {
+                    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+                }
+                let mut log = store.into_os_string();
+                log.push("-wal");
+                File::open(log)?
+            }
+        };
+        Ok(self.log.insert(log))
     }
 }

@@ -59,11 +59,16 @@ impl CursorFile {
         }
         let text = match std::fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            Ok(text) if text.trim().is_empty() => {
+                return Err(refuse(
+                    "is empty, so its place is lost; delete it to start afresh".into(),
+                ));
+            }
             read => {
                 read.map_err(|error| refuse(format!("cannot be read: {error}; name another")))?
             }
         };
-        if !text.trim().is_empty() {
+        if !text.is_empty() {
             let damaged = |error| {
                 refuse(format!(
                     "is damaged or is not one ({error}); name another, or delete it if it was a cursor"
@@ -119,7 +124,11 @@ impl CursorFile {
             progress,
             remembered,
         };
-        replace_file(&self.path, &serde_json::to_vec(&content)?)
+        let file = new_file_beside(&self.path, &serde_json::to_vec(&content)?)?;
+        // Otherwise a power cut could leave the name with no content, or take the new name back.
+        file.as_file().sync_data()?;
+        file.persist(&self.path)?;
+        std::fs::File::open(folder_of(&self.path))?.sync_all()
     }
 }
 
@@ -137,9 +146,13 @@ impl Store for CursorFile {
 
 /// Replaces a file in one step with one that only its user can read.
 pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    Ok(new_file_beside(path, content)?.persist(path).map(drop)?)
+}
+
+fn new_file_beside(path: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
     file.write_all(content)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    Ok(file)
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -13,14 +13,22 @@ use crate::Progress;
 /// [`delivered`](Self::delivered), so that lines which never arrived are read again.
 pub trait Store: Send + 'static {
     /// Applies all the changes or none. After a failure they are offered again with the next.
+    /// [`WouldBlock`](io::ErrorKind::WouldBlock) says that another program holds the store, which
+    /// is a fault only if it lasts.
     fn commit(&mut self, _changes: &mut dyn Iterator<Item = Change>) -> io::Result<()> {
         Ok(())
     }
 
-    /// Whether a commit makes lines safe. Then their senders are answered as soon as it is done,
-    /// and [`delivered`](Self::delivered) is never called. Default: false.
+    /// Whether a commit makes lines safe. Then their senders are answered as soon as it is done and
+    /// [synced](Self::syncer), and [`delivered`](Self::delivered) is never called. Default: false.
     fn keeps_lines(&self) -> bool {
         false
+    }
+
+    /// What makes all commits so far survive a power cut, if they need anything for that. It is
+    /// called on a thread of its own, and once for all the senders that wait.
+    fn syncer(&self) -> Option<Box<dyn FnMut() -> io::Result<()> + Send>> {
+        None
     }
 
     /// The owner has acknowledged everything that `job` heard up to `progress`.

@@ -54,6 +54,14 @@ pub enum SourceCondition {
     Stuck,
     /// A command keeps ending, or its last run hung or could not start.
     Failing,
+    /// The broker cannot be reached.
+    BrokerAway,
+    /// No stream holds the subject.
+    NoStream,
+    /// The broker refuses the login.
+    LoginRefused,
+    /// The broker refuses something else, such as the consumer.
+    BrokerRefuses,
 }
 
 impl SourceCondition {
@@ -67,6 +75,10 @@ impl SourceCondition {
             Self::TooManyFiles => Some("too many files match"),
             Self::Stuck => Some("the file system does not answer"),
             Self::Failing => Some("the command is failing"),
+            Self::BrokerAway => Some("the broker is away"),
+            Self::NoStream => Some("no stream holds the subject"),
+            Self::LoginRefused => Some("the broker refuses the login"),
+            Self::BrokerRefuses => Some("the broker refuses the watch"),
         }
     }
 }

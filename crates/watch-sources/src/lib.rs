@@ -38,6 +38,7 @@ mod error;
 mod event;
 #[cfg(target_os = "linux")]
 mod exit_status;
+mod exposure;
 mod file;
 mod group;
 mod health;
@@ -60,18 +61,19 @@ pub use command::{CommandOptions, Rerun};
 pub use cursor::{SourceCursor, stored_cursor};
 pub use error::OpenError;
 pub use event::SourceEvent;
+pub use exposure::exposure_warning;
 pub use file::{
     Cursor, GlobCursor, GlobCursorPart, GlobPatterns, Mark, is_on_remote_mount, pattern_advice,
     read_ends,
 };
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
-pub use http::HttpOptions;
+pub use http::{HttpCursor, HttpOptions, Intake};
 pub use last_bytes::last_bytes;
 pub use model_mark::{acts_for_model, mark_as_models};
-#[cfg(feature = "nats")]
-pub use nats::NatsPublisher;
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
+#[cfg(feature = "nats")]
+pub use nats::{NatsPublisher, PublishFault};
 pub use probe::{Probe, ReadyUrl};
 pub use process_stat::process_identity;
 pub use source::{FileOptions, Files, Source};

@@ -31,7 +31,7 @@ pub(super) fn keys(object: &str) -> Vec<String> {
 }
 
 /// The members of an object with their keys, or of an array without, as far as they are well formed.
-fn members(text: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
+pub(super) fn members(text: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
     let is_object = text.starts_with('{');
     let mut rest = text.strip_prefix(['{', '[']);
     std::iter::from_fn(move || {

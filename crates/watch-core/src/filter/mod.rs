@@ -2,6 +2,7 @@
 
 mod condition;
 mod field;
+mod fit;
 mod json;
 mod logfmt;
 mod prefilter;
@@ -9,6 +10,7 @@ mod prefilter;
 use crate::pattern::{GaveUp, Pattern, PatternError, openings_of, superset_of};
 pub use condition::{Condition, ConditionError};
 pub(crate) use field::{Field, field_names};
+pub use fit::fit_json;
 pub(crate) use prefilter::Prefilter;
 
 /// The patterns that decide whether a line is heard. The default hears every line.

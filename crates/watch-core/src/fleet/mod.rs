@@ -7,6 +7,7 @@ mod message;
 mod packing;
 mod remarks;
 mod roster;
+mod splitting;
 
 pub use message::FleetMessage;
 pub(crate) use message::{Cut, WireEvent, WireKind, WireLine};

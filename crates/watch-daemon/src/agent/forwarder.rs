@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use watch_budget::Backoff;
 use watch_core::FleetMessage;
 use watch_jobs::{Lease, Outcome, Part, Sink, Take, Wake};
-use watch_sources::NatsPublisher;
+use watch_sources::{NatsPublisher, PublishFault};
 
 use crate::host::DaemonHost;
 use crate::profile::{OWNER, Uplink};
@@ -27,6 +27,8 @@ pub(super) struct Forwarder<'a> {
     publisher: Option<NatsPublisher>,
     heartbeat_at: Instant,
     backoff: Backoff,
+    /// Whether the journal has said why the broker refuses, since it last took a message.
+    has_said_refusal: bool,
 }
 
 impl<'a> Forwarder<'a> {
@@ -37,6 +39,7 @@ impl<'a> Forwarder<'a> {
             publisher: None,
             heartbeat_at: Instant::now(),
             backoff: Backoff::up_to(LONGEST_BACKOFF),
+            has_said_refusal: false,
         }
     }
 
@@ -45,62 +48,82 @@ impl<'a> Forwarder<'a> {
         loop {
             self.host.inbox.deliver(Take::Turn, &mut self).await;
             let id = format!("{} {:?}", self.edge.subject, SystemTime::now());
-            self.publish(&id, &FleetMessage::new(self.edge.heartbeat)).await;
+            self.publish(&id, &FleetMessage::new(self.edge.heartbeat).to_bytes()).await;
         }
     }
 
-    /// The wake's id and message, within what the broker takes.
-    fn pack(&self, wake: &Wake) -> (String, FleetMessage) {
-        let limit = self.publisher.as_ref().map_or(usize::MAX, NatsPublisher::max_bytes);
-        let limit = limit.min(FleetMessage::MAX_BYTES);
+    fn pack(&self, wake: &Wake) -> FleetMessage {
+        let mut message = FleetMessage::new(self.edge.heartbeat);
+        for part in &wake.parts {
+            // All lines of a queued wake are in its text.
+            add_part(&mut message, part, NOTICE_BYTES.max(wake.text.len()));
+        }
+        message
+    }
+
+    /// Returns once the broker has stored the wake, in as many messages as its limits take.
+    async fn forward(&mut self, wake: &Wake) {
         // A wake's id does not outlive a restart, but these do.
         let times: Vec<_> = wake.parts.iter().map(|part| part.time).collect();
-        let occasion = format!("{} {times:?}", self.edge.subject);
-        // All lines of a queued wake are in its text.
-        let mut room = NOTICE_BYTES.max(wake.text.len());
-        loop {
-            let mut message = FleetMessage::new(self.edge.heartbeat);
-            for part in &wake.parts {
-                add_part(&mut message, part, room);
-            }
-            let id = message.identify(&occasion);
+        let mut stored = 0;
+        let mut last_first = vec![self.pack(wake)];
+        while let Some(next) = last_first.last_mut() {
+            let mut message = next.clone();
+            let id = message.identify(&format!("{} {times:?} {stored}", self.edge.subject));
             if wake.repeated {
                 message.add_remark("redelivered", "some of its lines may have come before");
             }
-            if room == 0 || message.to_bytes().len() <= limit {
-                return (id, message);
+            let bytes = message.to_bytes();
+            let limit = self.publisher.as_ref().map_or(usize::MAX, NatsPublisher::max_bytes);
+            if bytes.len() > limit.min(FleetMessage::MAX_BYTES)
+                && let Some(later) = next.split_off()
+            {
+                last_first.insert(last_first.len() - 1, later);
+            } else if self.publish(&id, &bytes).await {
+                last_first.pop();
+                stored += 1;
+            } else {
+                sleep(self.backoff.remaining(Instant::now())).await;
             }
-            room /= 2;
         }
     }
 
-    /// Whether the broker has stored it. An outage is journalled once, and so is its end.
-    async fn publish(&mut self, id: &str, message: &FleetMessage) -> bool {
+    /// Whether the broker has stored it. An outage is journalled once, and so are a refusal that
+    /// follows it and its end.
+    async fn publish(&mut self, id: &str, message: &[u8]) -> bool {
         let DaemonHost { journal, troubles, .. } = self.host;
-        let Err(cause) = self.try_publish(id, message).await else {
-            if troubles.clear(TroubleKind::Agent) || self.backoff.failures() > 0 {
-                journal.write("forwarding works again");
+        let (cause, is_refusal) = match self.try_publish(id, message).await {
+            Ok(()) => {
+                if troubles.clear(TroubleKind::Agent) || self.backoff.failures() > 0 {
+                    journal.write("forwarding works again");
+                }
+                self.backoff.reset();
+                self.has_said_refusal = false;
+                self.heartbeat_at = Instant::now() + self.edge.heartbeat.unwrap_or_default();
+                return true;
             }
-            self.backoff.reset();
-            self.heartbeat_at = Instant::now() + self.edge.heartbeat.unwrap_or_default();
-            return true;
+            Err(PublishFault::TooLarge) => return false,
+            Err(PublishFault::Away(cause)) => (cause, false),
+            Err(PublishFault::Refused(cause)) => (cause, true),
         };
         self.backoff.fail(Instant::now());
         let text = format!("cannot forward wakes, so they are held: {cause}");
-        if self.backoff.failures() == 1 {
+        if self.backoff.failures() == 1 || (is_refusal && !self.has_said_refusal) {
             journal.failure(&text);
-        } else if self.backoff.failures() >= KEEPS_FAILING {
+        }
+        self.has_said_refusal |= is_refusal;
+        if self.backoff.failures() >= KEEPS_FAILING {
             troubles.raise(Trouble::new(TroubleKind::Agent, &text));
         }
         false
     }
 
-    async fn try_publish(&mut self, id: &str, message: &FleetMessage) -> Result<(), String> {
+    async fn try_publish(&mut self, id: &str, message: &[u8]) -> Result<(), PublishFault> {
         let publisher = match &mut self.publisher {
             Some(publisher) => publisher,
-            None => self.publisher.insert(self.edge.publisher()?),
+            None => self.publisher.insert(self.edge.publisher().map_err(PublishFault::Refused)?),
         };
-        publisher.publish(id, &message.to_bytes()).await
+        publisher.publish(id, message).await
     }
 }
 
@@ -124,13 +147,7 @@ impl Sink for Forwarder<'_> {
     /// broker could then not tell that it had stored the first.
     async fn send(&mut self, wake: Lease) -> ControlFlow<()> {
         let started = Instant::now();
-        loop {
-            let (id, message) = self.pack(&wake);
-            if self.publish(&id, &message).await {
-                break;
-            }
-            sleep(self.backoff.remaining(Instant::now())).await;
-        }
+        self.forward(&wake).await;
         let past = PastWake::of(&wake, PastOutcome::Acknowledged, started.elapsed());
         wake.conclude(Outcome::Acknowledged);
         self.host.history.add(OWNER, past);

@@ -24,10 +24,19 @@ pub(super) struct Orders {
     /// The source's position up to which lines are safe. `None` if the registry does not say, so
     /// that a report is safe once the registry has it.
     pub(super) confirmed: Option<u64>,
+    /// The position up to which lines are committed, and so wait only for the disk.
+    pub(super) committed: u64,
     /// The registry's store is failing.
     pub(super) cannot_save: bool,
     pub(super) tail_requests: u64,
     pub(super) ready_teller: ReadyTeller,
+}
+
+impl Orders {
+    /// Whether the lines up to this position of the source are safe.
+    pub(super) fn has_confirmed(&self, position: u64) -> bool {
+        self.confirmed.is_none_or(|safe| safe >= position)
+    }
 }
 
 /// What a watch has read so far, heard or not.
@@ -84,6 +93,14 @@ impl Control {
 
     pub(crate) fn has_stopped(&self) -> bool {
         self.orders.is_closed()
+    }
+
+    pub(crate) fn note_committed(&self, position: u64) {
+        self.orders.send_if_modified(|orders| {
+            orders.committed = position;
+            // Nobody waits for this.
+            false
+        });
     }
 
     /// The lines up to this position of the source are safe. From the first call on, no others are.

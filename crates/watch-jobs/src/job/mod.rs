@@ -15,7 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::watch;
 use tracing::Instrument;
 use watch_core::{Audience, Notice, Settlement, Survey, Watch};
-use watch_sources::{Exit, Mark, Probe, Source, SourceEnd, SourceEvent};
+use watch_sources::{Exit, Intake, Mark, Probe, Source, SourceEnd, SourceEvent};
 
 use crate::clock::{now, sleep_until};
 use crate::registry::Registration;
@@ -157,11 +157,15 @@ impl Job {
     async fn listen(&mut self, registry: &Registration<impl Registry>) {
         let mut yielded = Instant::now();
         loop {
-            match self.take_orders() {
+            let order = self.take_orders();
+            // After the orders are marked as seen, or a sync that ends in between would wake nobody.
+            self.keep_posts(|report| registry.report(report));
+            self.confirm();
+            match order {
                 Order::Listen => self.step().await,
                 // Half a body would be kept, refused and so sent again.
                 Order::Pause if self.post == PostStage::Open => self.step().await,
-                Order::Pause => self.rest().await,
+                Order::Pause => self.rest(|report| registry.report(report)).await,
                 Order::Suspend => return self.watch.suspend(),
                 Order::Disarm => return self.watch.disarm(),
             }
@@ -179,8 +183,6 @@ impl Job {
             if let Some(survey) = self.watch.listener_mut().take_survey() {
                 registry.survey(survey);
             }
-            self.keep_posts(|report| registry.report(report));
-            self.confirm();
             if yielded.elapsed() > TIME_SLICE {
                 tokio::task::yield_now().await;
                 yielded = Instant::now();
@@ -196,7 +198,11 @@ impl Job {
         let listener = self.watch.listener_mut();
         show_tail(&self.observation, listener, orders.tail_requests);
         listener.set_cut_off(now(), order == Order::Pause || self.source.is_cut_off());
-        self.source.set_accepting(order == Order::Listen && !orders.cannot_save);
+        self.source.set_intake(match order {
+            Order::Pause => Intake::Full,
+            _ if orders.cannot_save => Intake::CannotSave,
+            _ => Intake::Open,
+        });
         order
     }
 
@@ -302,10 +308,16 @@ impl Job {
             self.save_at.into_iter().chain(save_within.map(|within| now() + within)).min();
     }
 
-    async fn rest(&mut self) {
+    async fn rest(&mut self, send: impl Fn(Report)) {
         tokio::select! {
             _ = self.orders.changed() => {}
             () = sleep_until(self.watch.timeout_at()) => {}
+            remark = self.source.remark_while_paused() => {
+                let listener = self.watch.listener_mut();
+                listener.handle_remark(now(), &remark);
+                let notice = listener.flush(now());
+                send(self.report(notice, None));
+            }
         }
     }
 
@@ -322,14 +334,16 @@ impl Job {
         self.source.confirm(if is_all_safe { self.source.position() } else { confirmed });
     }
 
-    /// Keeps the source until its last lines are safe, unless the watch is told to stop.
+    /// Keeps the source until its last lines are safe, unless the watch is told to stop. Even
+    /// then it waits for the disk, or senders would send again what has been stored.
     async fn confirm_last_lines(&mut self) {
         if !self.source.awaits_confirmation() {
             return;
         }
         let reported = self.reported;
         let is_over = |orders: &Orders| {
-            orders.order >= Order::Suspend || orders.confirmed.is_none_or(|safe| safe >= reported)
+            let is_synced = orders.has_confirmed(orders.committed) || orders.cannot_save;
+            orders.has_confirmed(reported) || (orders.order >= Order::Suspend && is_synced)
         };
         let _ = self.orders.wait_for(is_over).await;
         self.confirm();

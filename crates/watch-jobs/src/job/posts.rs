@@ -1,4 +1,4 @@
-//! Answers senders that cannot wait for a notice's window to end.
+//! Saves the bodies of senders that cannot wait for a notice's window to end.
 
 use watch_core::Notice;
 
@@ -21,17 +21,15 @@ impl Job {
         }
     }
 
-    /// Makes the bodies that were just heard safe at once. Their lines still wait for their notice,
-    /// so that a burst of requests is one wake; meanwhile they are saved with the progress.
+    /// Saves the bodies that were just heard. Their lines still wait for their notice, so that a
+    /// burst of requests is one wake; meanwhile they are saved with the progress. Those that come
+    /// while the disk syncs are saved together once it is done.
     pub(super) fn keep_posts(&mut self, send: impl Fn(Report)) {
-        if self.post != PostStage::Heard {
+        if self.post != PostStage::Heard || !self.orders.borrow().has_confirmed(self.reported) {
             return;
         }
         self.post = PostStage::None;
-        if self.save_every.is_none() {
-            // Nothing outlives this process anyway.
-            self.source.confirm(self.source.position());
-        } else if self.watch.listener().has_unsent() {
+        if self.save_every.is_some() && self.watch.listener().has_unsent() {
             send(self.report(None, None));
         }
     }

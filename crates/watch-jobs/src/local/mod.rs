@@ -4,10 +4,11 @@ mod hearing;
 mod peeking;
 mod reading;
 mod state;
+mod syncing;
 mod views;
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use tokio::sync::{Notify, watch};
@@ -22,7 +23,10 @@ use crate::{
 pub use peeking::Startup;
 pub use reading::BacklogRead;
 pub(crate) use state::RegistryState;
+use syncing::Syncing;
 pub use views::{Health, JobView};
+
+const TRY_STORE_EVERY: Duration = Duration::from_millis(20);
 
 /// Keeps jobs, their backlogs and an [inbox](Self::inbox) for each owner. An owner sees only its
 /// own jobs, which it names by id or label.
@@ -77,6 +81,7 @@ impl Registry for LockedState {
             let id = state.hub.register(job, request, request.remembered.as_deref().cloned());
             // From here on, senders wait until their lines are stored or delivered.
             control.confirm(0);
+            control.set_cannot_save(state.store_error.is_some());
             hearing::follow(&control, state.controls.get(&id), self.hearing_changes.clone());
             state.controls.insert(id.clone(), control);
             Ok(id.to_string())
@@ -106,6 +111,7 @@ impl LocalRegistry {
     pub fn attach(&self, store: impl Store, records: Vec<(String, String)>) -> io::Result<()> {
         self.change(|state| {
             state.hub.restore(records, store.keeps_lines())?;
+            state.syncing = store.syncer().map(|sync| Syncing::new(sync, Arc::downgrade(&self.0)));
             state.store = Some(Box::new(store));
             Ok(())
         })
@@ -114,6 +120,15 @@ impl LocalRegistry {
     /// Tries again to commit what the store has refused.
     pub fn save(&self) {
         self.change(|state| state.changed = true);
+    }
+
+    /// As [`save`](Self::save), and waits a little if another program holds the store.
+    pub async fn save_patiently(&self) {
+        self.save();
+        while self.health().waits_for_store {
+            tokio::time::sleep(TRY_STORE_EVERY).await;
+            self.save();
+        }
     }
 
     /// Changes the limits. Running watches keep those that they were armed with.

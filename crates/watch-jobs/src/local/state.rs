@@ -3,12 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use watch_inbox::{Checkpoint, Hub, HubEvent, JobId};
 
-use crate::clock::moment;
+use super::Syncing;
+use crate::clock::{moment, now};
 use crate::cursor_file::replace_file;
 use crate::{Control, Limits, Refusal, Report, Request, Store};
+
+/// Another program may hold the store for this long, while senders wait, before that is an error.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct RegistryState {
     pub(crate) hub: Hub<Request>,
@@ -18,6 +23,11 @@ pub(crate) struct RegistryState {
     /// The controls of jobs that were forgotten before their processes were gone.
     pub(super) stopping: VecDeque<Control>,
     pub(super) store: Option<Box<dyn Store>>,
+    pub(super) syncing: Option<Syncing>,
+    /// Why the disk has failed a sync. That does not pass.
+    sync_error: Option<String>,
+    /// Since when another program has held the store.
+    pub(super) locked_since: Option<Instant>,
     /// Why the last commit failed.
     pub(super) store_error: Option<String>,
     /// Makes the registry commit and notify its waiters, even if the hub has no change to save.
@@ -32,6 +42,9 @@ impl RegistryState {
             controls: BTreeMap::new(),
             stopping: VecDeque::new(),
             store: None,
+            syncing: None,
+            sync_error: None,
+            locked_since: None,
             store_error: None,
             changed: false,
         }
@@ -67,14 +80,39 @@ impl RegistryState {
     /// Commits all that has changed in one transaction. What fails is kept for the next.
     pub(super) fn save(&mut self) {
         let saved = self.write_to_store();
-        if saved.is_err() != self.store_error.is_some() {
+        if saved.is_ok() {
+            self.hub.handle_saved();
+        }
+        let mut error = saved.err();
+        if error.as_ref().is_some_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+            let since = *self.locked_since.get_or_insert_with(now);
+            error.take_if(|_| now() < since + LOCK_PATIENCE);
+        } else {
+            self.locked_since = None;
+        }
+        self.set_store_error(error.map(|error| error.to_string()).or(self.sync_error.clone()));
+    }
+
+    pub(super) fn handle_sync_failure(&mut self, error: &io::Error) {
+        self.sync_error = Some(error.to_string());
+        self.changed = true;
+        self.set_store_error(self.sync_error.clone());
+    }
+
+    fn set_store_error(&mut self, error: Option<String>) {
+        if error.is_some() != self.store_error.is_some() {
             for control in self.controls.values() {
-                control.set_cannot_save(saved.is_err());
+                control.set_cannot_save(error.is_some());
             }
         }
-        self.store_error = saved.err().map(|error| error.to_string());
-        if self.store_error.is_none() {
-            self.hub.handle_saved();
+        self.store_error = error;
+    }
+
+    fn confirm(&mut self, id: &JobId, position: u64) {
+        let Some(control) = self.controls.get(id) else { return };
+        let Some(syncing) = &mut self.syncing else { return control.confirm(position) };
+        if let Err(error) = syncing.confirm_when_synced(control, position) {
+            self.handle_sync_failure(&error);
         }
     }
 
@@ -95,9 +133,7 @@ impl RegistryState {
             HubEvent::SetPaused(id, paused) => {
                 self.controls.get(&id).inspect(|control| control.set_paused(paused));
             }
-            HubEvent::Confirm(id, position) => {
-                self.controls.get(&id).inspect(|control| control.confirm(position));
-            }
+            HubEvent::Confirm(id, position) => self.confirm(&id, position),
             HubEvent::Forgotten(id) => {
                 self.stopping.extend(self.controls.remove(&id));
                 // Only from the oldest, since thousands may be stopping at once.

@@ -44,6 +44,8 @@ impl JobView {
 pub struct Health {
     /// Why the last commit failed. The registry goes on in memory and tries again.
     pub store_error: Option<String>,
+    /// Another program holds the store, and not yet for so long that this is an error.
+    pub waits_for_store: bool,
     /// Jobs whose source is paused because their queue is full.
     pub paused: Vec<JobInfo>,
 }
@@ -108,6 +110,7 @@ impl RegistryState {
         let paused = self.hub.paused().iter().filter_map(|id| self.hub.job(id.as_str()));
         Health {
             store_error: self.store_error.clone(),
+            waits_for_store: self.locked_since.is_some() && self.store_error.is_none(),
             paused: paused.map(|job| JobInfo::clone(&job.info)).collect(),
         }
     }

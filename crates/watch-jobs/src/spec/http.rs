@@ -1,9 +1,15 @@
 //! The keys that make a port a watch's source.
 
-use watch_sources::HttpOptions;
+use std::time::Duration;
+
+use watch_core::Settings;
+use watch_sources::{HttpOptions, SourceCursor};
 
 use super::Refusal;
 use crate::Request;
+
+/// A sender that waits for its body to be delivered is given up after 8 s.
+const LONGEST_WINDOW_WITHOUT_STORE: Duration = Duration::from_secs(4);
 
 pub(super) fn options(request: &Request) -> Result<Option<HttpOptions>, Refusal> {
     match (&request.spec.listen, &request.spec.secret_file) {
@@ -12,14 +18,27 @@ pub(super) fn options(request: &Request) -> Result<Option<HttpOptions>, Refusal>
             Err(Refusal::new("`secret_file` is for a port; add `listen` with its address"))
         }
         (Some(_), None) => Err(Refusal::new(
-            "`listen` needs a `secret_file`, since any web page can POST even to loopback; make one with `openssl rand -hex 32`",
+            "`listen` needs a `secret_file`, since any web page can POST even to loopback; make one with `(umask 077; openssl rand -hex 32 > secret)`",
         )),
         (Some(address), Some(secret_file)) => {
-            let options =
+            let mut options =
                 HttpOptions::new(address, request.resolve(secret_file)).map_err(Refusal::new)?;
+            options.keeps_fields = !request.spec.r#where.0.is_empty();
+            options.resume = request.cursor().and_then(SourceCursor::http).cloned();
             options.check().map_err(Refusal::new)?;
             Ok(Some(options))
         }
+    }
+}
+
+/// A body is answered 202 once it is in the store, or without one, once it has been delivered.
+pub(super) fn adjust(settings: &mut Settings, request: &Request) {
+    if request.spec.listen.is_none() {
+        return;
+    }
+    settings.keeps_unshown = request.save_every.is_some();
+    if !settings.keeps_unshown {
+        settings.window = settings.window.min(LONGEST_WINDOW_WITHOUT_STORE);
     }
 }
 

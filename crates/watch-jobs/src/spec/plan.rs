@@ -7,7 +7,9 @@ use watch_core::{
     Audience, Carryover, Condition, KnownSecrets, Pattern, Redactor, Seen, Settings, Terms,
     Watched, one_line,
 };
-use watch_sources::{CommandOptions, FileOptions, HttpOptions, NatsOptions, Probe, Rerun, Timer};
+use watch_sources::{
+    CommandOptions, FileOptions, HttpOptions, NatsOptions, Probe, Rerun, Timer, exposure_warning,
+};
 
 use super::limits::within;
 use super::{
@@ -195,6 +197,7 @@ fn settings(request: &Request, limits: &Limits) -> Result<Settings, Refusal> {
     settings.says_when_over = request.news_rules().resolved.is_some();
     (settings.before, settings.after) = (spec.before_context, spec.after_context);
     (settings.traces, settings.queue) = (!spec.no_traces, spec.overflow == Overflow::Queue);
+    http::adjust(&mut settings, request);
     settings.seen = spec.every.map(|_| {
         let saved = request.resume.as_ref().and_then(|progress| progress.seen.clone());
         let is_narrowed = !spec.pattern.0.is_empty() || !spec.r#where.0.is_empty();
@@ -310,7 +313,13 @@ impl Request {
                 "no file matches {pattern} yet; those that appear will be heard from their start"
             )
         });
-        unmatched.chain(http::warning(self)).chain(self.missed_line_warning()).collect()
+        let secret_files = self.spec.secret_file.iter().chain(&self.spec.nats_creds);
+        let exposed = secret_files.filter_map(|file| exposure_warning(&self.resolve(file)));
+        unmatched
+            .chain(http::warning(self))
+            .chain(exposed)
+            .chain(self.missed_line_warning())
+            .collect()
     }
 
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {

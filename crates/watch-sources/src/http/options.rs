@@ -4,8 +4,11 @@ use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
+use super::HttpCursor;
 use crate::OpenError;
 
+/// A shorter secret can be guessed, above all by whoever has seen one signed request.
+const MIN_SECRET_BYTES: usize = 16;
 const MAX_SECRET_BYTES: usize = 4096;
 
 /// A port for [`Source::http`](crate::Source::http).
@@ -15,6 +18,11 @@ pub struct HttpOptions {
     pub address: SocketAddr,
     /// The file that holds the secret, with or without a line end. It is read once.
     pub secret_file: PathBuf,
+    /// Whether a JSON document that is too long for a line is shortened so that it keeps its
+    /// fields. By default it is left whole, for patterns to search all of it.
+    pub keeps_fields: bool,
+    /// What an earlier source had heard.
+    pub resume: Option<HttpCursor>,
 }
 
 impl HttpOptions {
@@ -29,7 +37,7 @@ impl HttpOptions {
                 "cannot listen on {address}; give an IP address and a port, such as 127.0.0.1:9000"
             ))
         })?;
-        Ok(Self { address, secret_file: secret_file.into() })
+        Ok(Self { address, secret_file: secret_file.into(), keeps_fields: false, resume: None })
     }
 
     /// Refuses a secret file that will not do, without opening the port.
@@ -39,9 +47,9 @@ impl HttpOptions {
 
     pub(super) fn secret(&self) -> Result<Vec<u8>, OpenError> {
         let refuse = |problem: &str| {
+            let file = self.secret_file.display();
             OpenError::Unusable(format!(
-                "the secret file {} {problem}; write one line to it, as with `openssl rand -hex 32`",
-                self.secret_file.display()
+                "the secret file {file} {problem}; make one with `(umask 077; openssl rand -hex 32 > {file})`"
             ))
         };
         let unreadable = |cause| refuse(&format!("cannot be read: {cause}"));
@@ -60,6 +68,8 @@ impl HttpOptions {
             Err(refuse(&format!("is over {MAX_SECRET_BYTES} bytes")))
         } else if secret.trim_ascii().is_empty() {
             Err(refuse("is empty"))
+        } else if secret.trim_ascii().len() < MIN_SECRET_BYTES {
+            Err(refuse(&format!("holds under {MIN_SECRET_BYTES} bytes, which could be guessed")))
         } else {
             watch_core::KnownSecrets::in_file(&String::from_utf8_lossy(secret)).keep_forever();
             Ok(secret.to_vec())

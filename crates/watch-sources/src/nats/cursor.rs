@@ -30,4 +30,6 @@ pub(super) struct StreamPosition {
     pub(super) delivery: u64,
     /// When the newest message was published, or else when the watch was armed.
     pub(super) time: i64,
+    /// The messages up to this number were there before the watch, so only wakes count of them.
+    pub(super) only_wakes_through: u64,
 }

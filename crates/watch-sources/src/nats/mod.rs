@@ -11,8 +11,8 @@ mod options;
 
 pub use self::broker::NatsBroker;
 #[cfg(feature = "nats")]
-pub use self::client::NatsPublisher;
-#[cfg(feature = "nats")]
 pub(crate) use self::client::NatsSource;
+#[cfg(feature = "nats")]
+pub use self::client::{NatsPublisher, PublishFault};
 pub use self::cursor::NatsCursor;
 pub use self::options::NatsOptions;

@@ -27,7 +27,7 @@ use crate::nats::NatsSource;
 use crate::process::AwaitedProcess;
 use crate::stdin::StdinSource;
 use crate::{
-    CommandOptions, HttpOptions, Mark, NatsOptions, OpenError, SourceCursor, SourceEnd,
+    CommandOptions, HttpOptions, Intake, Mark, NatsOptions, OpenError, SourceCursor, SourceEnd,
     SourceEvent, SourceHealth, Timer,
 };
 
@@ -85,7 +85,7 @@ impl Source {
     }
 
     /// Hears the bodies of HTTP POSTs that show the secret, each as a stream. A request is answered
-    /// with 202 once its stream's end is [confirmed](Self::confirm), and with 503 if that takes over
+    /// with 202 once its bytes are [confirmed](Self::confirm), and with 503 if that takes over
     /// 8 s. It needs the `http` feature.
     #[cfg(feature = "http")]
     pub fn http(options: HttpOptions) -> Result<Self, OpenError> {
@@ -136,7 +136,9 @@ impl Source {
     /// broker that is away is only remarked on. It needs the `nats` feature.
     #[cfg(feature = "nats")]
     pub fn nats(options: NatsOptions) -> Result<Self, OpenError> {
-        Ok(Self::new(SourceKind::Nats(Box::new(NatsSource::open(options)?))))
+        let health = HealthReporter::default();
+        let kind = SourceKind::Nats(Box::new(NatsSource::open(options, health.clone())?));
+        Ok(Self { health, ..Self::new(kind) })
     }
 
     /// Refuses, since this build lacks the `nats` feature.
@@ -195,25 +197,38 @@ impl Source {
         }
     }
 
-    /// For a caller that stops: takes the last message back if none of it was consumed, so that it
+    /// For a caller that stops: takes the last message or body back if none of it was consumed, so that it
     /// is neither acknowledged nor behind the cursor. `consumed` gives an open stream's offset.
     pub fn put_back(&mut self, consumed: impl Fn(u64) -> Option<u64>) {
-        #[cfg(feature = "nats")]
-        if let SourceKind::Nats(nats) = &mut self.kind {
-            nats.put_back(consumed);
+        match &mut self.kind {
+            #[cfg(feature = "http")]
+            SourceKind::Http(http) => http.put_back(consumed),
+            #[cfg(feature = "nats")]
+            SourceKind::Nats(nats) => nats.put_back(consumed),
+            _ => {}
         }
     }
 
     /// Says that its caller has paused, or goes on. Meanwhile an HTTP source answers 503 at once,
     /// and a command's run is not taken to hang.
-    pub fn set_accepting(&mut self, is_accepting: bool) {
+    pub fn set_intake(&mut self, intake: Intake) {
         if let SourceKind::Command(command) = &mut self.kind {
-            command.set_paused(!is_accepting);
+            command.set_paused(intake == Intake::Full);
         }
         #[cfg(feature = "http")]
         if let SourceKind::Http(http) = &mut self.kind {
-            http.set_accepting(is_accepting);
+            http.set_intake(intake);
         }
+    }
+
+    /// For a caller that has paused, and so does not call [`next`](Self::next): waits for a remark
+    /// on what the pause has cost. Only an HTTP source loses anything by it. Cancel safe.
+    pub async fn remark_while_paused(&self) -> String {
+        #[cfg(feature = "http")]
+        if let SourceKind::Http(http) = &self.kind {
+            return http.next_remark().await;
+        }
+        std::future::pending().await
     }
 
     /// Where an HTTP source listens.
@@ -257,7 +272,8 @@ impl Source {
         matches!(&self.kind, SourceKind::Command(command) if command.is_stderr(stream))
     }
 
-    /// Where a later source should resume. `None` unless this is a file, several files or a subject.
+    /// Where a later source should resume. `None` unless this is a file, several files, a subject
+    /// or a port.
     ///
     /// `mark` says how far the caller has consumed each open file, or `None` for everything that it
     /// was handed. A closed stream counts as consumed. This does no IO.
@@ -266,7 +282,7 @@ impl Source {
         match &mut cursor {
             SourceCursor::File(cursor) => cursor.apply_marks(mark),
             SourceCursor::Glob(cursor) => cursor.apply_marks(mark),
-            SourceCursor::Nats(_) => {}
+            SourceCursor::Nats(_) | SourceCursor::Http(_) => {}
         }
         Some(cursor)
     }
@@ -356,6 +372,8 @@ impl SourceKind {
             Self::File(file) => Some(SourceCursor::File(file.cursor())),
             Self::Glob(glob) => Some(SourceCursor::Glob(glob.cursor())),
             Self::Remote(remote) => remote.cursor.clone(),
+            #[cfg(feature = "http")]
+            Self::Http(http) => Some(SourceCursor::Http(http.cursor())),
             #[cfg(feature = "nats")]
             Self::Nats(nats) => Some(SourceCursor::Nats(nats.cursor())),
             _ => None,

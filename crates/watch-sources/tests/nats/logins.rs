@@ -2,11 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use data_encoding::BASE64URL_NOPAD;
 use nats_rig::{Client, Server, lacks, needs_nats_server};
 use nkeys::KeyPair;
 use serde_json::{Value, json};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use watch_sources::NatsOptions;
 
 use crate::rig::{Reader, logs_at, refusal};
@@ -130,4 +136,35 @@ async fn tls_works_with_a_trusted_certificate_only() {
     assert!(refusal(options.clone()).contains("name its file in `nats_ca`"));
     options.broker.authorities = Some(certificate);
     gets_in(options).await;
+}
+
+/// A proxy stands in for `handshake_first`, which Debian's server is too old for.
+#[tokio::test]
+async fn a_broker_that_wants_the_tls_handshake_first_gets_it() {
+    needs_nats_server!();
+    if lacks("openssl") {
+        return;
+    }
+    let (server, folder) = (guarded_by(""), tempfile::tempdir().unwrap());
+    let (certificate, key) = certify(&server, folder.path());
+    let chain = vec![CertificateDer::from_pem_file(&certificate).unwrap()];
+    #[allow(deprecated, reason = "the NATS client brings the only provider")]
+    let config = ServerConfig::builder().with_no_client_auth();
+    let config = config.with_single_cert(chain, PrivateKeyDer::from_pem_file(key).unwrap());
+    let (tls, broker) = (TlsAcceptor::from(Arc::new(config.unwrap())), server.address());
+    let proxy = TcpListener::bind((broker.ip(), 0)).await.unwrap();
+    let mut options = logs_at(&format!("tls://{}", proxy.local_addr().unwrap()));
+    tokio::spawn(async move {
+        loop {
+            if let Ok(mut client) = tls.accept(proxy.accept().await.unwrap().0).await {
+                let mut broker = TcpStream::connect(broker).await.unwrap();
+                let _ = tokio::io::copy_bidirectional(&mut client, &mut broker).await;
+            }
+        }
+    });
+    options.broker.authorities = Some(certificate);
+    options.from_start = true;
+    // Arming blocks, and the proxy needs this thread.
+    let mut reader = tokio::task::spawn_blocking(|| Reader::open(options)).await.unwrap();
+    assert_eq!(reader.take(1).await, ["inside"]);
 }

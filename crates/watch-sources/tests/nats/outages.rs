@@ -2,6 +2,7 @@
 
 use nats_rig::{Cluster, Server, needs_nats_server};
 use serde_json::json;
+use watch_sources::SourceCondition;
 
 use crate::rig::{Reader, logs_at, numbered};
 
@@ -15,11 +16,13 @@ async fn an_outage_is_said_once_and_so_is_its_end() {
     server.kill();
     assert!(reader.next_remark().await.contains("is away"));
     assert!(reader.source.is_cut_off());
+    assert_eq!(reader.source.health().borrow().condition, SourceCondition::BrokerAway);
     server.start();
     server.client().publish("logs.web", "after");
     assert_eq!(reader.take(1).await, ["after"]);
     assert_eq!(reader.remarks[1..], [format!("the broker {} is back", server.url())]);
     assert!(!reader.source.is_cut_off());
+    assert_eq!(reader.source.health().borrow().deafness(), None);
 }
 
 #[tokio::test]
@@ -47,6 +50,9 @@ async fn a_consumer_or_a_stream_that_is_deleted_does_not_end_the_hearing() {
     assert_eq!(reader.take(1).await, ["one"]);
 
     client.api("STREAM.DELETE.LOGS", &json!(null));
+    while reader.source.health().borrow().condition != SourceCondition::NoStream {
+        reader.step().await;
+    }
     client.create_stream(&json!({"name": "LOGS", "subjects": ["logs.>"]}));
     client.publish("logs.web", "two");
     assert_eq!(reader.take(1).await, ["two"]);
@@ -70,4 +76,25 @@ async fn a_cluster_that_loses_its_leader_loses_no_message() {
     reader.take(60).await;
     assert_eq!(reader.lines, numbered(0..110));
     assert!(!reader.remarks.iter().any(|remark| remark.contains("lost:")), "{:?}", reader.remarks);
+}
+
+#[tokio::test]
+async fn a_stream_that_was_edited_is_the_same_stream_after_a_restart() {
+    needs_nats_server!();
+    for is_emptied in [false, true] {
+        let mut server = Server::with_streams();
+        let mut client = server.client();
+        let mut reader = Reader::open(logs_at(&server.url()));
+        client.publish("logs.web", "one");
+        reader.take(1).await;
+        if is_emptied {
+            client.api("STREAM.PURGE.LOGS", &json!(null));
+        }
+        let edited = json!({"name": "LOGS", "subjects": ["logs.>"], "max_msgs": 1000});
+        client.api("STREAM.UPDATE.LOGS", &edited);
+        server.restart_with("");
+        server.client().publish("logs.web", "two");
+        assert_eq!(reader.take(1).await, ["two"]);
+        assert!(!reader.remarks.iter().any(|it| it.contains("anew")));
+    }
 }

@@ -2,7 +2,7 @@
 
 use nats_rig::{Server, needs_nats_server};
 use serde_json::json;
-use watch_sources::{NatsBroker, NatsOptions, NatsPublisher};
+use watch_sources::{NatsBroker, NatsOptions, NatsPublisher, PublishFault};
 
 use crate::rig::{Reader, logs_at, numbered, refusal, until_consumer};
 
@@ -132,5 +132,72 @@ async fn a_wake_that_is_published_twice_is_stored_once() {
     assert_eq!(reader.origins[0], "wakes.web-1");
 
     let mut astray = NatsPublisher::new(broker, "jobs.web-1").unwrap();
-    assert!(astray.publish("c", b"c").await.unwrap_err().contains("stream add JOBS"));
+    let fault = astray.publish("c", b"c").await.unwrap_err();
+    assert!(matches!(fault, PublishFault::Refused(text) if text.contains("stream add JOBS")));
+}
+
+#[tokio::test]
+async fn what_retention_removes_under_a_reader_that_is_caught_up_is_counted() {
+    needs_nats_server!();
+    for limit in ["max_msgs", "max_msgs_per_subject"] {
+        let server = Server::with_streams();
+        let mut client = server.client();
+        client
+            .api("STREAM.UPDATE.LOGS", &json!({"name": "LOGS", "subjects": ["logs.>"], limit: 1}));
+        let mut reader = Reader::open(logs_at(&server.url()));
+        for end in [50, 100, 150] {
+            client.publish_all("logs.web", numbered(end - 50..end));
+            while reader.lines.last() != numbered(0..end).last() {
+                reader.step().await;
+            }
+        }
+        let count = |remark: &String| remark.split(' ').next().unwrap().parse::<usize>().unwrap();
+        assert_eq!(reader.lines.len() + reader.remarks.iter().map(count).sum::<usize>(), 150);
+    }
+}
+
+#[tokio::test]
+async fn among_other_subjects_a_gap_in_the_middle_is_doubted_only_if_it_is_gone() {
+    needs_nats_server!();
+    let server = Server::with_streams();
+    let mut client = server.client();
+    let stream = json!({"name": "LOGS", "subjects": ["logs.>"], "max_msgs_per_subject": 1});
+    client.api("STREAM.UPDATE.LOGS", &stream);
+    client.publish("logs.old", "keeps the stream's start");
+    let options = NatsOptions::new(NatsBroker::new(&server.url()), "logs.web");
+    let mut reader = Reader::open(options.clone());
+    client.publish_all("logs.db", numbered(0..20));
+    client.publish("logs.web", "one");
+    reader.take(1).await;
+    assert_eq!(reader.remarks, [""; 0]);
+    let cursor = reader.stop().await;
+    client.publish_all("logs.web", numbered(0..20));
+    let mut reader = Reader::resume(options, &cursor);
+    assert!(reader.next_remark().await.starts_with("up to 19 message(s) were lost"));
+}
+
+#[tokio::test]
+async fn a_new_reader_hears_earlier_wakes_but_no_earlier_lines() {
+    needs_nats_server!();
+    let server = Server::with_streams();
+    let (broker, mut client) = (NatsBroker::new(&server.url()), server.client());
+    let mut publisher = NatsPublisher::new(broker.clone(), "wakes.web-1").unwrap();
+    publisher.publish("a", b"a").await.unwrap();
+    client.publish("wakes.plain", "old");
+    let mut reader = Reader::open(NatsOptions::new(broker, "wakes.>"));
+    client.publish("wakes.plain", "new");
+    assert_eq!(reader.take(2).await, ["wake a", "new"]);
+    assert_eq!(reader.remarks, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_brokers_own_bound_on_unacknowledged_messages_is_kept() {
+    needs_nats_server!();
+    let mut server = Server::with_streams();
+    server.jetstream_settings = "limits { max_ack_pending: 5000 }".into();
+    server.restart_with("");
+    let mut reader = Reader::open(logs_at(&server.url()));
+    server.client().publish("logs.web", "one");
+    assert_eq!(reader.take(1).await, ["one"]);
+    assert_eq!(server.client().consumers_of("LOGS")[0]["config"]["max_ack_pending"], 5000);
 }

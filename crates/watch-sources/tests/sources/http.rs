@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
 use tokio::task::{JoinHandle, spawn_blocking};
-use watch_sources::{HttpOptions, Source};
+use watch_sources::{HttpOptions, Intake, Source};
 
 use crate::listener::Listener;
 use crate::scratch::Scratch;
@@ -72,9 +72,9 @@ async fn a_body_is_accepted_only_once_it_is_confirmed() {
 #[tokio::test]
 async fn refusals_are_counted_and_not_heard() {
     let (mut heard, address) = listen();
-    let too_large = "x".repeat((1 << 20) + 1);
+    let too_large = "x".repeat((25 << 20) + 1);
     let chunked = format!(
-        "POST / HTTP/1.1\r\n{BEARER}Transfer-Encoding: chunked\r\n\r\n100001\r\n{too_large}\r\n0\r\n\r\n"
+        "POST / HTTP/1.1\r\n{BEARER}Transfer-Encoding: chunked\r\n\r\n1900001\r\n{too_large}\r\n0\r\n\r\n"
     );
     let refused = [
         (post(address, "", "no"), 401),
@@ -92,23 +92,79 @@ async fn refusals_are_counted_and_not_heard() {
     for (answer, status) in refused {
         assert_eq!(answer.await.unwrap(), status);
     }
-    heard.source.set_accepting(false);
+    heard.source.set_intake(Intake::Full);
     assert_eq!(post(address, BEARER, "paused").await.unwrap(), 503);
-    heard.source.set_accepting(true);
+    heard.source.set_intake(Intake::Open);
     let largest = post(address, BEARER, &too_large[1..]);
-    keep(&mut heard, &[&too_large[1..]]).await;
+    heard.lines_are(&[&too_large[1..]]).await;
+    heard.source.confirm(heard.source.position());
     assert_eq!(largest.await.unwrap(), 202);
+    heard.until(|heard| heard.remarks.len() == 3).await;
+    heard.remarks.sort();
+    let said: Vec<_> = heard.remarks.iter().map(|remark| &remark[..34]).collect();
+    let lost = [(1, 415), (1, 503), (2, 413)];
+    assert_eq!(
+        said,
+        lost.map(|(count, status)| format!("{count} request(s) were refused with {status}"))
+    );
     heard.source.health().wait_for(|health| health.refused == Some(count + 1)).await.unwrap();
 }
 
 #[tokio::test]
 async fn connections_that_say_nothing_make_room_for_a_sender() {
     let (mut heard, address) = listen();
-    let mut idle: Vec<_> = (0..100).map(|_| TcpStream::connect(address).unwrap()).collect();
+    let mut idle: Vec<_> = (0..300).map(|_| TcpStream::connect(address).unwrap()).collect();
     let answer = post(address, BEARER, "through");
     keep(&mut heard, &["through"]).await;
     assert_eq!(answer.await.unwrap(), 202);
-    assert_eq!(spawn_blocking(move || idle[0].read(&mut [0]).unwrap()).await.unwrap(), 0);
+    let mut last_words = String::new();
+    idle[0].read_to_string(&mut last_words).unwrap();
+    assert!(last_words.starts_with("HTTP/1.1 503 "), "{last_words}");
+}
+
+#[tokio::test]
+async fn every_signed_request_of_a_crowd_is_answered() {
+    let (mut heard, address) = listen();
+    let answers = spawn_blocking(move || {
+        let begin = |_| {
+            let mut socket = TcpStream::connect(address).unwrap();
+            write!(socket, "POST / HTTP/1.1\r\n{SIGNED}Content-Length: 13\r\n\r\n").unwrap();
+            socket
+        };
+        let mut sockets: Vec<_> = (0..300).map(begin).collect();
+        // The last has a place only once the first has had to make room.
+        sockets[0].peek(&mut [0]).unwrap();
+        sockets.iter_mut().for_each(|socket| _ = socket.write_all(b"Hello, World!"));
+        let status = |mut socket: TcpStream| {
+            let mut line = [0; 12];
+            socket.read_exact(&mut line).unwrap();
+            String::from_utf8_lossy(&line[9..]).into_owned()
+        };
+        sockets.into_iter().map(status).collect::<Vec<_>>()
+    });
+    let confirm_all = async {
+        loop {
+            heard.step().await;
+            heard.source.confirm(heard.source.position());
+        }
+    };
+    let answers =
+        tokio::select! { answers = answers => answers.unwrap(), () = confirm_all => return };
+    let count = |status: &str| answers.iter().filter(|answer| *answer == status).count();
+    assert_eq!((count("202"), count("503")), (heard.lines.len(), 300 - heard.lines.len()));
+}
+
+#[tokio::test]
+async fn gitlabs_token_works_and_a_signature_tells_a_loss_from_a_strangers_request() {
+    let (mut heard, address) = listen();
+    let answer = post(address, &format!("X-Gitlab-Token: {SECRET}\r\n"), "pipeline");
+    keep(&mut heard, &["pipeline"]).await;
+    assert_eq!(answer.await.unwrap(), 202);
+    let compressed = format!("{SIGNED}Content-Encoding: gzip\r\n");
+    for body in ["Hello, World?", "Hello, World!"] {
+        assert_eq!(post(address, &compressed, body).await.unwrap(), 415);
+    }
+    heard.remarks_once("1 request(s) were refused with 415").await;
 }
 
 #[tokio::test]
@@ -133,6 +189,7 @@ async fn a_bad_address_or_secret_is_refused_at_once() {
     };
     assert!(refusal(&taken.to_string(), SECRET).contains("choose another port"));
     assert!(refusal("0", " \n").contains("is empty"));
+    assert!(refusal("0", "fifteen letters\r\n").contains("under 16 bytes"));
     assert!(HttpOptions::new("example:80", "secret").is_err());
     assert!(HttpOptions::new(":9000", "secret").unwrap().address.ip().is_loopback());
 }

@@ -11,25 +11,25 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{oneshot, watch};
-use tokio::task::{AbortHandle, Id, JoinSet};
-use tokio::time::sleep;
+use tokio::task::{Id, JoinSet};
+use tokio::time::{Instant, sleep};
 
-use super::idle::IdleSince;
 use super::request::Reception;
+use super::seat::Seat;
 
-pub(super) const MAX_CONNECTIONS: usize = 64;
+pub(super) const MAX_CONNECTIONS: usize = 256;
 const MAX_HEADER_BYTES: usize = 32 * 1024;
 /// Also how long a connection is kept between requests.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a connection has to show the secret before it may have to make room for another.
-const GRACE: Duration = Duration::from_millis(250);
 /// How long to wait when no connection can make room, or the process has no descriptor left.
 const PAUSE: Duration = Duration::from_millis(25);
+const CROWDED_OUT: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
+    retry-after: 5\r\ncontent-length: 0\r\n\r\n";
 
 #[derive(Default)]
 struct Connections {
     tasks: JoinSet<()>,
-    open: HashMap<Id, (AbortHandle, Arc<IdleSince>)>,
+    open: HashMap<Id, Arc<Seat>>,
 }
 
 /// Serves until `stopped` ends, and then until the requests under way are answered.
@@ -49,14 +49,14 @@ pub(super) async fn serve(
             while !connections.make_room() {
                 sleep(PAUSE).await;
             }
-            let idle = Arc::new(IdleSince::now());
+            let seat = Arc::new(Seat::new());
             let task = connections.tasks.spawn(converse(
                 socket,
                 reception.clone(),
-                idle.clone(),
+                seat.clone(),
                 closing.clone(),
             ));
-            connections.open.insert(task.id(), (task, idle));
+            connections.open.insert(task.id(), seat);
         }
     };
     tokio::select! {
@@ -76,27 +76,40 @@ impl Connections {
         if self.open.len() < MAX_CONNECTIONS {
             return true;
         }
-        let idle = self.open.iter().filter_map(|(id, (_, idle))| Some((idle.get()?, *id)));
-        let oldest =
-            idle.min_by_key(|(since, _)| *since).filter(|(since, _)| since.elapsed() >= GRACE);
-        let Some((task, _)) = oldest.and_then(|(_, id)| self.open.remove(&id)) else {
+        let seats = self.open.iter().filter_map(|(id, seat)| Some((seat.kept_until()?, *id)));
+        let overdue = seats.min_by_key(|(until, _)| *until).filter(|(at, _)| *at <= Instant::now());
+        let Some(seat) = overdue.and_then(|(_, id)| self.open.remove(&id)) else {
             return false;
         };
-        task.abort();
+        seat.vacate();
         true
     }
 }
 
 async fn converse(
-    socket: TcpStream,
+    mut socket: TcpStream,
     reception: Arc<Reception>,
-    idle: Arc<IdleSince>,
+    seat: Arc<Seat>,
+    closing: watch::Receiver<()>,
+) {
+    tokio::select! {
+        biased;
+        // It may be a slow sender, which must learn that its request was not kept.
+        () = seat.vacated() => drop(socket.try_write(CROWDED_OUT)),
+        () = answer_requests(&mut socket, &reception, &seat, closing) => {}
+    }
+}
+
+async fn answer_requests(
+    socket: &mut TcpStream,
+    reception: &Reception,
+    seat: &Seat,
     mut closing: watch::Receiver<()>,
 ) {
-    let service = service_fn(|request| {
-        let (reception, idle) = (&reception, &idle);
-        async move { Ok::<_, Infallible>(reception.answer(request, idle).await) }
-    });
+    let service =
+        service_fn(
+            |request| async move { Ok::<_, Infallible>(reception.answer(request, seat).await) },
+        );
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)

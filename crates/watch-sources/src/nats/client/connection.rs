@@ -1,29 +1,62 @@
-//! Connecting and logging in. No secret leaves this module, not even in an error.
+//! Connecting to a broker, and saying why that failed.
 
-use std::io::Read;
-use std::path::Path;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream};
-use percent_encoding::percent_decode_str;
+use async_nats::{
+    Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream,
+};
 use tokio::sync::watch;
 
-use crate::{NatsBroker, OpenError};
+use super::login;
+use crate::{NatsBroker, OpenError, SourceCondition};
 
 /// How long the broker may take over a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Three pings without an answer end a connection that is dead without being closed.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 const LONGEST_RECONNECT_DELAY: Duration = Duration::from_secs(2);
-const MAX_CREDENTIALS_BYTES: u64 = 64 * 1024;
+const LOGIN_ERRORS: [ConnectErrorKind; 2] =
+    [ConnectErrorKind::Authentication, ConnectErrorKind::AuthorizationViolation];
 
 /// Why the broker cannot be used.
 pub(super) enum BrokerFault {
     /// It may well pass by itself.
     Away(String),
     /// Somebody has to mend it. The text names the cause and the fix.
-    Refused(String),
+    Refused(SourceCondition, String),
+}
+
+impl BrokerFault {
+    /// For a refusal that has no condition of its own.
+    pub(super) fn refused(text: String) -> Self {
+        Self::Refused(SourceCondition::BrokerRefuses, text)
+    }
+
+    fn login_refused(url: &str) -> Self {
+        let fix = "give `nats_creds` a file with credentials, a token or user:password";
+        Self::Refused(SourceCondition::LoginRefused, format!("{url} refuses the login; {fix}"))
+    }
+}
+
+/// What a connection is for, with its subject.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    Publish(&'a str),
+    Read(&'a str),
+}
+
+impl Purpose<'_> {
+    /// Answers come under this subject. It is known beforehand, so that a broker can allow each
+    /// login its own and no other's.
+    fn inbox_prefix(self) -> String {
+        let (role, subject) = match self {
+            Self::Publish(subject) => ("edge", subject),
+            Self::Read(subject) => ("reader", subject),
+        };
+        let words = subject.split('.').take_while(|word| !matches!(*word, "*" | ">"));
+        ["_INBOX", role].into_iter().chain(words).collect::<Vec<_>>().join(".")
+    }
 }
 
 /// A connection that comes back by itself, to any server of its cluster.
@@ -33,11 +66,34 @@ pub(super) struct BrokerConnection {
     pub(super) jetstream: jetstream::Context,
     /// What last went wrong since it was made. It changes on each loss of the connection too.
     pub(super) trouble: watch::Receiver<Option<String>>,
+    url: String,
 }
 
 impl BrokerConnection {
-    pub(super) async fn open(broker: &NatsBroker) -> Result<Self, BrokerFault> {
-        let (servers, options) = prepare(broker).map_err(BrokerFault::Refused)?;
+    pub(super) async fn open(
+        broker: &NatsBroker,
+        purpose: Purpose<'_>,
+    ) -> Result<Self, BrokerFault> {
+        let prepare = || {
+            let (servers, options) = prepare(broker).map_err(BrokerFault::refused)?;
+            Ok((servers, options.custom_inbox_prefix(purpose.inbox_prefix())))
+        };
+        let url = broker.public_url();
+        let (servers, options) = prepare()?;
+        let mut outcome = Self::connect(&url, servers, options).await;
+        // A broker that wants TLS first says nothing until it has had the handshake.
+        if outcome.as_ref().is_err_and(|error| error.kind() == ConnectErrorKind::TimedOut) {
+            let (servers, options) = prepare()?;
+            outcome = Self::connect(&url, servers, options.tls_first()).await;
+        }
+        outcome.map_err(|error| fault_of(&error, &url))
+    }
+
+    async fn connect(
+        url: &str,
+        servers: Vec<ServerAddr>,
+        options: ConnectOptions,
+    ) -> Result<Self, ConnectError> {
         let (report, trouble) = watch::channel(None);
         let options = options.event_callback(move |event| {
             match event {
@@ -56,28 +112,10 @@ impl BrokerConnection {
             }
             std::future::ready(())
         });
-        let url = broker.public_url();
-        let client = options.connect(servers).await.map_err(|error| match error.kind() {
-            ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
-                BrokerFault::Refused(format!(
-                    "{url} refuses the login ({}); give `nats_creds` a file with credentials, a \
-                     token or user:password",
-                    error.kind()
-                ))
-            }
-            _ if error.kind() == ConnectErrorKind::Tls
-                || error.to_string().contains("certificate") =>
-            {
-                BrokerFault::Refused(format!(
-                    "no TLS with {url} ({error}); if its authority is your own, name its file in \
-                     `nats_ca`"
-                ))
-            }
-            _ => BrokerFault::Away(error.to_string()),
-        })?;
+        let client = options.connect(servers).await?;
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(REQUEST_TIMEOUT);
-        Ok(Self { client, jetstream, trouble })
+        Ok(Self { client, jetstream, trouble, url: url.to_owned() })
     }
 
     /// Ask before each request: the client would keep it, and send it when it is out of date.
@@ -95,10 +133,25 @@ impl BrokerConnection {
 
     /// A request that the broker forbids only times out, and the reason comes apart from it.
     pub(super) fn away(&self, cause: impl ToString) -> BrokerFault {
-        BrokerFault::Away(match self.trouble.borrow().as_deref() {
-            Some(trouble) => format!("{}; {trouble}", cause.to_string()),
-            None => cause.to_string(),
-        })
+        match self.trouble.borrow().as_deref() {
+            Some(trouble) if LOGIN_ERRORS.iter().any(|it| trouble.contains(&it.to_string())) => {
+                BrokerFault::login_refused(&self.url)
+            }
+            Some(trouble) => BrokerFault::Away(format!("{}; {trouble}", cause.to_string())),
+            None => BrokerFault::Away(cause.to_string()),
+        }
+    }
+}
+
+fn fault_of(error: &ConnectError, url: &str) -> BrokerFault {
+    if LOGIN_ERRORS.contains(&error.kind()) {
+        BrokerFault::login_refused(url)
+    } else if error.kind() == ConnectErrorKind::Tls || error.to_string().contains("certificate") {
+        BrokerFault::refused(format!(
+            "no TLS with {url} ({error}); if its authority is your own, name its file in `nats_ca`"
+        ))
+    } else {
+        BrokerFault::Away(error.to_string())
     }
 }
 
@@ -121,14 +174,12 @@ fn prepare(broker: &NatsBroker) -> Result<(Vec<ServerAddr>, ConnectOptions), Str
         login = login.or(server.login);
     }
     let mut options = match (&broker.credentials, login) {
-        (Some(path), _) => login_from_file(path)?,
-        (None, Some(login)) => {
-            login_with(login, |part| percent_decode_str(part).decode_utf8_lossy().into_owned())
-        }
+        (Some(path), _) => login::from_file(path)?,
+        (None, Some(login)) => login::from_url(login),
         (None, None) => ConnectOptions::new(),
     };
     if let Some(path) = &broker.authorities {
-        std::fs::File::open(path).map_err(|cause| unreadable("nats_ca", path, &cause))?;
+        std::fs::File::open(path).map_err(|cause| login::unreadable("nats_ca", path, &cause))?;
         options = options.add_root_certificates(path.clone()).require_tls(true);
     }
     let options = options
@@ -145,53 +196,8 @@ fn reconnect_delay(attempts: usize) -> Duration {
     delay.min(LONGEST_RECONNECT_DELAY).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
-fn login_from_file(path: &Path) -> Result<ConnectOptions, String> {
-    let mut text = String::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_CREDENTIALS_BYTES).read_to_string(&mut text))
-        .map_err(|cause| unreadable("nats_creds", path, &cause))?;
-    let text = text.trim_start_matches('\u{feff}').trim();
-    watch_core::KnownSecrets::in_file(text).keep_forever();
-    let not_credentials = || {
-        format!(
-            "`nats_creds` {} holds no login; give it NATS credentials, or one line with an NKEY \
-             seed, a token or user:password",
-            path.display()
-        )
-    };
-    if text.contains("BEGIN NATS USER JWT") {
-        return ConnectOptions::with_credentials(&format!("{text}\n"))
-            .map_err(|_| not_credentials());
-    }
-    if text.lines().count() != 1 {
-        return Err(not_credentials());
-    }
-    if is_user_seed(text) {
-        return Ok(ConnectOptions::with_nkey(text.to_owned()));
-    }
-    Ok(login_with(text, str::to_owned))
-}
-
-fn is_user_seed(text: &str) -> bool {
-    let is_base32 = |byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7');
-    text.len() == 58 && text.starts_with("SU") && text.bytes().all(is_base32)
-}
-
-fn login_with(login: &str, decode: impl Fn(&str) -> String) -> ConnectOptions {
-    match login.split_once(':') {
-        Some((user, password)) => {
-            ConnectOptions::with_user_and_password(decode(user), decode(password))
-        }
-        None => ConnectOptions::with_token(decode(login)),
-    }
-}
-
-fn unreadable(key: &str, path: &Path, cause: &std::io::Error) -> String {
-    format!("cannot read `{key}` {}: {cause}; check the path and its permissions", path.display())
-}
-
 /// The refusal of a subject that no stream holds, with the command that makes one.
-pub(super) fn no_stream(broker: &NatsBroker, subject: &str) -> String {
+pub(super) fn no_stream(broker: &NatsBroker, subject: &str) -> BrokerFault {
     let (name, subjects) = match subject.split_once('.') {
         Some((first, _)) => (first, format!("{first}.>")),
         None => (subject, subject.to_owned()),
@@ -203,8 +209,13 @@ pub(super) fn no_stream(broker: &NatsBroker, subject: &str) -> String {
     }
     let url = broker.public_url();
     let subjects = subjects.replace('\'', r"'\''");
-    format!(
+    let text = format!(
         "no JetStream stream holds the subject {subject}; create one with: nats --server {url} \
          stream add {name} --subjects '{subjects}' --max-age 7d --defaults"
-    )
+    );
+    BrokerFault::Refused(SourceCondition::NoStream, text)
+}
+
+pub(super) fn away_text(url: &str, cause: &str) -> String {
+    format!("the broker {url} is away ({cause})")
 }

@@ -42,18 +42,18 @@ pub(super) async fn find_stream(
                 && !connection.client.server_info().jetstream =>
         {
             let url = options.broker.public_url();
-            return Err(BrokerFault::Refused(format!(
+            return Err(BrokerFault::refused(format!(
                 "{url} has no JetStream; start it as nats-server --jetstream"
             )));
         }
         Err(error) => return Err(connection.away(error)),
     };
     match names.as_slice() {
-        [] => Err(BrokerFault::Refused(no_stream(&options.broker, subject))),
+        [] => Err(no_stream(&options.broker, subject)),
         [name] => {
             connection.jetstream.get_stream(name).await.map_err(|error| connection.away(error))
         }
-        _ => Err(BrokerFault::Refused(format!(
+        _ => Err(BrokerFault::refused(format!(
             "the subject {subject} spans the streams {}; arm a watch for each",
             names.join(", ")
         ))),
@@ -62,14 +62,19 @@ pub(super) async fn find_stream(
 
 pub(super) fn state_of(stream: &Stream, subject: &str) -> StreamState {
     let info = stream.cached_info();
-    let subjects = &info.config.subjects;
+    let (config, state) = (&info.config, &info.state);
+    let subjects = &config.subjects;
+    let is_near = |held: u64, limit: i64| limit > 0 && held >= limit.unsigned_abs() / 2;
     StreamState {
         created: nanoseconds(info.created),
-        first: info.state.first_sequence,
-        last: info.state.last_sequence,
+        first: state.first_sequence,
+        last: state.last_sequence,
         is_all_ours: subject == ">"
             || (!subjects.is_empty() && subjects.iter().all(|held| covers(subject, held))),
-        keeps_what_was_read: info.config.retention == RetentionPolicy::Limits,
+        keeps_what_was_read: config.retention == RetentionPolicy::Limits,
+        is_at_a_limit: config.max_messages_per_subject > 0
+            || is_near(state.messages, config.max_messages)
+            || is_near(state.bytes, config.max_bytes),
     }
 }
 
@@ -105,6 +110,16 @@ impl Consumers<'_> {
         }
     }
 
+    /// Whether the stream has a message or this consumer from before it says that it was created.
+    /// After an edit and a restart, a broker gives the time of the edit.
+    pub(super) async fn is_stream_older_than_it_says(&self) -> Result<bool, BrokerFault> {
+        let info = self.stream.cached_info();
+        if info.state.messages > 0 && info.state.first_timestamp < info.created {
+            return Ok(true);
+        }
+        Ok(self.find().await?.is_some_and(|consumer| consumer.cached_info().created < info.created))
+    }
+
     /// Refuses a consumer that somebody made for another purpose.
     pub(super) fn check_shared(&self, consumer: &PullConsumer) -> Result<(), BrokerFault> {
         let config = &consumer.cached_info().config;
@@ -115,7 +130,7 @@ impl Consumers<'_> {
         if has_subject && config.ack_policy == AckPolicy::Explicit {
             return Ok(());
         }
-        Err(BrokerFault::Refused(format!(
+        Err(BrokerFault::refused(format!(
             "the consumer {name} exists, and does not read {subject} with explicit \
              acknowledgements; give `durable` another name"
         )))
@@ -142,7 +157,7 @@ impl Consumers<'_> {
             NatsOptions { lasting: true, .. } => LASTING_FOR,
             _ => PASSING_FOR,
         };
-        let config = pull::Config {
+        let mut config = pull::Config {
             durable_name: Some(self.name.to_owned()),
             filter_subject: self.options.subject.clone(),
             deliver_policy: self.deliver_policy(start),
@@ -152,7 +167,12 @@ impl Consumers<'_> {
             inactive_threshold,
             ..pull::Config::default()
         };
-        self.stream.create_consumer(config).await.map_err(|error| self.fault(&error))
+        let mut created = self.stream.create_consumer(config.clone()).await;
+        if let Some(limit) = created.as_ref().err().and_then(unacknowledged_limit) {
+            config.max_ack_pending = limit;
+            created = self.stream.create_consumer(config).await;
+        }
+        created.map_err(|error| self.fault(&error))
     }
 
     fn deliver_policy(&self, start: Start) -> DeliverPolicy {
@@ -179,12 +199,21 @@ impl Consumers<'_> {
         if !is_refusal {
             return self.connection.away(error);
         }
-        BrokerFault::Refused(format!(
+        BrokerFault::refused(format!(
             "the broker refuses the consumer {} ({error}); check the stream's limits, or name a \
              pull consumer in `durable`",
             self.name
         ))
     }
+}
+
+/// The broker's own bound on unacknowledged messages, if that is why it refuses. Only the error's
+/// words have the number. Without one, 0 asks for the broker's default.
+fn unacknowledged_limit(error: &ConsumerError) -> Option<i64> {
+    let ConsumerErrorKind::JetStream(error) = error.kind() else { return None };
+    let words = error.to_string();
+    let limit = words.split_whitespace().find_map(|word| word.parse().ok());
+    (error.error_code() == ErrorCode::CONSUMER_MAX_PENDING_ACK_EXCESS).then(|| limit.unwrap_or(0))
 }
 
 fn is_missing(error: &ConsumerError) -> bool {

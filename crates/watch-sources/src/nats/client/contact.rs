@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::connection::BrokerFault;
+use super::connection::{BrokerFault, away_text};
+use crate::SourceCondition;
 
 /// A shorter outage loses nothing and delays little, so it is not worth a wake.
 const AWAY_AFTER: Duration = Duration::from_secs(2);
@@ -13,7 +14,7 @@ pub(super) enum BrokerContact {
     Good,
     FailingSince(Instant),
     SaidAway,
-    SaidRefused,
+    SaidRefused(SourceCondition),
 }
 
 impl BrokerContact {
@@ -30,14 +31,17 @@ impl BrokerContact {
                 None
             }
             (Self::FailingSince(since), _) if now < since + AWAY_AFTER => None,
-            (Self::SaidRefused, _) | (Self::SaidAway, BrokerFault::Away(_)) => None,
-            (_, BrokerFault::Refused(refusal)) => {
-                *self = Self::SaidRefused;
+            (Self::SaidRefused(_) | Self::SaidAway, BrokerFault::Away(_)) => None,
+            (Self::SaidRefused(said), BrokerFault::Refused(condition, _)) if said == condition => {
+                None
+            }
+            (_, BrokerFault::Refused(condition, refusal)) => {
+                *self = Self::SaidRefused(condition);
                 Some(refusal)
             }
             (_, BrokerFault::Away(cause)) => {
                 *self = Self::SaidAway;
-                Some(format!("the broker {url} is away ({cause}); still trying"))
+                Some(format!("{}; still trying", away_text(url, &cause)))
             }
         }
     }
@@ -45,7 +49,7 @@ impl BrokerContact {
     /// The remark to make, if any.
     pub(super) fn handle_answer(&mut self, url: &str) -> Option<String> {
         let before = std::mem::replace(self, Self::Good);
-        matches!(before, Self::SaidAway | Self::SaidRefused)
+        matches!(before, Self::SaidAway | Self::SaidRefused(_))
             .then(|| format!("the broker {url} is back"))
     }
 }

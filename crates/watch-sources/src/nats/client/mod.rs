@@ -5,6 +5,9 @@ mod acks;
 mod connection;
 mod consumer;
 mod contact;
+mod gaps;
+mod login;
+mod lookups;
 mod publisher;
 mod reader;
 mod session;
@@ -18,14 +21,15 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 pub(super) use self::connection::check;
-pub use self::publisher::NatsPublisher;
+pub use self::publisher::{NatsPublisher, PublishFault};
 use self::reader::{Channels, Item, SubjectMessage};
 use self::subjects::OpenSubjects;
 use self::tracker::Unsettled;
 use super::cursor::StreamPosition;
 use super::{NatsCursor, NatsOptions};
 use crate::event::ReadStep;
-use crate::{OpenError, SourceEnd, SourceEvent};
+use crate::health::HealthReporter;
+use crate::{OpenError, SourceCondition, SourceEnd, SourceEvent};
 
 /// Marks a message as another daemon's wake. It is a header so that no line of a log can set it.
 const WAKE_HEADER: &str = "Watch-Wake";
@@ -56,7 +60,10 @@ struct HandedOut {
 }
 
 impl NatsSource {
-    pub(crate) fn open(mut options: NatsOptions) -> Result<Self, OpenError> {
+    pub(crate) fn open(
+        mut options: NatsOptions,
+        health: HealthReporter,
+    ) -> Result<Self, OpenError> {
         options.check()?;
         let resumed = options.resume.take().filter(|cursor| cursor.subject == options.subject);
         let is_new = resumed.is_none();
@@ -65,8 +72,12 @@ impl NatsSource {
         let (confirmed, confirmations) = watch::channel(0);
         let (answer, first_answer) = sync_channel(1);
         // A watch that has run before waits for whatever is wrong to be mended.
-        let channels =
-            Channels { batches: sender, confirmations, arming: is_new.then_some(answer) };
+        let arming = is_new.then_some(answer);
+        if !is_new {
+            // Otherwise a restart in an outage would look like its end.
+            health.set(SourceCondition::BrokerAway, None);
+        }
+        let channels = Channels { batches: sender, confirmations, arming, health };
         reader::spawn(options, cursor.clone(), channels).map_err(OpenError::System)?;
         match first_answer.recv_timeout(ARMING_PATIENCE) {
             Ok(Ok(place)) => cursor.place = place,

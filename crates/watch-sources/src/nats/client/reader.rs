@@ -11,15 +11,18 @@ use async_nats::{Subject, jetstream};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use super::WAKE_HEADER;
 use super::acks::Acks;
-use super::connection::{BrokerConnection, BrokerFault};
+use super::connection::{BrokerConnection, BrokerFault, Purpose, away_text};
 use super::consumer::{self, Consumers};
 use super::contact::BrokerContact;
+use super::lookups;
 use super::session::{PullAnswer, PullSession};
-use super::tracker::{MessageArrival, MessageNumbers, ReadingMode, Start, Tracker, nanoseconds};
+use super::tracker::{
+    MessageArrival, MessageNumbers, ReadingMode, Start, StreamState, Tracker, nanoseconds,
+};
+use crate::health::HealthReporter;
 use crate::nats::cursor::StreamPosition;
-use crate::{NatsCursor, NatsOptions};
+use crate::{NatsCursor, NatsOptions, SourceCondition};
 
 /// How often a busy shared consumer is asked what it is done with.
 const SETTLE_EVERY: Duration = Duration::from_secs(1);
@@ -54,6 +57,7 @@ pub(super) struct Channels {
     pub(super) confirmations: watch::Receiver<u64>,
     /// Somebody waits for the first attempt: its place, or its refusal.
     pub(super) arming: Option<SyncSender<Result<StreamPosition, String>>>,
+    pub(super) health: HealthReporter,
 }
 
 struct SubjectReader {
@@ -64,6 +68,8 @@ struct SubjectReader {
     acks: Rc<Acks>,
     contact: BrokerContact,
     has_said_forbidden: bool,
+    /// False once the broker has left a question about a single message unanswered.
+    may_look_up: bool,
     batch: Vec<Item>,
     /// In order, acknowledging a batch's last message covers the rest.
     last_reply: Option<Subject>,
@@ -101,6 +107,7 @@ impl SubjectReader {
             acks: Rc::default(),
             contact: BrokerContact::NotYet,
             has_said_forbidden: false,
+            may_look_up: true,
             batch: Vec::new(),
             last_reply: None,
             given: 0,
@@ -128,7 +135,8 @@ impl SubjectReader {
 
     async fn connect(&mut self) -> BrokerConnection {
         loop {
-            match BrokerConnection::open(&self.options.broker).await {
+            let purpose = Purpose::Read(&self.options.subject);
+            match BrokerConnection::open(&self.options.broker, purpose).await {
                 Ok(connection) => return connection,
                 Err(fault) => self.handle_fault(fault).await,
             }
@@ -174,14 +182,18 @@ impl SubjectReader {
     /// Says once that the broker cannot be used, and waits before the next attempt.
     async fn handle_fault(&mut self, fault: BrokerFault) {
         self.tracker.is_caught_up = false;
-        if let (Some(arming), BrokerFault::Refused(refusal)) = (self.channels.arming.take(), &fault)
-        {
-            let _ = arming.send(Err(refusal.clone()));
-        }
+        let (arming, url) = (self.channels.arming.take(), self.options.broker.public_url());
+        let (condition, cause) = match &fault {
+            BrokerFault::Away(cause) => (SourceCondition::BrokerAway, away_text(&url, cause)),
+            BrokerFault::Refused(condition, refusal) => {
+                arming.inspect(|arming| _ = arming.send(Err(refusal.clone())));
+                (*condition, refusal.clone())
+            }
+        };
+        self.channels.health.set(condition, Some(cause));
         if matches!(self.contact, BrokerContact::NotYet | BrokerContact::Good) {
             self.batch.push(Item::CutOff(true));
         }
-        let url = self.options.broker.public_url();
         let remark = self.contact.handle_fault(fault, &url, Instant::now());
         self.batch.extend(remark.map(Item::Remark));
         self.send_batch().await;
@@ -201,6 +213,7 @@ impl SubjectReader {
 
     fn handle_answer(&mut self) {
         if self.contact != BrokerContact::Good {
+            self.channels.health.set(SourceCondition::Listening, None);
             self.batch.push(Item::CutOff(false));
             let remark = self.contact.handle_answer(&self.options.broker.public_url());
             self.batch.extend(remark.map(Item::Remark));
@@ -215,15 +228,25 @@ impl SubjectReader {
         // Where acknowledgements remove messages, so would replacing the consumer.
         let is_own = self.options.durable.is_none() && state.keeps_what_was_read;
         let reading = if is_own { ReadingMode::InOrder } else { ReadingMode::Shared };
-        let start = match self.tracker.start(&state) {
-            // The broker's clock need not agree with ours.
-            Start::AfterTime(_) if self.channels.arming.is_some() => Start::New,
-            start => start,
+        let consumers = Consumers {
+            connection,
+            stream: &stream,
+            options: &self.options,
+            name: &self.consumer_name,
         };
-        let (consumer, is_fresh) = self.open_consumer(connection, &stream, reading, start).await?;
+        if self.tracker.place.stream_created.is_some_and(|created| created != state.created)
+            && consumers.is_stream_older_than_it_says().await?
+        {
+            self.tracker.place.stream_created = Some(state.created);
+        }
+        let (start, only_wakes_through) = self.choose_start(&stream, &state, reading).await;
+        let (consumer, is_fresh) = self.open_consumer(&consumers, reading, start).await?;
         let info = consumer.cached_info();
         let delivered = &info.delivered;
         let is_renumbered = self.tracker.is_renumbered(&state);
+        if is_renumbered || (is_fresh && self.tracker.is_new()) {
+            self.tracker.place.only_wakes_through = only_wakes_through;
+        }
         let only_we_read = is_fresh || delivered.consumer_sequence == self.tracker.place.delivery;
         let unread_after = match start {
             Start::AfterSequence(read) if only_we_read => Some(read),
@@ -247,7 +270,7 @@ impl SubjectReader {
                 "the stream was made anew or cut short, so messages may have been lost".into(),
             ));
         }
-        self.batch.extend(self.tracker.take_loss(&state).map(Item::Remark));
+        self.batch.extend(self.tracker.gaps.take_loss(&state, Instant::now()).map(Item::Remark));
         self.batch.push(Item::Reached(self.tracker.place));
         self.handle_floor(info.ack_floor.stream_sequence);
         self.acks.renew_every((reading == ReadingMode::Shared).then_some(info.config.ack_wait / 3));
@@ -255,16 +278,39 @@ impl SubjectReader {
         PullSession::open(connection, consumer, reading).await
     }
 
+    /// Where a new consumer begins, and up to which number it wants only wakes. A new watch hears
+    /// no old lines, but the wakes that edges have published are owed to somebody.
+    async fn choose_start(
+        &self,
+        stream: &Stream,
+        state: &StreamState,
+        reading: ReadingMode,
+    ) -> (Start, u64) {
+        let is_arming = self.channels.arming.is_some();
+        if self.tracker.is_new() && state.keeps_what_was_read {
+            // Without an answer at arming, nobody knows which number was the last then.
+            let old_through = if is_arming { state.last } else { 0 };
+            let may_search = is_arming && reading == ReadingMode::InOrder;
+            if (may_search && lookups::is_quickly_read(stream))
+                || lookups::ends_in_wake(stream, &self.options.subject).await
+            {
+                return (Start::First, old_through);
+            }
+        }
+        match self.tracker.start(state) {
+            // The broker's clock need not agree with ours.
+            Start::AfterTime(_) if is_arming => (Start::New, 0),
+            start => (start, 0),
+        }
+    }
+
     /// The consumer, and whether it was made just now.
     async fn open_consumer(
         &self,
-        connection: &BrokerConnection,
-        stream: &Stream,
+        consumers: &Consumers<'_>,
         reading: ReadingMode,
         start: Start,
     ) -> Result<(PullConsumer, bool), BrokerFault> {
-        let consumers =
-            Consumers { connection, stream, options: &self.options, name: &self.consumer_name };
         if let Some(consumer) = consumers.find().await? {
             if reading == ReadingMode::Shared {
                 consumers.check_shared(&consumer)?;
@@ -344,10 +390,12 @@ impl SubjectReader {
         };
         let arrival = self.tracker.take(reading, numbers);
         let message = message.message;
-        if arrival == MessageArrival::New {
+        let is_wake = message.headers.as_ref().is_some_and(lookups::mark_a_wake);
+        let is_wanted = is_wake || numbers.sequence > self.tracker.place.only_wakes_through;
+        if arrival == MessageArrival::New && is_wanted {
             self.given += 1;
             self.batch.push(Item::Message(SubjectMessage {
-                is_wake: message.headers.is_some_and(|headers| headers.get(WAKE_HEADER).is_some()),
+                is_wake,
                 subject: message.subject,
                 payload: message.payload.into(),
                 place: self.tracker.place,
@@ -366,14 +414,18 @@ impl SubjectReader {
 
     /// Puts the remark before the batch, since the cursor passes the gap with its messages.
     async fn account_for_gaps(&mut self) {
-        let Some((stream, _)) = self.attached.as_mut().filter(|_| self.tracker.has_skipped())
+        let Some((stream, _)) =
+            self.attached.as_mut().filter(|_| !self.tracker.gaps.open.is_empty())
         else {
             return;
         };
         // Without an answer the last known state must do.
         let _ = stream.info().await;
         let state = consumer::state_of(stream, &self.options.subject);
-        if let Some(loss) = self.tracker.take_loss(&state) {
+        if !state.is_all_ours && self.may_look_up {
+            self.may_look_up = lookups::find_removed(stream, &mut self.tracker.gaps.open).await;
+        }
+        if let Some(loss) = self.tracker.gaps.take_loss(&state, Instant::now()) {
             self.batch.insert(0, Item::Remark(loss));
         }
     }

@@ -1,10 +1,10 @@
 //! What sequence numbers say: which messages are new, and which were removed unread. No IO.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
 use async_nats::datetime::{self, DateTime};
 
+use super::gaps::Gaps;
 use crate::nats::cursor::StreamPosition;
 use crate::{NatsCursor, NatsOptions};
 
@@ -39,6 +39,8 @@ pub(super) struct StreamState {
     pub(super) is_all_ours: bool,
     /// Only its limits remove messages, and acknowledgements do not.
     pub(super) keeps_what_was_read: bool,
+    /// A new message may push out an older one, however young that is.
+    pub(super) is_at_a_limit: bool,
 }
 
 /// The numbers that come with a message.
@@ -76,10 +78,9 @@ pub(super) fn first_cursor(options: &NatsOptions) -> NatsCursor {
 pub(super) struct Tracker {
     pub(super) place: StreamPosition,
     pub(super) unsettled: Unsettled,
-    /// Nothing was waiting, and we have been asking since. What is skipped then was never ours.
+    /// Nothing was waiting, and we have been asking since.
     pub(super) is_caught_up: bool,
-    /// Numbers that the consumer skipped, since the last [`take_loss`](Self::take_loss).
-    skipped: Vec<RangeInclusive<u64>>,
+    pub(super) gaps: Gaps,
 }
 
 impl Tracker {
@@ -88,7 +89,7 @@ impl Tracker {
             place: cursor.place,
             unsettled: Unsettled::from_distances(&cursor.unsettled),
             is_caught_up: false,
-            skipped: Vec::new(),
+            gaps: Gaps::default(),
         }
     }
 
@@ -97,6 +98,11 @@ impl Tracker {
         self.place
             .stream_created
             .is_some_and(|created| created != stream.created || stream.last < self.place.sequence)
+    }
+
+    /// Whether it is to hear only what comes from now on, and has never reached a stream.
+    pub(super) fn is_new(&self) -> bool {
+        self.place.stream_created.is_none() && self.place.time != 0
     }
 
     pub(super) fn start(&self, stream: &StreamState) -> Start {
@@ -118,18 +124,24 @@ impl Tracker {
         sequence: u64,
         delivery: u64,
     ) {
-        if let Some(read) = unread_after
-            && !self.is_caught_up
-            && read + 1 < stream.first
-        {
-            self.skipped.push(read + 1..=stream.first - 1);
+        let removed_through = stream.first.saturating_sub(1);
+        let sequence = sequence.max(removed_through);
+        match unread_after {
+            Some(read) if stream.is_all_ours => self.skip(read, sequence),
+            Some(read) if !self.is_caught_up => self.skip(read, removed_through),
+            _ => {}
         }
         self.place = StreamPosition {
             stream_created: Some(stream.created),
-            sequence: sequence.max(stream.first.saturating_sub(1)),
+            sequence,
             delivery,
-            time: self.place.time,
+            ..self.place
         };
+    }
+
+    fn skip(&mut self, after: u64, through: u64) {
+        let first = after.max(self.place.only_wakes_through) + 1;
+        self.gaps.add(first..=through, self.is_caught_up);
     }
 
     pub(super) fn take(&mut self, reading: ReadingMode, message: MessageNumbers) -> MessageArrival {
@@ -139,8 +151,8 @@ impl Tracker {
             ReadingMode::InOrder => message.sequence > self.place.sequence,
             ReadingMode::Shared => self.unsettled.insert(message.sequence),
         };
-        if follows && !self.is_caught_up && message.sequence > self.place.sequence + 1 {
-            self.skipped.push(self.place.sequence + 1..=message.sequence - 1);
+        if follows {
+            self.skip(self.place.sequence, message.sequence.saturating_sub(1));
         }
         // After another reader's turn, only a message beyond ours says where the consumer stands.
         if follows || message.sequence > self.place.sequence {
@@ -150,36 +162,6 @@ impl Tracker {
         self.place.time = self.place.time.max(message.time);
         self.is_caught_up = message.waiting == 0;
         if is_new { MessageArrival::New } else { MessageArrival::Again }
-    }
-
-    pub(super) fn has_skipped(&self) -> bool {
-        !self.skipped.is_empty()
-    }
-
-    /// The remark for what was skipped, if any of it is loss. In a stream with other subjects, a
-    /// number that is still there was somebody else's, and one that is gone may have been.
-    pub(super) fn take_loss(&mut self, stream: &StreamState) -> Option<String> {
-        let skipped = std::mem::take(&mut self.skipped);
-        let count_below = |end: u64| -> u64 {
-            let lengths =
-                skipped.iter().map(|gap| end.min(gap.end() + 1).saturating_sub(*gap.start()));
-            lengths.sum()
-        };
-        if stream.is_all_ours {
-            let count = count_below(u64::MAX);
-            return (count > 0).then(|| {
-                format!(
-                    "{count} message(s) were lost: retention removed them before they were read"
-                )
-            });
-        }
-        let count = count_below(stream.first);
-        (count > 0 && stream.keeps_what_was_read).then(|| {
-            format!(
-                "up to {count} message(s) were lost: retention removed them before they were \
-                 read, though some may have had other subjects"
-            )
-        })
     }
 }
 
@@ -226,6 +208,8 @@ impl Unsettled {
 
 #[cfg(test)]
 mod tests {
+    use std::time::{Duration, Instant};
+
     use super::*;
 
     const WHOLE: StreamState = StreamState {
@@ -234,6 +218,7 @@ mod tests {
         last: 100,
         is_all_ours: true,
         keeps_what_was_read: true,
+        is_at_a_limit: false,
     };
     const MIXED: StreamState = StreamState { is_all_ours: false, ..WHOLE };
 
@@ -268,21 +253,37 @@ mod tests {
         let mut tracker = Tracker::new(&NatsCursor { unsettled, ..NatsCursor::default() });
         assert_eq!(tracker.take(ReadingMode::Shared, message(9, 20, 0)), MessageArrival::Again);
         assert_eq!(tracker.take(ReadingMode::Shared, message(7, 21, 0)), MessageArrival::New);
-        assert_eq!(tracker.take_loss(&WHOLE), None);
+        assert_eq!(tracker.gaps.take_loss(&WHOLE, Instant::now()), None);
     }
 
     #[test]
-    fn a_gap_among_other_subjects_is_loss_only_if_it_is_gone_and_we_were_behind() {
+    fn a_gap_among_other_subjects_is_loss_only_if_retention_can_have_overtaken_us() {
         let loss = |waiting, stream: StreamState| {
             let mut tracker = attached();
             tracker.take(ReadingMode::InOrder, message(1, 1, waiting));
             tracker.take(ReadingMode::InOrder, message(50, 2, 0));
-            tracker.take_loss(&stream).unwrap_or_default()
+            tracker.gaps.take_loss(&stream, Instant::now()).unwrap_or_default()
         };
         assert!(loss(3, WHOLE).starts_with("48 message(s) were lost"));
         assert!(loss(3, StreamState { first: 12, ..MIXED }).starts_with("up to 10 message(s)"));
         assert_eq!(loss(3, MIXED), "");
         assert_eq!(loss(0, StreamState { first: 12, ..MIXED }), "");
+        assert!(loss(0, WHOLE).starts_with("48 message(s) were lost"));
+        assert_eq!(loss(0, StreamState { first: 50, ..MIXED }), "", "they have only aged");
+        assert_eq!(loss(0, StreamState { first: 49, is_at_a_limit: true, ..MIXED }), "");
+    }
+
+    #[test]
+    fn bursts_among_other_subjects_are_doubted_at_once_and_then_rarely() {
+        let (mut tracker, start) = (attached(), Instant::now());
+        tracker.is_caught_up = true;
+        let remarks = [(1, 0), (2, 1), (3, 600)].map(|(burst, seconds)| {
+            tracker.take(ReadingMode::InOrder, message(burst * 10, burst, 0));
+            let stream = StreamState { first: burst * 10, is_at_a_limit: true, ..MIXED };
+            let loss = tracker.gaps.take_loss(&stream, start + Duration::from_secs(seconds));
+            loss.map(|loss| loss[..8].trim().to_owned())
+        });
+        assert_eq!(remarks, [Some("up to 9".into()), None, Some("up to 18".into())]);
     }
 
     #[test]
