@@ -13,6 +13,8 @@ use tokio::task::JoinSet;
 use watch_jobs::LocalRegistry;
 
 use crate::agent::Driver;
+use crate::agent::usage::Meter;
+use crate::approvals::Approvals;
 use crate::control::Socket;
 use crate::history::HistoryFile;
 use crate::hooks::Hooks;
@@ -124,9 +126,12 @@ impl Supervisor {
         let history = HistoryFile::new(&profile.place, journal.clone());
         let (profiles, current) = watch::channel(Arc::new(profile));
         let (orders, reloads) = mpsc::channel(WAITING_RELOADS);
-        let (hooks, hook_tasks) = Hooks::start(current, &journal);
+        let (hooks, hook_tasks) = Hooks::start(current, &registry, &journal);
+        let troubles = Troubles::load(&registry, hooks.clone());
         let host = DaemonHost {
-            troubles: Troubles::load(&registry, hooks.clone()),
+            approvals: Approvals::new(&troubles, &journal),
+            meter: Meter::load(&registry),
+            troubles,
             messages: Messages::load(&registry),
             turn: watch::Sender::new(None),
             profiles,

@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use watch_jobs::{GateVerdict, Health, OwnerState};
+use watch_jobs::Health;
 
 use crate::host::DaemonHost;
-use crate::journal::timestamp_of;
 use crate::protocol::{Trouble, TroubleKind};
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
@@ -15,7 +14,7 @@ const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 pub(crate) async fn report(host: &DaemonHost) {
     tokio::join!(
         report_changes(host),
-        report_daily_cap(host),
+        crate::caps::report(host),
         crate::suggestions::journal(&host.registry, &host.journal)
     );
 }
@@ -59,29 +58,5 @@ fn report_pauses(before: &Health, now: &Health, host: &DaemonHost) {
     }
     for job in before.paused.iter().filter(|job| !now.paused.contains(job)) {
         journal.write(&format!("{} ({}) is no longer paused", job.id, job.label));
-    }
-}
-
-async fn report_daily_cap(host: &DaemonHost) {
-    let capped_until = |state: &OwnerState| match state.verdict {
-        Some(verdict @ GateVerdict::DailyCap(_)) => verdict.deadline(),
-        _ => None,
-    };
-    let mut state = host.inbox.state();
-    loop {
-        let until = capped_until(&state);
-        if let Some(until) = until {
-            let text = format!(
-                "daily cap reached (max_wakes_per_day = {}); notices are held until {}",
-                host.registry.limits().max_wakes_per_day,
-                timestamp_of(until)
-            );
-            host.journal.failure(&text);
-            host.troubles.raise(Trouble::new(TroubleKind::DailyCap, &text));
-        } else {
-            host.troubles.clear(TroubleKind::DailyCap);
-        }
-        // A turn hides the verdict, and a reload may raise the cap long before its time.
-        state = host.inbox.until(|state| capped_until(state) != until && !state.busy).await;
     }
 }

@@ -1,4 +1,4 @@
-//! Past wakes: a line of JSON for each try, in two files of bounded size.
+//! Past prompts: a line of JSON for each try, in two files of bounded size.
 //!
 //! They are not in the store, whose every record is held in memory and whose every commit writes
 //! whole pages.
@@ -15,6 +15,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use watch_core::Redactor;
 
+use crate::agent::usage::add_costs;
 use crate::journal::{Journal, safe_line, timestamp};
 use crate::profile::OWNER;
 use crate::protocol::{self, PastOutcome, PastWake, PastWakes};
@@ -26,6 +27,8 @@ const OLDER: &str = "history.1.jsonl";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// For each of a wake's texts, so that one wake cannot push out all the others.
 const MAX_TEXT_BYTES: usize = 128 << 10;
+/// For the input of each tool call and permission request.
+const MAX_INPUT_BYTES: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 struct HistoryLine {
@@ -52,6 +55,11 @@ impl HistoryFile {
         wake.brief = wake.brief.as_deref().map(storable);
         wake.answer = wake.answer.as_deref().map(storable);
         wake.error = wake.error.map(|error| safe_line(&error, 2000));
+        let of_calls = wake.tool_calls.iter_mut().map(|call| &mut call.input);
+        let of_requests = wake.permissions.iter_mut().map(|request| &mut request.input);
+        for input in of_calls.chain(of_requests).flatten() {
+            *input = safe_line(input, MAX_INPUT_BYTES);
+        }
         let written =
             append(&self.folder, &HistoryLine { v: FORMAT, owner: owner.to_owned(), wake });
         let was_failing = self.is_failing.swap(written.is_err(), Ordering::Relaxed);
@@ -107,7 +115,7 @@ pub fn read_history(
         wakes.retain(|wake| wake.time >= earliest);
     }
     if let Some(id) = request.wake {
-        let wanted = wakes.into_iter().rfind(|wake| wake.wake == id).ok_or_else(|| {
+        let wanted = wakes.into_iter().rfind(|wake| wake.wake == Some(id)).ok_or_else(|| {
             Error::refused(format!("wake {id} is not in the history; `watch history` lists it all"))
         })?;
         wakes = vec![wanted];
@@ -129,12 +137,14 @@ fn read(folder: &Path, owner: &str) -> io::Result<Vec<PastWake>> {
                 Ok(line) if line.v == FORMAT && line.owner == owner => line.wake,
                 _ => continue,
             };
-            let place = unfinished.remove(&wake.wake).unwrap_or(wakes.len());
+            // A message has no id, but its text stays the same.
+            let key = (wake.prompt, wake.wake, wake.wake.is_none().then(|| wake.text.clone()));
+            let place = unfinished.remove(&key).unwrap_or(wakes.len());
             if matches!(wake.outcome, PastOutcome::Failed | PastOutcome::SetAside) {
-                unfinished.insert(wake.wake, place);
+                unfinished.insert(key, place);
             }
             match wakes.get_mut(place) {
-                Some(earlier) => *earlier = after(earlier, wake),
+                Some(earlier) => *earlier = after(std::mem::take(earlier), wake),
                 None => wakes.push(wake),
             }
         }
@@ -142,15 +152,19 @@ fn read(folder: &Path, owner: &str) -> io::Result<Vec<PastWake>> {
     Ok(wakes)
 }
 
-fn after(earlier: &PastWake, mut later: PastWake) -> PastWake {
-    later.tries += earlier.tries;
-    later.time.clone_from(&earlier.time);
-    later.error = later.error.or(earlier.error.clone());
-    later.currency = later.currency.or(earlier.currency.clone());
-    if let Some(cost) = earlier.cost {
-        later.cost = Some(cost + later.cost.unwrap_or(0.0));
+fn after(mut earlier: PastWake, mut later: PastWake) -> PastWake {
+    earlier.tool_calls.append(&mut later.tool_calls);
+    earlier.permissions.append(&mut later.permissions);
+    PastWake {
+        time: earlier.time,
+        tries: earlier.tries + later.tries,
+        error: later.error.or(earlier.error),
+        tool_calls: earlier.tool_calls,
+        permissions: earlier.permissions,
+        cost: add_costs(earlier.cost, later.cost),
+        currency: later.currency.or(earlier.currency),
+        ..later
     }
-    later
 }
 
 #[cfg(test)]
@@ -175,7 +189,8 @@ mod tests {
         for name in [OLDER, NEWER] {
             assert!(folder.path().join(name).metadata().unwrap().len() <= MAX_FILE_BYTES);
         }
-        let kept: Vec<_> = read(folder.path(), "me").unwrap().iter().map(|row| row.wake).collect();
+        let kept: Vec<_> =
+            read(folder.path(), "me").unwrap().iter().map(|row| row.wake.unwrap()).collect();
         assert_eq!(kept, Vec::from_iter(42..=100));
     }
 

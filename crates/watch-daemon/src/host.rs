@@ -7,6 +7,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use watch_jobs::{ExecOutput, Inbox, Judgement, LocalRegistry, Reader, StderrTail, Wake};
 
+use crate::agent::usage::Meter;
+use crate::approvals::Approvals;
 use crate::history::HistoryFile;
 use crate::hooks::Hooks;
 use crate::journal::Journal;
@@ -45,6 +47,8 @@ pub(crate) struct DaemonHost {
     pub(crate) hooks: Hooks,
     pub(crate) troubles: Troubles,
     pub(crate) messages: Messages,
+    pub(crate) approvals: Approvals,
+    pub(crate) meter: Meter,
     /// The agent's turn, while one runs.
     pub(crate) turn: watch::Sender<Option<AgentTurn>>,
     pub(crate) reloads: mpsc::Sender<ReloadOrder>,
@@ -89,7 +93,7 @@ impl DaemonHost {
         if count == 0 {
             self.troubles.clear(TroubleKind::SetAside);
         } else {
-            let text = format!("{count} prompt(s) kept failing and wait for `watch retry`");
+            let text = format!("{count} prompt(s) were not dealt with, and wait for `watch retry`");
             self.troubles.raise(Trouble::new(TroubleKind::SetAside, &text));
         }
     }

@@ -25,6 +25,8 @@
 //! ```
 
 mod agent;
+mod approvals;
+mod caps;
 mod control;
 mod daemon;
 mod deafness;

@@ -1,17 +1,26 @@
 //! Shares and stores the queue of operators' messages.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use watch_core::Redactor;
 use watch_jobs::{LocalRegistry, MessageQueue, OperatorMessage};
 
+use crate::Error;
+use crate::protocol::Said;
+
 const NOTE: &str = "messages";
+
+/// Who waits for the answer to each message, by its number.
+type Askers = HashMap<u64, oneshot::Sender<Result<Said, Error>>>;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Messages {
     registry: LocalRegistry,
     queue: watch::Sender<MessageQueue>,
+    askers: Arc<Mutex<Askers>>,
 }
 
 impl Messages {
@@ -22,7 +31,30 @@ impl Messages {
         for text in texts {
             queue.add(text);
         }
-        Self { registry: registry.clone(), queue: watch::Sender::new(queue) }
+        Self {
+            registry: registry.clone(),
+            queue: watch::Sender::new(queue),
+            askers: Arc::default(),
+        }
+    }
+
+    /// Stores a message, and returns where its answer will arrive. `None` if there is no room.
+    pub(crate) fn add(&self, text: String) -> Option<oneshot::Receiver<Result<Said, Error>>> {
+        self.change(|queue| queue.add(text)).then(|| self.save())?;
+        let number = self.queue().waiting().last()?.number;
+        let (asker, answer) = oneshot::channel();
+        self.askers().insert(number, asker);
+        Some(answer)
+    }
+
+    pub(crate) fn answer(&self, message: &OperatorMessage, answer: Result<Said, Error>) {
+        if let Some(asker) = self.askers().remove(&message.number) {
+            let _ = asker.send(answer);
+        }
+    }
+
+    fn askers(&self) -> MutexGuard<'_, Askers> {
+        self.askers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn queue(&self) -> watch::Ref<'_, MessageQueue> {

@@ -41,22 +41,39 @@ impl Troubles {
         self.replace(trouble.kind, vec![trouble]);
     }
 
+    /// Begins, rewords or ends the trouble of this kind and `id`, and leaves the others as they are.
+    pub(crate) fn set(&self, kind: TroubleKind, id: Option<&str>, text: Option<&str>) -> Changes {
+        let mut current = self.list();
+        current.retain(|other| other.kind == kind && other.id.as_deref() != id);
+        let id = id.map(str::to_owned);
+        current.extend(text.map(|text| Trouble { id, ..Trouble::new(kind, text) }));
+        self.replace(kind, current)
+    }
+
+    /// As [`set`](Self::set), but new words for an open trouble are news to `on_trouble` too.
+    pub(crate) fn renew(&self, trouble: Trouble) {
+        let has_new_words = !self.lock().iter().any(|open| open.text == trouble.text);
+        let changes = self.set(trouble.kind, trouble.id.as_deref(), Some(&trouble.text));
+        if has_new_words && changes.begun.is_empty() {
+            self.hooks.send(HookNews::Trouble(&trouble));
+        }
+    }
+
     /// Whether there was any to end.
     pub(crate) fn clear(&self, kind: TroubleKind) -> bool {
         !self.replace(kind, Vec::new()).ended.is_empty()
     }
 
-    /// Makes `current` the troubles of this kind. One is known again by its label.
+    /// Makes `current` the troubles of this kind. One is known again by its label and id.
     pub(crate) fn replace(&self, kind: TroubleKind, current: Vec<Trouble>) -> Changes {
         let mut open = self.lock();
         let of_kind = open.extract_if(.., |trouble| trouble.kind == kind);
-        let mut earlier: BTreeMap<_, _> =
-            of_kind.map(|trouble| (trouble.label.clone(), trouble)).collect();
-        let current: BTreeMap<_, _> =
-            current.into_iter().map(|trouble| (trouble.label.clone(), trouble)).collect();
+        let keyed = |trouble: Trouble| ((trouble.label.clone(), trouble.id.clone()), trouble);
+        let mut earlier: BTreeMap<_, _> = of_kind.map(keyed).collect();
+        let current: BTreeMap<_, _> = current.into_iter().map(keyed).collect();
         let mut changes = Changes::default();
-        for (label, mut trouble) in current {
-            match earlier.remove(&label) {
+        for (key, mut trouble) in current {
+            match earlier.remove(&key) {
                 Some(known) => trouble.since = known.since,
                 None => changes.begun.push(trouble.clone()),
             }

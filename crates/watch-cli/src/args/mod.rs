@@ -235,14 +235,32 @@ pub(crate) enum Remote {
     Stop(Query),
     /// Send again the wakes that were set aside
     Retry(Query),
+    /// Allow what the agent asks for, once
+    Approve(ApprovalAnswer),
+    /// Refuse what the agent asks for
+    Deny(ApprovalAnswer),
     /// Send the agent a message, which refills its budget
     Say {
         /// The message, or - to read it from stdin
         #[arg(required = true)]
         text: Vec<String>,
+        /// Wait for the answer, and print it
+        #[arg(long)]
+        wait: bool,
+        /// Give up waiting after this long, with status 124; the message is still delivered
+        #[arg(long, value_name = "D", requires = "wait")]
+        timeout: Option<Span>,
         #[command(flatten)]
         query: Query,
     },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ApprovalAnswer {
+    /// The request's id, as `watch status` lists it
+    pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) query: Query,
 }
 
 #[derive(Debug, Args)]

@@ -36,7 +36,7 @@ pub(super) async fn run(
     show(query, &past, &words).await
 }
 
-fn outcome(wake: &PastWake) -> &'static str {
+pub(super) fn outcome(wake: &PastWake) -> &'static str {
     match wake.outcome {
         PastOutcome::Acknowledged => "acknowledged",
         PastOutcome::Failed => "failed",
@@ -48,7 +48,7 @@ fn outcome(wake: &PastWake) -> &'static str {
 fn cells(wake: &PastWake) -> [String; 8] {
     let said = wake.answer.as_ref().or(wake.error.as_ref());
     [
-        wake.wake.to_string(),
+        wake.wake.map_or("-".to_owned(), |id| id.to_string()),
         wake.time.clone(),
         outcome(wake).to_owned(),
         wake.seconds.map(|seconds| format!("{seconds:.1}s")).unwrap_or_default(),
@@ -59,9 +59,14 @@ fn cells(wake: &PastWake) -> [String; 8] {
     ]
 }
 
+fn deed(title: &str, input: Option<&str>, outcome: &str) -> String {
+    let input = input.map(|input| format!("  {input}\n")).unwrap_or_default();
+    format!("{title} ({outcome})\n{input}")
+}
+
 fn in_full(wake: &PastWake) -> String {
-    let [id, time, outcome, took, tokens, cost, ..] = cells(wake);
-    let mut text = format!("wake {id} at {time}: {outcome}");
+    let [_, time, outcome, took, tokens, cost, ..] = cells(wake);
+    let mut text = format!("{} at {time}: {outcome}", wake.name());
     let tries = if wake.tries > 1 { wake.tries.to_string() } else { String::new() };
     let error = wake.error.clone().unwrap_or_default();
     let facts = [
@@ -74,13 +79,19 @@ fn in_full(wake: &PastWake) -> String {
     for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         text.push_str(&format!("\n{name}: {value}"));
     }
+    let calls = wake.tool_calls.iter().map(|it| deed(&it.title, it.input.as_deref(), &it.status));
+    let asked = wake.permissions.iter();
+    let asked = asked.map(|it| deed(&it.title, it.input.as_deref(), it.decision.describe()));
+    let [calls, asked] = [calls.collect::<String>(), asked.collect()];
     let sections = [
         ("brief", wake.brief.as_ref()),
         ("text", Some(&wake.text)),
+        ("tool calls", Some(&calls)),
+        ("permissions", Some(&asked)),
         ("answer", wake.answer.as_ref()),
     ];
     for (name, body) in sections {
-        let Some(body) = body else { continue };
+        let Some(body) = body.filter(|body| !body.is_empty()) else { continue };
         text.push_str(&format!("\n\n{name}:"));
         // Indented, so that no line of it can pose as one of ours.
         for line in body.lines() {

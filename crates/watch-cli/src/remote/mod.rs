@@ -106,7 +106,13 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
         }
         Remote::Why { job, line, query } => why::run(&query, job, line).await,
         Remote::Retry(query) => running::retry(&query).await,
-        Remote::Say { text, query } => running::say(&query, text.join(" ")).await,
+        Remote::Approve(it) => {
+            running::decide(&it.query, protocol::Approve { approval: it.id }).await
+        }
+        Remote::Deny(it) => running::decide(&it.query, protocol::Deny { approval: it.id }).await,
+        Remote::Say { text, wait, timeout, query } => {
+            running::say(&query, text.join(" "), wait, timeout).await
+        }
         Remote::Reload(query) => running::reload(&query).await,
         Remote::Stop(query) => running::stop(&query).await,
         Remote::Wait(wait) => waiting::run(&wait).await,

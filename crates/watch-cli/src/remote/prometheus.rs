@@ -6,7 +6,7 @@ use watch_jobs::{JobInfo, Status};
 /// A name, a help text and how to read the value. A name that ends in `_total` is a counter's.
 type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 
-const OF_OWNER: [Metric<OwnerStatus>; 9] = [
+const OF_OWNER: [Metric<OwnerStatus>; 10] = [
     ("busy", "Whether the owner is in a turn", |it| flag(it.state == "busy")),
     ("credits", "Ordinary credits left", |it| Some(it.credits.into())),
     ("held_notices", "Notices that no wake has carried", |it| count(it.held)),
@@ -17,6 +17,7 @@ const OF_OWNER: [Metric<OwnerStatus>; 9] = [
     ("waiting_messages", "Operators' messages not yet acknowledged", |it| Some(it.messages as f64)),
     ("triaged_wakes_total", "Wakes that triage dropped", |it| count(it.triaged)),
     ("context_tokens", "Tokens in the agent's session", |it| count(it.usage.as_ref()?.tokens)),
+    ("cost_last_day", "What counts toward max_cost_per_day", |it| it.cost_today),
     ("cost_total", "What the agent says its turns cost", |it| it.usage.as_ref()?.cost),
 ];
 
@@ -33,13 +34,14 @@ const OF_JOB: [Metric<ListedJob>; 10] = [
     ("wake_bytes_total", "The job's text in those wakes", |it| count(it.bytes)),
 ];
 
-const TROUBLES: [(&str, TroubleKind); 6] = [
+const TROUBLES: [(&str, TroubleKind); 7] = [
     ("agent", TroubleKind::Agent),
     ("set_aside", TroubleKind::SetAside),
     ("daily_cap", TroubleKind::DailyCap),
     ("deaf", TroubleKind::Deaf),
     ("dead", TroubleKind::Dead),
     ("store", TroubleKind::Store),
+    ("approval", TroubleKind::Approval),
 ];
 
 fn flag(is_so: bool) -> Option<f64> {

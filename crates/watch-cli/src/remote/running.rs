@@ -3,11 +3,11 @@
 use std::io::Read;
 use std::time::Duration;
 
-use watch_daemon::protocol;
+use watch_daemon::protocol::{self, ControlRequest};
 use watch_jobs::Span;
 use watch_sources::{Source, SourceEvent};
 
-use super::asking::{AT_ONCE, ask, show};
+use super::asking::{AT_ONCE, ask, millis, show};
 use super::connect::{Daemon, frozen};
 use super::texts;
 use crate::args::Query;
@@ -53,10 +53,31 @@ pub(super) async fn retry(query: &Query) -> Result<(), Failure> {
     show(query, &retried, &format!("{} wake(s){messages} will be sent again", retried.wakes)).await
 }
 
-pub(super) async fn say(query: &Query, words: String) -> Result<(), Failure> {
+pub(super) async fn decide(
+    query: &Query,
+    answer: impl ControlRequest<Answer = protocol::Decided>,
+) -> Result<(), Failure> {
+    let decided = ask(query, &answer, AT_ONCE).await?;
+    let verb = if decided.decision.is_granted() { "approved" } else { "denied" };
+    show(query, &decided, &format!("{verb}: {}", decided.approval.title)).await
+}
+
+pub(super) async fn say(
+    query: &Query,
+    words: String,
+    wait: bool,
+    timeout: Option<Span>,
+) -> Result<(), Failure> {
     let text = if words == "-" { read_message()? } else { words };
-    let done = ask(query, &protocol::Say { text }, AT_ONCE).await?;
-    show(query, &done, "sent; the answer goes to the journal").await
+    let request = protocol::Say { text, wait, timeout_ms: millis(timeout) };
+    let said = ask(query, &request, if wait { timeout } else { AT_ONCE }).await?;
+    let words = match &said.answer {
+        Some(answer) => answer.clone(),
+        None if wait => "(no answer)".to_owned(),
+        None => "sent; the answer goes to the journal".to_owned(),
+    };
+    show(query, &said, &words).await?;
+    said.error.map_or(Ok(()), |error| Err(Failure::new(FAILED, error)))
 }
 
 fn read_message() -> Result<String, Failure> {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use watch_daemon::protocol::{
-    JobMute, JobOutput, Jobs, ListedHost, ListedJob, OwnerStatus, Trouble, TroubleKind, Usage,
+    Approval, JobMute, JobOutput, Jobs, ListedHost, ListedJob, OwnerStatus, Trouble, TroubleKind,
+    Usage,
 };
 use watch_jobs::MuteAuthor;
 
@@ -62,6 +63,7 @@ pub(crate) fn status(answer: &OwnerStatus) -> String {
         lines.push(format!("no agent: {held} notice(s) held for `watch wait`"));
     }
     lines.extend(answer.troubles.iter().map(trouble));
+    lines.extend(answer.approvals.iter().map(approval));
     if let Some(waiting) = &answer.waiting {
         lines.push(match &waiting.until {
             Some(until) => format!("waiting: {}, until {until}", waiting.reason),
@@ -77,7 +79,7 @@ pub(crate) fn status(answer: &OwnerStatus) -> String {
     if answer.triaged != 0 {
         lines.push(format!("triage: {} wake(s) dropped", answer.triaged));
     }
-    lines.extend(answer.usage.iter().map(usage));
+    lines.extend(answer.usage.iter().map(|it| usage(it, answer.cost_today)));
     if let Some(error) = &answer.last_error {
         lines.push(format!("last error: {error}"));
     }
@@ -115,12 +117,19 @@ pub(super) fn trouble(trouble: &Trouble) -> String {
     text
 }
 
-fn usage(usage: &Usage) -> String {
-    let context = format!("usage: {} of {} tokens in the session", usage.tokens, usage.max_tokens);
-    match usage.cost {
-        Some(amount) => format!("{context}; {} in all", cost(amount, usage.currency.as_deref())),
-        None => context,
+fn approval(approval: &Approval) -> String {
+    let mut text = format!("approval {}: {}", approval.id, approval.title);
+    text.extend(approval.input.iter().map(|input| format!("\n  input: {input}")));
+    text
+}
+
+fn usage(usage: &Usage, today: Option<f64>) -> String {
+    let mut text = format!("usage: {} of {} tokens in the session", usage.tokens, usage.max_tokens);
+    for (amount, period) in [(usage.cost, "in all"), (today, "in the last 24h")] {
+        let amount = amount.map(|amount| cost(amount, usage.currency.as_deref()));
+        text.extend(amount.map(|amount| format!("; {amount} {period}")));
     }
+    text
 }
 
 pub(super) fn cost(amount: f64, currency: Option<&str>) -> String {

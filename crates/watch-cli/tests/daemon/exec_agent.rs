@@ -41,7 +41,7 @@ fn it_runs_in_its_workdir_and_its_stdout_is_journalled() {
     world.write("shop/keep", "");
     let daemon = world.daemon();
     world.log("$(touch pwned)");
-    assert_eq!(daemon.entry("in /"), format!("in {}", world.path("shop").display()));
+    assert_eq!(daemon.entry("in /"), format!("wake 1: in {}", world.path("shop").display()));
     assert!(!world.path("shop/pwned").exists());
 }
 

@@ -8,12 +8,12 @@ use crate::rig::{LOG, Peer, World, assert_has, notice, redelivered, text};
 fn it_has_a_row_for_each_wake_and_outlives_the_daemon() {
     let world = World::with_acp(&format!("{LOG}no_redact = true"));
     let (daemon, mut agent) = world.briefed();
-    assert_eq!(world.ask("history"), "(no wakes)");
+    assert_has(text(&world.json("history")["wakes"][0]["brief"]), "BRIEF");
     world.log("one");
     agent.prompt();
     agent.fail("overloaded");
     agent.prompt();
-    assert_eq!(world.json("history")["wakes"][0]["outcome"], "failed");
+    assert_eq!(world.json("history")["wakes"][1]["outcome"], "failed");
     agent.say("Seen.\nNothing to do.");
     agent.stop("end_turn");
     world.log("https://me:hunter2@db");
@@ -22,18 +22,20 @@ fn it_has_a_row_for_each_wake_and_outlives_the_daemon() {
     daemon.kill();
 
     let mut wakes = world.json("history")["wakes"].take();
+    wakes.as_array_mut().unwrap().remove(0);
     assert!(wakes[0]["seconds"].take().is_f64() && text(&wakes[0]["time"].take()).ends_with('Z'));
     let first = json!({
         "wake": 1, "time": null, "jobs": ["watch-1"], "reason": "log: 1 line(s)", "brief": null,
         "text": redelivered("one"), "outcome": "acknowledged", "tries": 2,
         "error": "overloaded (error -32603)", "answer": "Seen.\nNothing to do.", "seconds": null,
-        "tokens": null, "cost": null, "currency": null,
+        "tokens": null, "cost": null, "currency": null, "prompt": "wake", "tool_calls": [],
+        "permissions": [],
     });
     assert_eq!(wakes[0], first);
     assert_eq!(wakes[1]["text"], notice("https://me:[redacted]@db"));
 
     let table = world.ask("history --since 1h");
-    assert!(table.starts_with("WAKE  TIME ") && table.lines().count() == 3, "{table}");
+    assert!(table.starts_with("WAKE  TIME ") && table.lines().count() == 4, "{table}");
     assert_has(table, "log: 1 line(s)  Seen. Nothing to do.");
     assert_has(world.ask("history 1"), "  one\n\nanswer:\n  Seen.\n  Nothing to do.");
     assert_eq!(world.ask("history --since 0"), "(no wakes)");

@@ -26,7 +26,7 @@ fn each_closing_text_goes_to_on_answer_masked() {
 }
 
 #[test]
-fn a_hook_that_fails_or_hangs_neither_repeats_nor_holds_up_a_wake() {
+fn a_hook_that_fails_or_hangs_holds_up_no_wake() {
     let hook = "on_answer = 'mkdir tried 2>&- && exit 3; exec sleep 600'";
     let world = world_with(hook, "tail -n1 | tee -a seen", "[limits]\nwakes = 9");
     let daemon = world.daemon();
@@ -38,6 +38,36 @@ fn a_hook_that_fails_or_hangs_neither_repeats_nor_holds_up_a_wake() {
     world.until_idle();
     assert_eq!(world.lines("seen"), ["one", "two", "three"]);
     daemon.terminate();
+}
+
+#[test]
+fn a_hook_that_fails_gets_its_events_again_in_order_even_from_the_next_daemon() {
+    let world = world_with("on_answer = 'test -e up && cat >>answers'", "tail -n1", "");
+    let daemon = world.daemon();
+    for line in ["one", "two"] {
+        world.log(line);
+        daemon.entry(&format!(": {line}"));
+    }
+    daemon.entry("on_answer failed (exit status: 1); trying again in 2s");
+    daemon.kill();
+    world.write("up", "");
+    let _daemon = world.daemon();
+    assert_eq!(
+        [0, 1].map(|place| world.nth_event("answers", place)["text"].take()),
+        ["one", "two"]
+    );
+}
+
+#[test]
+fn an_event_that_a_hook_never_takes_is_given_up_for_a_later_one() {
+    let world = world_with("on_answer = 'grep fine >>answers'", "tail -n1", "");
+    let daemon = world.daemon();
+    for line in ["poison", "fine"] {
+        world.log(line);
+        daemon.entry(&format!(": {line}"));
+    }
+    assert_eq!(world.nth_event("answers", 0)["text"], "fine");
+    daemon.entry("on_answer gives up an event");
 }
 
 #[test]

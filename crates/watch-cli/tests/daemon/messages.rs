@@ -35,3 +35,29 @@ fn a_dash_reads_the_message_from_stdin() {
     say(String::new()).code(2);
     say("x".repeat((1 << 20) + 1)).code(2);
 }
+
+#[test]
+fn say_can_wait_through_a_failure_for_the_answer_which_the_history_keeps() {
+    let world = World::with_acp("");
+    let (daemon, mut agent) = world.briefed();
+    world.fails("say first --wait --timeout 10ms --profile p.toml", 124);
+    assert_eq!(agent.turn(), "first");
+
+    let mut say = world.watch("say how is it --wait --profile p.toml");
+    let asking = std::thread::spawn(move || say.assert());
+    agent.prompt();
+    agent.fail("overloaded");
+    agent.prompt();
+    agent.say("All \x1b[1mwell at https://me:hunter2@db");
+    agent.stop("end_turn");
+    asking.join().unwrap().success().stdout("All well at https://me:[redacted]@db\n");
+    daemon.entry("message: All well");
+    let row = world.json("history")["wakes"][2].take();
+    assert_eq!((row["text"].as_str(), row["tries"].as_u64()), (Some("how is it"), Some(2)));
+
+    let mut say = world.watch("say do harm --wait --profile p.toml");
+    let asking = std::thread::spawn(move || say.assert());
+    agent.prompt();
+    agent.stop("refusal");
+    asking.join().unwrap().code(1).stdout("(no answer)\n");
+}

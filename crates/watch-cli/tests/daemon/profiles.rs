@@ -61,7 +61,7 @@ fn a_mistake_is_refused_with_its_file_line_and_cause() {
         ("brief = 'b'\n[agent]\nworkdir = '.'", 2, "either `acp` or `exec`"),
         ("brief = 'b'\n[agent]\nacp = 'a'\nexec = 'b'", 3, "either `acp` or `exec`"),
         ("brief = 'b'\n[agent]\nacp = []", 3, "`acp` is empty"),
-        ("brief = 'b'\n[agent]\nacp = 'a'\npermissions = 'ask'", 4, "`reject` or `allow`"),
+        ("brief = 'b'\n[agent]\nacp = 'a'\npermissions = 'maybe'", 4, "`reject`, `allow`, `ask`"),
         ("[limits]\nwakes = 1\nmax_notice_bytes = 10", 3, "at least 256"),
         ("[limits]\nwakes = -1", 2, "-1"),
         ("[limits]\n\nwindow = 'soon'", 3, "soon"),

@@ -135,7 +135,8 @@ fn the_history_keeps_its_wakes_and_goes_on() {
     assert_eq!(row(0, ["wake", "text", "answer"]), json!([1, first, "Seen."]));
     let failure = "the agent exited (exit status: 1)";
     assert_eq!(row(1, ["outcome", "tries", "error"]), json!(["acknowledged", 2, failure]));
-    assert_eq!(row(2, ["wake", "outcome", "tries"]), json!([3, "acknowledged", 1]));
+    assert_eq!(row(2, ["wake", "prompt", "outcome"]), json!([null, "message", "acknowledged"]));
+    assert_eq!(row(3, ["wake", "outcome", "tries"]), json!([3, "acknowledged", 1]));
 }
 
 #[test]

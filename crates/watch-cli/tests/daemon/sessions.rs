@@ -46,7 +46,7 @@ fn a_session_is_loaded_where_resuming_fails_and_its_history_is_not_journalled() 
     assert_eq!(agent.prompt(), notice("one"));
     agent.say("News.");
     agent.stop("end_turn");
-    assert_eq!(daemon.entry("News."), "News.");
+    assert_eq!(daemon.entry("News."), "wake 1: News.");
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn a_session_is_renewed_before_its_context_is_full_and_costs_add_up() {
     assert_eq!(world.until_idle()["usage"], usage);
     assert_has(world.ask("status"), "usage: 50 of 1000 tokens in the session; 0.3500 USD in all");
     let history = world.json("history");
-    let spent = history["wakes"].as_array().unwrap().iter();
+    let spent = history["wakes"].as_array().unwrap().iter().skip(1);
     let spent: Vec<_> = spent.map(|wake| json!([wake["tokens"], wake["cost"]])).collect();
     assert_eq!(json!(spent), json!([[799, 0.1], [800, 0.2], [50, 0.05]]));
 }

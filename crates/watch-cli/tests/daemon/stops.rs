@@ -23,7 +23,7 @@ fn a_wake_that_the_model_may_not_have_seen_is_tried_in_a_fresh_session() {
 }
 
 #[test]
-fn after_two_fresh_sessions_it_is_given_up_and_the_old_session_stays() {
+fn after_two_fresh_sessions_it_is_set_aside_and_the_old_session_stays() {
     let world = World::with_acp(LOG);
     let (daemon, mut agent) = world.briefed();
     world.log("one");
@@ -34,21 +34,24 @@ fn after_two_fresh_sessions_it_is_given_up_and_the_old_session_stays() {
         agent.prompt();
         agent.stop("max_tokens");
     }
-    daemon.entry("wake 1 is not tried again: the turn ended with stop reason max_tokens");
-    assert_eq!(world.until_idle()["troubles"][0]["kind"], "agent");
+    daemon.entry("wake 1 is set aside until `watch retry`: the turn ended with stop reason max_t");
+    let status = world.until_status(|status| status["troubles"][1]["kind"] == "set_aside");
+    assert_eq!(status["troubles"][0]["kind"], "agent");
     world.log("two");
     assert_eq!((agent.turn(), agent.session()), (notice("two"), "s1".into()));
+    world.ask("retry");
+    assert_eq!((agent.turn(), agent.session()), (redelivered("one"), "s1".into()));
 }
 
 #[test]
-fn a_turn_that_a_refused_permission_cancels_is_acknowledged() {
+fn a_turn_that_a_refused_permission_cancels_is_not_sent_again() {
     let world = World::with_acp(LOG);
     let (daemon, mut agent) = world.briefed();
     world.log("one");
     agent.prompt();
     agent.ask_permission("rm -r data", &["allow_once", "reject_once"]);
     agent.stop_without_output("cancelled");
-    assert_has(daemon.entry("the turn ended"), "was refused rm -r data");
+    assert_has(daemon.entry("set aside"), "was not allowed: rm -r data");
     world.log("two");
     assert_eq!(agent.prompt(), notice("two"));
     agent.stop("cancelled");
@@ -72,6 +75,9 @@ fn after_a_refusal_the_brief_goes_again_with_the_next_wake() {
     }
     world.log("three");
     assert_eq!(agent.turn(), notice("three"));
+    assert_eq!(world.until_idle()["troubles"][0]["kind"], "set_aside");
+    world.ask("retry");
+    assert_eq!(agent.turn(), redelivered("one"));
 }
 
 #[test]

@@ -18,7 +18,9 @@ fn the_closing_text_is_journalled_indented_and_masked() {
     agent.say(".\nSee https://me:hunter2@db/x");
     agent.stop("end_turn");
     daemon.entry("Two errors.");
-    assert!(daemon.journal().ends_with("Z Two errors.\n  See https://me:[redacted]@db/x\n"));
+    assert!(
+        daemon.journal().ends_with("Z wake 1: Two errors.\n  See https://me:[redacted]@db/x\n")
+    );
     assert_eq!(daemon.entries().len(), 2, "{}", daemon.journal());
 }
 
@@ -34,7 +36,7 @@ fn without_a_journal_only_the_unusual_is_written() {
     daemon.entry("stop reason");
     assert_eq!(
         daemon.entries(),
-        ["up — session s1", "the turn ended with stop reason max_turn_requests"]
+        ["up — session s1", "wake 1: the turn ended with stop reason max_turn_requests"]
     );
 
     world.log("two");
@@ -62,7 +64,7 @@ fn permissions_are_refused_by_default_and_journalled() {
     let world = World::with_acp(LOG);
     let (daemon, mut agent) = world.briefed();
     assert_eq!(agent.ask_permission("rm -r data", &ALL_KINDS)["optionId"], "id-reject_once");
-    assert_eq!(daemon.entry("permission"), "permission refused: rm -r data");
+    assert_eq!(daemon.entry("permission"), "brief: permission refused: rm -r data");
     assert_eq!(agent.ask_permission("x", &["allow_once"])["outcome"], "cancelled");
 }
 
@@ -71,8 +73,8 @@ fn permissions_are_allowed_once_where_the_profile_says_so() {
     let world = World::with_acp("permissions = 'allow'");
     let (daemon, mut agent) = world.briefed();
     assert_eq!(agent.ask_permission("ls", &ALL_KINDS)["optionId"], "id-allow_once");
-    assert_eq!(agent.ask_permission("odd", &["reject_once"])["outcome"], "cancelled");
-    assert_eq!(daemon.entry("permission"), "permission refused: odd");
+    assert_eq!(agent.ask_permission("odd", &["reject_once"])["optionId"], "id-reject_once");
+    assert_eq!(daemon.entry("permission"), "brief: permission refused: odd");
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::acp::{Process, Tools};
+use super::acp::{Incoming, Process, Tools};
 use super::brief::{Briefed, joined};
-use super::turn::{Prompt, Turn, TurnEnd, TurnError};
+use super::turn::{Deeds, Prompt, Turn, TurnEnd, TurnError};
 use crate::host::DaemonHost;
 use crate::journal::safe_line;
 use crate::profile::Agent;
@@ -36,18 +36,14 @@ impl Session {
         Some(format!("the last one held {} of {} tokens", usage.tokens, usage.max_tokens))
     }
 
-    /// Leaves `turn` with its own cost, where the agent reported the session's.
-    fn note_turn(&mut self, turn: &mut Turn, prompt: &Prompt) {
+    fn note_turn(&mut self, turn: &Turn, prompt: &Prompt) {
         match turn.stop {
             TurnEnd::Refusal => self.told = Briefed::default(),
             TurnEnd::MaxTokens | TurnEnd::NoOutput => {}
             _ => self.told = prompt.brief.told(),
         }
-        self.wakes += u64::from(prompt.wake.is_some());
-        if let Some(reported) = turn.usage.take() {
-            turn.usage = Some(reported.since(self.usage.as_ref()));
-            self.usage = Some(reported);
-        }
+        self.wakes += u64::from(prompt.name.wake().is_some());
+        self.usage = turn.usage.clone().or(self.usage.take());
     }
 }
 
@@ -55,6 +51,7 @@ pub(super) struct Conversation {
     host: DaemonHost,
     tools: Option<Tools>,
     process: Option<Process>,
+    incoming: Incoming,
     session: Option<Session>,
     /// Whether the running process has the session open.
     is_open: bool,
@@ -65,7 +62,8 @@ pub(super) struct Conversation {
 impl Conversation {
     pub(super) fn new(host: DaemonHost, tools: Option<Tools>) -> Self {
         let session = host.registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok());
-        Self { host, tools, process: None, session, is_open: false, lost_session: None }
+        let incoming = Incoming::new(&host);
+        Self { host, tools, process: None, incoming, session, is_open: false, lost_session: None }
     }
 
     /// Whether the agent was offered our MCP server and would not have it.
@@ -81,8 +79,7 @@ impl Conversation {
     pub(super) async fn open(&mut self, agent: &Agent) -> Result<String, TurnError> {
         let is_current = |process: &mut Process| {
             let started_as = &process.agent;
-            (&started_as.command, &started_as.workdir, started_as.permissions)
-                == (&agent.command, &agent.workdir, agent.permissions)
+            (&started_as.command, &started_as.workdir) == (&agent.command, &agent.workdir)
                 && process.is_alive()
         };
         if !self.process.as_mut().is_some_and(is_current) || !self.is_open {
@@ -123,7 +120,7 @@ impl Conversation {
 
     async fn restart(&mut self, agent: &Agent) -> Result<&mut Process, TurnError> {
         self.stop().await;
-        let process = Process::spawn(agent, self.tools.clone(), &self.host).await?;
+        let process = Process::spawn(agent, self.tools.clone(), &self.incoming, &self.host).await?;
         let process = self.process.insert(process);
         process.initialize().await?;
         Ok(process)
@@ -153,6 +150,8 @@ impl Conversation {
         let (Some(process), Some(current)) = (&mut self.process, self.session.clone()) else {
             return Err("the agent is not running".into());
         };
+        let cost = current.usage.as_ref().and_then(|usage| usage.cost);
+        self.host.meter.continue_session(&current.id, cost);
         let renewal = current.reason_to_renew(agent);
         let mut session = current.clone();
         if renewal.is_some() || prompt.try_fresh {
@@ -160,13 +159,16 @@ impl Conversation {
         }
         let briefing = prompt.brief.news(&session.told);
         let mut blocks = vec![joined(&briefing, prompt.text)];
-        if prompt.wake.is_some() {
+        if prompt.name.wake().is_some() {
             blocks.push(format!("\n{PROVENANCE}"));
         }
-        let mut turn = process.prompt(&session.id, blocks, prompt.timeout).await;
+        let mut turn = process.prompt(&session.id, blocks, &prompt).await;
         if let Ok(turn) = &mut turn {
             turn.briefing = briefing;
             session.note_turn(turn, &prompt);
+            if turn.stop == TurnEnd::Finished {
+                self.host.meter.note_turn(&session.id);
+            }
         }
         if session.id == current.id {
             if turn.is_ok() {
@@ -181,6 +183,11 @@ impl Conversation {
             process.close_session(&session.id).await;
         }
         turn
+    }
+
+    /// What the agent did in the turn that is over.
+    pub(super) fn take_deeds(&self) -> Deeds {
+        self.incoming.take_deeds()
     }
 
     fn keep(&mut self, session: Session) {

@@ -27,7 +27,7 @@ pub(super) async fn turn(
     exec.timeout = prompt.timeout;
     exec.stderr = Some(stderr.clone());
     let mut briefing = prompt.brief.news(&Briefed::default());
-    if let Some(wake) = prompt.wake {
+    if let Some(wake) = prompt.name.wake() {
         exec = exec.for_wake(wake);
         briefing = joined(&briefing, PROVENANCE_BEFORE);
     }

@@ -17,11 +17,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot, watch};
 use watch_budget::{Backoff, LONGEST_BACKOFF};
 use watch_core::format_duration;
-use watch_jobs::{Lease, OperatorMessage, Reader, Sink, Take, Wake};
+use watch_jobs::{Lease, OperatorMessage, Reader, Retry, Sink, Take, Wake};
 
-use crate::Profile;
 use crate::host::DaemonHost;
+use crate::journal::safe_line;
 use crate::profile::{Agent, OWNER};
+use crate::protocol::{PastWake, Said};
+use crate::{Error, Profile};
 use acp::{SLOW_SETUP, Tools};
 use brief::Brief;
 use conversation::Conversation;
@@ -72,6 +74,7 @@ impl Driver {
             _ = work => {}
         }
         self.conversation.stop().await;
+        self.outcomes.interrupt(self.conversation.take_deeds());
     }
 
     async fn announce(&mut self, announced: oneshot::Sender<()>) {
@@ -186,7 +189,7 @@ impl Sink for Prompter<'_> {
             || is_time_for_a_fresh_session(wake.failures)
             || (in_a_row > 3 && is_time_for_a_fresh_session(in_a_row));
         // What became of the wake has been journalled.
-        let _ = self.turn(&wake.text, Some(&wake), try_fresh).await;
+        let _ = self.turn(PastWake::read(&wake), Some(&wake), try_fresh).await;
         ControlFlow::Break(Errand::Review)
     }
 }
@@ -196,7 +199,7 @@ impl Prompter<'_> {
         let (inbox, journal) = (self.driver.host.inbox.clone(), self.driver.host.journal.clone());
         match inbox.deliver(Take::Turn, &mut self).await {
             Some(Errand::Introduce) => {
-                if let Err(cause) = self.turn("", None, false).await {
+                if let Err(cause) = self.turn(PastWake::of_brief(), None, false).await {
                     let wait = format_duration(self.driver.introduction.fail(Instant::now()));
                     journal.failure(&format!("the brief failed: {cause}; trying again in {wait}"));
                 }
@@ -216,35 +219,46 @@ impl Prompter<'_> {
 
     async fn say(&mut self, message: &OperatorMessage) {
         let try_fresh = is_time_for_a_fresh_session(message.failures());
-        let turn = self.turn(&message.text, None, try_fresh).await;
+        let turn = self.turn(PastWake::of_message(&message.text), None, try_fresh).await;
         let DaemonHost { messages, journal, .. } = &self.driver.host;
-        let Err(cause) = turn else {
-            messages.change(|queue| queue.acknowledge(message));
-            return messages.save();
-        };
-        let next = describe_retry(messages.change(|queue| queue.fail(message, Instant::now())));
-        journal.failure(&format!("an operator's message failed: {cause}; {next}"));
+        match turn {
+            Ok(said) => {
+                messages.change(|queue| queue.acknowledge(message));
+                messages.save();
+                messages.answer(message, Ok(said));
+            }
+            Err(cause) => {
+                let retry = messages.change(|queue| queue.fail(message, Instant::now()));
+                let text =
+                    format!("an operator's message failed: {cause}; {}", describe_retry(retry));
+                journal.failure(&text);
+                if retry == Retry::WhenAsked {
+                    messages.answer(message, Err(Error::failed(safe_line(&text, 2000))));
+                }
+            }
+        }
     }
 
+    /// Sends the text of `row`, which is what the history will say of the turn.
     async fn turn(
         &mut self,
-        text: &str,
+        row: PastWake,
         wake: Option<&Wake>,
         try_fresh: bool,
-    ) -> Result<(), TurnError> {
+    ) -> Result<Said, TurnError> {
         let (profile, agent, needs_brief) = (self.profile, self.agent, self.needs_brief());
         let Driver { host, conversation, outcomes, .. } = &mut *self.driver;
         let prompt = Prompt {
             brief: Brief::new(profile, &host.registry),
-            text,
-            wake: wake.map(|wake| wake.id),
+            text: &row.text,
+            name: row.turn_name(),
             try_fresh,
             timeout: if agent.turn_timeout.is_zero() { Duration::MAX } else { agent.turn_timeout },
         };
         host.inbox.set_busy(true);
         let (reads, mut read_wakes) = mpsc::unbounded_channel();
         host.turn.send_replace(Some(reads));
-        let started = Instant::now();
+        outcomes.begin(row.clone());
         let turn = if agent.is_acp {
             conversation.turn(agent, prompt).await
         } else {
@@ -256,9 +270,9 @@ impl Prompter<'_> {
             host.registry.set_note(INTRODUCED, "yes");
         }
         let waited: Vec<_> = std::iter::from_fn(|| read_wakes.try_recv().ok()).collect();
-        outcomes.conclude(profile, &turn, wake, &waited, started.elapsed()).await;
+        let said = outcomes.conclude(profile, turn, conversation.take_deeds(), wake, &waited).await;
         host.inbox.set_busy(false);
-        turn.map(drop)
+        said
     }
 }
 

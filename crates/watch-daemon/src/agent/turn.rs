@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use super::brief::Brief;
-use crate::protocol::Usage;
+use crate::protocol::{Decision, PastPermission, PastToolCall, TurnName, Usage};
 
 /// One prompt for the agent.
 pub(super) struct Prompt<'a> {
     /// What the session has not had of it goes first.
     pub(super) brief: Brief,
     pub(super) text: &'a str,
-    /// The wake's id, unless it is the brief alone or an operator's message.
-    pub(super) wake: Option<u64>,
+    pub(super) name: TurnName,
     /// Try it in a new session, and stay there if it works.
     pub(super) try_fresh: bool,
     pub(super) timeout: Duration,
@@ -24,8 +23,24 @@ pub(super) struct Turn {
     pub(super) briefing: String,
     pub(super) closing_text: String,
     pub(super) stop: TurnEnd,
-    /// What it took, if the agent said so.
+    /// The session's usage after it, if the agent said so.
     pub(super) usage: Option<Usage>,
+}
+
+/// What the agent did in a turn, whether or not that failed.
+#[derive(Debug, Default)]
+pub(super) struct Deeds {
+    pub(super) tool_calls: Vec<PastToolCall>,
+    pub(super) permissions: Vec<PastPermission>,
+}
+
+impl Deeds {
+    /// The last request that was not granted although no person had denied it.
+    pub(super) fn unanswered_request(&self) -> Option<&PastPermission> {
+        self.permissions
+            .iter()
+            .rfind(|it| !it.decision.is_granted() && it.decision != Decision::Denied)
+    }
 }
 
 /// Why a turn ended.
@@ -58,10 +73,9 @@ impl TurnEnd {
             Self::NoOutput => "the turn ended with no output at all".into(),
             Self::MaxTokens => with_reason("max_tokens"),
             Self::Refusal => with_reason("refusal") + "; the brief goes again with the next prompt",
-            Self::PermissionRefused(tool) => format!(
-                "the turn ended when the agent was refused {tool}; it is not tried again, and \
-                 `permissions = \"allow\"` would allow it"
-            ),
+            Self::PermissionRefused(tool) => {
+                format!("the turn ended when the agent was refused {tool}")
+            }
             Self::Other(reason) => with_reason(reason),
         })
     }

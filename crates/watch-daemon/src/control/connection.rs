@@ -112,7 +112,15 @@ impl FrameHandler for ClientConnection {
             }
             Op::MuteJobs(mute) => encode::<MuteJobs>(service.mute(&owner, &mute)?),
             Op::UnmuteJobs(unmute) => encode::<UnmuteJobs>(service.unmute(&owner, &unmute)?),
-            Op::Say(say) => encode::<Say>(service.say(&owner, say.text)?),
+            Op::Say(say) if say.wait => {
+                requests.check_may_block(id)?;
+                let said = within(say.timeout_ms, service.say(&owner, say.text)?);
+                let answer = async move { Completion::Answered(said.await.map(encode::<Say>)) };
+                return requests.block(id, false, answer);
+            }
+            Op::Say(say) => encode::<Say>(service.say(&owner, say.text).map(|_| Said::default())?),
+            Op::Approve(it) => encode::<Approve>(service.decide(&it.approval, Decision::Approved)?),
+            Op::Deny(it) => encode::<Deny>(service.decide(&it.approval, Decision::Denied)?),
             Op::RetryFailed(_) => encode::<RetryFailed>(service.retry(&owner)),
             Op::Kill(Kill { job }) => {
                 let kill = async move { service.kill(&owner, &job).await.map(encode::<Kill>) };

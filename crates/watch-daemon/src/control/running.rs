@@ -8,14 +8,21 @@ use super::service::Service;
 use crate::Error;
 use crate::history::read_history;
 use crate::host::{DaemonHost, ReloadOrder};
-use crate::protocol::{self, AllKilled, Done, PastWakes, Reloaded, Retried, Stopped};
+use crate::protocol::{
+    self, AllKilled, Decided, Decision, PastWakes, Reloaded, Retried, Said, Stopped,
+};
 
 impl Service {
     fn daemon(&self) -> Result<&DaemonHost, Error> {
         self.host.as_ref().ok_or(Error::refused("only a daemon does that; ask one on its socket"))
     }
 
-    pub(super) fn say(&self, owner: &str, text: String) -> Result<Done, Error> {
+    /// Stores the message at once, and returns the wait for its answer.
+    pub(super) fn say(
+        &self,
+        owner: &str,
+        text: String,
+    ) -> Result<impl Future<Output = Result<Said, Error>> + use<>, Error> {
         let can_listen =
             |host: &&DaemonHost| self.has_agent(owner) && host.profile().agent.is_some();
         let Some(host) = self.host.as_ref().filter(can_listen) else {
@@ -26,19 +33,23 @@ impl Service {
         if text.trim().is_empty() {
             return Err(Error::refused("the message is empty; say something"));
         }
-        if !host.messages.change(|queue| queue.add(text)) {
+        let Some(answer) = host.messages.add(text) else {
             return Err(Error::refused(
                 "too many messages wait for the agent; try again when it has caught up",
             ));
-        }
-        host.messages.save();
+        };
         self.registry.inbox(owner).operator_spoke();
-        Ok(Done {})
+        Ok(async { answer.await.map_err(|_| Error::failed("the daemon is stopping"))? })
+    }
+
+    pub(super) fn decide(&self, approval: &str, decision: Decision) -> Result<Decided, Error> {
+        self.daemon()?.approvals.answer(approval, decision)
     }
 
     pub(super) fn retry(&self, owner: &str) -> Retried {
         let wakes = self.registry.inbox(owner).retry();
         let host = self.host.as_ref().filter(|_| self.has_agent(owner));
+        host.inspect(|host| host.approvals.forget_refusals());
         Retried {
             wakes,
             messages: host.map_or(0, |host| host.messages.change(MessageQueue::retry)),

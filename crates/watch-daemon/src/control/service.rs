@@ -95,6 +95,7 @@ impl Service {
         let hosts = running.flat_map(|ListedJob { info, .. }| {
             self.registry.hosts(&info.id).into_iter().map(|host| ListedHost::of(host, &info.id))
         });
+        let usage = usage::total(&self.registry).filter(|_| has_agent);
         OwnerStatus {
             hosts: hosts.collect(),
             owner: watch_core::one_line(owner, usize::MAX),
@@ -112,7 +113,9 @@ impl Service {
                 .filter(|_| has_agent)
                 .map_or(0, |host| host.messages.queue().waiting().len()),
             triaged: host.map_or(0, DaemonHost::dropped_wakes),
-            usage: usage::total(&self.registry).filter(|_| has_agent),
+            approvals: host.map(|host| host.approvals.list()).unwrap_or_default(),
+            cost_today: usage.as_ref().and_then(|it| it.cost).map(|_| state.cost_today.amount()),
+            usage,
             jobs,
         }
     }

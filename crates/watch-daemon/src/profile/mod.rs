@@ -71,6 +71,7 @@ pub struct Agent {
     pub workdir: PathBuf,
     /// The answer to its permission requests.
     pub permissions: Permissions,
+    pub(crate) approval_timeout: Duration,
     pub(crate) turn_timeout: Duration,
     pub(crate) fresh_session_after: u64,
     pub(crate) allow_files: Vec<PathBuf>,
@@ -81,11 +82,13 @@ pub struct Agent {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Permissions {
-    /// Refuse, and say so in the journal.
+    /// Refuse, and tell a person afterwards.
     #[default]
     Reject,
     /// Allow each request once.
     Allow,
+    /// Wait for `watch approve` or `watch deny`.
+    Ask,
 }
 
 impl Agent {
@@ -96,6 +99,7 @@ impl Agent {
             allow_files: reach::implicit_allow_files(&workdir),
             workdir,
             permissions: Permissions::default(),
+            approval_timeout: Duration::from_secs(10 * 60),
             turn_timeout: Duration::from_secs(30 * 60),
             fresh_session_after: 200,
             allow_commands: false,

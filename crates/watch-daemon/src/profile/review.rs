@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use watch_jobs::{JobInfo, Overflow};
 
-use super::Profile;
+use super::{Permissions, Profile};
 use crate::Error;
 
 const DIFFERENCES_FROM_DSH: [&str; 4] = [
@@ -52,7 +52,7 @@ impl Profile {
             watches.push(request.check(limits).map_err(|refusal| refuse(refusal.to_string()))?);
         }
         let specs = || self.watches.iter().map(|standing| &standing.spec);
-        let may_be_urgent = specs().any(|spec| !spec.urgent.0.is_empty() || spec.nats.is_some())
+        let may_be_urgent = specs().any(|spec| spec.may_be_urgent())
             || self.agent.as_ref().is_some_and(|agent| agent.is_acp);
         let wakes = limits.rules().policy.worst_case_per_day(may_be_urgent);
         let folded = specs().filter(|spec| spec.overflow == Overflow::Fold);
@@ -105,6 +105,20 @@ impl Profile {
             }
             if self.limits.wakes == 0 {
                 warnings.push("`wakes` is 0, so the agent is never woken".into());
+            }
+        }
+        let acp_agent = self.agent.as_ref().filter(|agent| agent.is_acp);
+        if self.limits.max_cost_per_day > 0.0 && acp_agent.is_none() {
+            warnings.push("only an `acp` agent reports its cost, so `max_cost_per_day` cannot be kept; set `max_wakes_per_day` instead".into());
+        }
+        if self.agent.as_ref().is_some_and(|agent| agent.permissions == Permissions::Ask) {
+            if acp_agent.is_none() {
+                warnings.push("only an `acp` agent asks for permission, so `permissions` binds this one to nothing".into());
+            } else if self.on_trouble.is_none() {
+                warnings.push(
+                    "without `on_trouble`, nobody is told when the agent asks for permission"
+                        .into(),
+                );
             }
         }
         if self.edge.is_some() {

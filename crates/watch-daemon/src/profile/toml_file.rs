@@ -25,7 +25,7 @@ struct File {
     journal: Option<bool>,
     /// How often cursors are saved while nothing is heard. Default: 5m.
     flush_interval: Option<Span>,
-    /// Gets each wake on stdin before a credit is spent. Exit 1 drops the wake.
+    /// Gets each wake on stdin before a credit is spent. A silent exit 1 drops the wake.
     triage: Option<CommandLine>,
     /// Gets each of the agent's closing texts, as one JSON object on stdin.
     on_answer: Option<CommandLine>,
@@ -61,6 +61,8 @@ struct AgentTable {
     workdir: Option<PathBuf>,
     /// The answer to its permission requests. Default: reject.
     permissions: Option<Permissions>,
+    /// With `ask`: a request that waits longer is refused. Default: 10m. 0: no limit.
+    approval_timeout: Option<Span>,
     /// A turn that takes longer has failed. Default: 30m. 0: no limit.
     turn_timeout: Option<Span>,
     /// Open a new session after this many wakes. Default: 200. 0: never.
@@ -179,6 +181,7 @@ impl AgentTable {
         Ok(Agent {
             is_acp,
             permissions: self.permissions.unwrap_or_default(),
+            approval_timeout: self.approval_timeout.map_or(defaults.approval_timeout, |it| it.0),
             turn_timeout: self.turn_timeout.map_or(defaults.turn_timeout, |span| span.0),
             fresh_session_after: self.fresh_session_after.unwrap_or(defaults.fresh_session_after),
             allow_files: allow_files.unwrap_or(defaults.allow_files),

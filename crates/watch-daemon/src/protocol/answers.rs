@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use watch_jobs::{BacklogRead, JobInfo, JobView, MuteAuthor, SourceHealth, Status, Wake};
 
-use super::{NoticeEvent, SettledEvent, Trouble, Usage};
+use super::{Approval, NoticeEvent, SettledEvent, Trouble, Usage};
 use crate::journal::{safe_line, timestamp};
 use crate::suggestions::cooldown_suggestion;
 
@@ -186,6 +186,11 @@ pub struct OwnerStatus {
     pub last_error: Option<String>,
     /// What needs a person now, in the whole daemon.
     pub troubles: Vec<Trouble>,
+    /// The agent's permission requests that wait for a person.
+    #[serde(default)]
+    pub approvals: Vec<Approval>,
+    /// What counts toward `max_cost_per_day`, if the agent reports its cost.
+    pub cost_today: Option<f64>,
     /// Operators' messages that the agent has yet to acknowledge.
     pub messages: usize,
     /// Wakes that the profile's triage command has dropped.
@@ -282,6 +287,17 @@ impl Woken {
             settlements: wake.parts.iter().filter_map(SettledEvent::of).collect(),
         }
     }
+}
+
+/// What came of a [`Say`](super::Say). It is empty unless that waited.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Said {
+    /// The agent's closing text, masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    /// Why the turn may have left the message undone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 /// What is left after a [`Read`](super::Read).

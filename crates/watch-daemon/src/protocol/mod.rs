@@ -4,7 +4,9 @@
 //! [`Client::send`](crate::Client::send).
 
 mod answers;
+mod approvals;
 mod events;
+mod history;
 mod requests;
 mod running;
 mod why;
@@ -13,7 +15,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use answers::*;
+pub use approvals::*;
 pub use events::*;
+pub use history::*;
 pub use requests::*;
 pub use running::*;
 pub use why::*;
@@ -60,7 +64,9 @@ ops! {
     "wait": Wait => Woken,
     "read": Read => StillHeld,
     "cancel": Cancel => Done,
-    "say": Say => Done,
+    "say": Say => Said,
+    "approve": Approve => Decided,
+    "deny": Deny => Decided,
     "retry": RetryFailed => Retried,
     "history": GetHistory => PastWakes,
     "kill_all": KillAll => AllKilled,

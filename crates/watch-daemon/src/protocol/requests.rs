@@ -165,6 +165,11 @@ pub struct Cancel {
 pub struct Say {
     /// The message.
     pub text: String,
+    /// Block until the agent has answered it.
+    #[serde(default)]
+    pub wait: bool,
+    /// Give up waiting after this long. The message stays.
+    pub timeout_ms: Option<u64>,
 }
 
 /// Sends again the wakes that were set aside, and ends any backoff.

@@ -1,102 +1,10 @@
-//! The requests and answers by which a person runs a daemon: its past, its troubles, its end.
+//! The requests and answers by which a person runs a daemon: its troubles, its end.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use watch_jobs::Wake;
 
-use super::events::describe_parts;
 use crate::journal::{safe_line, timestamp};
-
-/// Asks for the owner's past wakes.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct GetHistory {
-    /// Only the wake with this id.
-    pub wake: Option<u64>,
-    /// Only those that are at most this old.
-    pub since_ms: Option<u64>,
-}
-
-/// Past wakes, oldest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct PastWakes {
-    /// The wakes.
-    pub wakes: Vec<PastWake>,
-}
-
-/// A wake, as of its last try. Its texts are masked.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct PastWake {
-    /// Its id.
-    pub wake: u64,
-    /// When it was first sent.
-    pub time: String,
-    /// The ids of the jobs in it.
-    pub jobs: Vec<String>,
-    /// What they had to say, in one line.
-    pub reason: String,
-    /// The brief, or what had changed of it, if that went before the text.
-    pub brief: Option<String>,
-    /// What the owner was sent.
-    pub text: String,
-    /// What became of it.
-    pub outcome: PastOutcome,
-    /// How often it was sent.
-    pub tries: u32,
-    /// Why the last try that failed did so.
-    pub error: Option<String>,
-    /// The agent's closing text.
-    pub answer: Option<String>,
-    /// How long the turn took.
-    pub seconds: Option<f64>,
-    /// The tokens in the agent's context after the turn.
-    pub tokens: Option<u64>,
-    /// What its tries cost, by the agent's account.
-    pub cost: Option<f64>,
-    /// The unit of `cost`.
-    pub currency: Option<String>,
-}
-
-impl PastWake {
-    /// For a wake that was dealt with in the time that it `took`, up to now.
-    pub(crate) fn of(wake: &Wake, outcome: PastOutcome, took: Duration) -> Self {
-        Self {
-            time: timestamp(SystemTime::now() - took),
-            outcome,
-            seconds: Some(took.as_millis() as f64 / 1000.0),
-            ..Self::read(wake)
-        }
-    }
-
-    /// For a wake that a client has just read, of whose turn nothing is known.
-    pub(crate) fn read(wake: &Wake) -> Self {
-        Self {
-            wake: wake.id,
-            time: timestamp(SystemTime::now()),
-            jobs: wake.parts.iter().map(|part| part.job.id.clone()).collect(),
-            reason: safe_line(&describe_parts(wake), 200),
-            text: wake.text.clone(),
-            outcome: PastOutcome::Acknowledged,
-            tries: 1,
-            ..Self::default()
-        }
-    }
-}
-
-/// What became of a wake.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PastOutcome {
-    /// It is done with.
-    #[default]
-    Acknowledged,
-    /// Its turn failed, and it waits for another.
-    Failed,
-    /// It kept failing, and waits for a [`RetryFailed`](super::RetryFailed).
-    SetAside,
-    /// The triage command found it not worth a turn.
-    Dropped,
-}
 
 /// Something that needs a person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,6 +13,9 @@ pub struct Trouble {
     pub kind: TroubleKind,
     /// The watch's label, if it is about a watch.
     pub label: Option<String>,
+    /// What else tells it from others of its kind, such as a waiting request's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// What is wrong, in one masked line.
     pub text: String,
     /// When it began.
@@ -117,7 +28,7 @@ pub struct Trouble {
 impl Trouble {
     pub(crate) fn new(kind: TroubleKind, text: &str) -> Self {
         let since = timestamp(SystemTime::now());
-        Self { kind, label: None, text: safe_line(text, 2000), since, stderr: Vec::new() }
+        Self { kind, label: None, id: None, text: safe_line(text, 2000), since, stderr: Vec::new() }
     }
 
     pub(crate) fn of_watch(kind: TroubleKind, label: &str, text: &str) -> Self {
@@ -131,9 +42,9 @@ impl Trouble {
 pub enum TroubleKind {
     /// The agent keeps failing, or needs a login.
     Agent,
-    /// A wake or a message keeps failing while others work.
+    /// A wake or a message has not been dealt with, and waits for a retry.
     SetAside,
-    /// Notices are held because the daily cap is reached.
+    /// Notices are held because a daily cap is reached, or the cap on cost cannot be kept.
     DailyCap,
     /// A running watch cannot hear its source.
     Deaf,
@@ -141,6 +52,8 @@ pub enum TroubleKind {
     Dead,
     /// The state cannot be saved.
     Store,
+    /// A permission request waits, or was refused without a person's word.
+    Approval,
 }
 
 /// A daemon that reports to this one, a fleet's centre.

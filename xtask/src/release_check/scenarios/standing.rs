@@ -56,7 +56,7 @@ fn run(stage: &Stage, agent: &[&str], sheet: &mut Sheet) -> Result<()> {
         stage.model.stays_quiet()
     })?;
     sheet.timed("wake on a match (median of 3)", || wakes(stage, &daemon))?;
-    sheet.check("journal", || daemon.process.prints("Z Handled error 3."))?;
+    sheet.check("journal", || daemon.process.prints("Z wake 3: Handled error 3."))?;
     sheet.check("catch-up after a spent budget", || catch_up(stage, &daemon))?;
     sheet.check("model error: journalled, sent again", || model_error(stage, &mut daemon))?;
     sheet.check("SIGKILL in a turn: nothing lost", || crash(stage, &mut daemon))?;

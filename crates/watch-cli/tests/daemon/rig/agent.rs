@@ -135,14 +135,23 @@ impl Agent {
 
     /// Offers an option of each kind, named `id-KIND`, and returns the outcome.
     pub(crate) fn ask_permission(&mut self, title: &str, kinds: &[&str]) -> Value {
+        let request = self.request_permission(title, kinds);
+        self.permission_outcome(request)
+    }
+
+    /// Returns the request's id, without waiting for the answer.
+    pub(crate) fn request_permission(&mut self, title: &str, kinds: &[&str]) -> u64 {
         let option = |kind| json!({"optionId": format!("id-{kind}"), "name": "?", "kind": kind});
         let params = json!({
             "sessionId": self.session(), "toolCall": {"toolCallId": "t", "title": title},
             "options": kinds.iter().map(option).collect::<Value>(),
         });
-        let id = self.peer.send_with_id(
+        self.peer.send_with_id(
             json!({"jsonrpc": "2.0", "method": "session/request_permission", "params": params}),
-        );
-        self.peer.answer(id)["result"]["outcome"].take()
+        )
+    }
+
+    pub(crate) fn permission_outcome(&mut self, request: u64) -> Value {
+        self.peer.answer(request)["result"]["outcome"].take()
     }
 }

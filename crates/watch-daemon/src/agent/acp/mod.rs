@@ -2,10 +2,10 @@
 
 mod incoming;
 mod login;
+mod tool_calls;
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
@@ -19,11 +19,11 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use watch_core::format_duration;
 use watch_sources::ProcessGroup;
 
-use super::turn::{Turn, TurnEnd, TurnError};
+use super::turn::{Prompt, Turn, TurnError};
 use crate::Place;
 use crate::host::DaemonHost;
 use crate::profile::Agent;
-use incoming::Received;
+pub(super) use incoming::Incoming;
 
 /// How long the agent may take over anything but a turn before the journal says so.
 pub(super) const SLOW_SETUP: Duration = Duration::from_secs(5);
@@ -56,7 +56,7 @@ pub(super) struct Process {
     connection: ConnectionTo<agent_client_protocol::Agent>,
     capabilities: acp::AgentCapabilities,
     auth_methods: Vec<acp::AuthMethod>,
-    received: Arc<Mutex<Received>>,
+    incoming: Incoming,
     host: DaemonHost,
     /// A request timed out or its pipe closed.
     is_stuck: bool,
@@ -68,6 +68,7 @@ impl Process {
     pub(super) async fn spawn(
         agent: &Agent,
         tools: Option<Tools>,
+        incoming: &Incoming,
         host: &DaemonHost,
     ) -> Result<Self, TurnError> {
         let argv = agent.command.argv();
@@ -84,23 +85,25 @@ impl Process {
             host.agent_stderr.follow(pipe);
         }
 
-        let received = Arc::<Mutex<Received>>::default();
-        let (updated, asked) = (received.clone(), received.clone());
-        let (permissions, refusals) = (agent.permissions, host.journal.clone());
+        incoming.begin_process();
+        let (updated, asked) = (incoming.clone(), incoming.clone());
         let (hand_over, connected) = oneshot::channel();
         let client = Client
             .v1()
             .on_receive_notification(
                 async move |notification: acp::SessionNotification, _| {
-                    lock(&updated).note(notification.update);
+                    updated.note(notification);
                     Ok(())
                 },
                 agent_client_protocol::on_receive_notification!(),
             )
             .on_receive_request(
-                async move |request: acp::RequestPermissionRequest, responder, _| {
-                    let answer = lock(&asked).answer(&request, permissions, &refusals);
-                    responder.respond(answer)
+                async move |request: acp::RequestPermissionRequest, responder, connection| {
+                    let cancellation = responder.cancellation();
+                    let answer =
+                        asked.answer(request, async move { cancellation.cancelled().await });
+                    // Updates go on arriving while a person thinks.
+                    connection.spawn(async move { responder.respond(answer.await) })
                 },
                 agent_client_protocol::on_receive_request!(),
             )
@@ -128,7 +131,7 @@ impl Process {
             connection,
             capabilities: Default::default(),
             auth_methods: Vec::new(),
-            received,
+            incoming: incoming.clone(),
             host: host.clone(),
             is_stuck: false,
             _connection_task: task,
@@ -151,7 +154,9 @@ impl Process {
         let open = async |process: &mut Self, servers| {
             Ok(process.set_up(request.clone().mcp_servers(servers)).await?.session_id.to_string())
         };
-        self.with_or_without_tools(open).await
+        let session = self.with_or_without_tools(open).await?;
+        self.host.meter.begin_session(&session);
+        Ok(session)
     }
 
     /// Tries resume, then load.
@@ -206,33 +211,20 @@ impl Process {
         &mut self,
         session: &str,
         blocks: Vec<String>,
-        timeout: Duration,
+        prompt: &Prompt<'_>,
     ) -> Result<Turn, TurnError> {
-        *lock(&self.received) = Received::default();
+        self.incoming.begin_turn(session, prompt.name);
         let id = acp::SessionId::new(session);
         let blocks = blocks.into_iter().map(acp::TextContent::new).map(acp::ContentBlock::Text);
         let request = acp::PromptRequest::new(id.clone(), blocks.collect());
-        let response = self.call(request, timeout).await;
+        let response = self.call(request, prompt.timeout).await;
+        self.host.approvals.withdraw(None);
         if self.is_stuck {
             let _ = self.connection.send_notification(acp::CancelNotification::new(id));
             // Gives the agent a moment to note the cancellation in its session.
             let _ = tokio::time::timeout(EXIT_GRACE, self.child.wait()).await;
         }
-        let Received { closing_text, has_output, refused, usage } =
-            std::mem::take(&mut *lock(&self.received));
-        let stop = match response?.stop_reason {
-            acp::StopReason::Cancelled => {
-                TurnEnd::PermissionRefused(refused.ok_or("the turn was cancelled")?)
-            }
-            acp::StopReason::EndTurn if has_output => TurnEnd::Finished,
-            acp::StopReason::EndTurn => TurnEnd::NoOutput,
-            acp::StopReason::MaxTokens => TurnEnd::MaxTokens,
-            acp::StopReason::Refusal => TurnEnd::Refusal,
-            other => {
-                TurnEnd::Other(serde_json::json!(other).as_str().unwrap_or("unknown").to_owned())
-            }
-        };
-        Ok(Turn { closing_text, stop, usage, ..Turn::default() })
+        self.incoming.end_turn(response?.stop_reason)
     }
 
     /// An agent that waits for a terminal, or does not speak the protocol, only stays silent.
@@ -276,7 +268,7 @@ impl Process {
                 Err(error) => error,
             },
             exit = exit => return Err(exit.into()),
-            () = tokio::time::sleep(timeout) => {
+            () = self.host.approvals.sleep_unless_asking(timeout) => {
                 self.is_stuck = true;
                 return Err(format!("timed out after {}", format_duration(timeout)).into());
             }
@@ -313,6 +305,7 @@ impl Process {
 
     /// Some agents ignore a closed stdin, so they are stopped with a signal.
     pub(super) async fn stop(mut self) {
+        self.host.approvals.withdraw(None);
         self.group.stop(&mut self.child).await;
     }
 }
@@ -322,8 +315,4 @@ fn describe_exit(status: std::io::Result<std::process::ExitStatus>) -> String {
         "the agent exited ({})",
         status.map_or_else(|error| error.to_string(), |status| status.to_string())
     )
-}
-
-fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
-    received.lock().unwrap_or_else(PoisonError::into_inner)
 }
