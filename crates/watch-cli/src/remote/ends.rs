@@ -12,6 +12,7 @@ pub(crate) struct AwaitedEnds {
     awaited: BTreeSet<String>,
     /// How those ended that have been told of.
     told: BTreeMap<String, Status>,
+    has_told_any: bool,
 }
 
 impl AwaitedEnds {
@@ -31,7 +32,7 @@ impl AwaitedEnds {
             ids.push(job.info.id.clone());
             awaited.extend((job.status == Status::Running).then(|| job.info.id.clone()));
         }
-        Self { ids, awaited, told: BTreeMap::new() }
+        Self { ids, awaited, told: BTreeMap::new(), has_told_any: false }
     }
 
     /// Send it until it fails with `nothing`. `None` if there is no job at all.
@@ -40,6 +41,7 @@ impl AwaitedEnds {
     }
 
     pub(crate) fn note(&mut self, woken: &Woken) {
+        self.has_told_any |= !woken.text.is_empty();
         self.told.extend(woken.settlements.iter().map(|end| (end.job.clone(), end.status)));
     }
 
@@ -61,7 +63,7 @@ impl AwaitedEnds {
     }
 
     pub(crate) fn has_told_any(&self) -> bool {
-        !self.told.is_empty()
+        self.has_told_any
     }
 
     pub(crate) fn have_all_completed(&self) -> bool {
