@@ -108,6 +108,8 @@ impl StandingWatches {
         }
         self.dead.clear();
         self.unarmed.retain(|key, _| wanted.contains_key(key));
+        // So that the watches reuse this memory, instead of adding to it.
+        drop((wanted, unchanged));
         for unarmed in self.unarmed.values_mut() {
             unarmed.is_journalled = false;
         }
@@ -176,7 +178,7 @@ impl StandingWatches {
             failure: format!("standing watch{name} (line {line}) failed to arm: {refusal}"),
             lacked_file: match &before {
                 Some(before) => before.lacked_file,
-                None => request.file().is_some_and(|file| !file.is_file()),
+                None => request.file().is_some_and(|file| is_no_file(&file)),
             },
             is_journalled: before.is_some_and(|before| before.is_journalled),
             refusal,
@@ -245,6 +247,14 @@ impl StandingWatches {
         if self.resumed.contains(&info.id) {
             self.host.registry.remark(&info.id, "the watch is back, and listens again");
         }
+    }
+}
+
+/// False if that cannot be told, as in a folder that is closed to us: old lines may lie there.
+fn is_no_file(path: &std::path::Path) -> bool {
+    match path.metadata() {
+        Ok(metadata) => !metadata.is_file(),
+        Err(cause) => cause.kind() != std::io::ErrorKind::PermissionDenied,
     }
 }
 
