@@ -123,7 +123,9 @@ impl Observer {
 
     /// A server's later starts are news only as the end of a failure, and not in a crash loop.
     fn is_start_news(&mut self, now: Instant, was_failing: bool) -> bool {
-        let is_first = !std::mem::replace(&mut self.has_said_up, true);
+        // A log that has said much without it belongs to a service that was up already.
+        let was_up = self.attention == Attention::Log && self.bytes_read > super::START_BYTES;
+        let is_first = !std::mem::replace(&mut self.has_said_up, true) && !was_up;
         is_first || (was_failing && self.keeps_transcript() && !self.restarts.is_looping(now))
     }
 

@@ -54,6 +54,8 @@ static BYTES: [u16; 256] = {
 const FIRST_CLIENT_PORT: &[u8] = b"32768";
 /// A number with more digits than this is an id or a time, even behind a name.
 const DIGITS_OF_SETTING: usize = 5;
+/// Nothing fails so often.
+const DIGITS_OF_ID: usize = 9;
 
 #[derive(Debug, Clone, Copy, Default)]
 enum Previous<'a> {
@@ -240,6 +242,7 @@ impl<'a, 't> Reader<'a, 't> {
         if let Previous::Count { is_zero } = self.previous
             && self.gap == SPACE
             && matches!(Key::of(word), Key::Failures | Key::Error)
+            && !self.is_field_name()
         {
             self.add_failures(is_zero);
         }
@@ -347,7 +350,7 @@ impl<'a, 't> Reader<'a, 't> {
             Figure::Code => self.add_value(xxh3_64(token), key, 4),
             Figure::Id => self.add_number(span, Key::Id),
             Figure::Number => {
-                let is_count = token.iter().all(u8::is_ascii_digit);
+                let is_count = token.len() < DIGITS_OF_ID && token.iter().all(u8::is_ascii_digit);
                 if is_count && key == Key::Failures && self.gap & (EQUALS | COLON) != 0 {
                     self.add_failures(token == b"0");
                 } else if is_count {
@@ -482,7 +485,10 @@ impl<'a, 't> Reader<'a, 't> {
         self.out.push_number(Number {
             hash: xxh3_64(token),
             label,
-            may_be_status: is_http_status(token) && self.gap & SPACE != 0 && is_plain(),
+            may_be_status: is_http_status(token)
+                && self.gap & SPACE != 0
+                && is_plain()
+                && !is_plural_next(self.rest()),
             may_be_setting: is_named && is_short() && is_plain(),
             key,
             span,
@@ -499,6 +505,13 @@ fn is_exception_type(word: &[u8], rest: &[u8]) -> bool {
     let name = memchr::memrchr(b'.', word).map(|dot| &word[dot + 1..]);
     let is_class = matches!(name, Some([b'A'..=b'Z', b'a'..=b'z', ..])) && rest.starts_with(b": ");
     is_class || word.ends_with(b"Error") || word.ends_with(b"Exception")
+}
+
+/// As after the count in `204 bytes`.
+fn is_plural_next(rest: &[u8]) -> bool {
+    let word = rest.strip_prefix(b" ").unwrap_or_default();
+    let length = word.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+    length > "was".len() && word[length - 1] == b's' && word.get(length) != Some(&b'=')
 }
 
 fn is_email(token: &[u8]) -> bool {

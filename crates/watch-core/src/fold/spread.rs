@@ -18,13 +18,13 @@ impl Kind {
     }
 }
 
-/// Whether folding would join more than a few of these entries.
+/// Whether more than a few of these entries differ only in their values.
 pub(crate) fn has_repeats<'a>(entries: impl Iterator<Item = &'a Entry>) -> bool {
     let mut features = Features::default();
     let mut by_shape: HashMap<u64, usize> = HashMap::default();
     entries.into_iter().any(|entry| {
         features.read(entry);
-        let times = by_shape.entry(features.shape).or_default();
+        let times = by_shape.entry(features.skeleton).or_default();
         *times += 1;
         *times > FEW_REPEATS
     })

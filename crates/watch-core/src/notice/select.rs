@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::fold::{Entry, Family, Kind, families};
+use crate::fold::{Entry, Family, HeardAs, Kind, families};
 use crate::origins::{MARKER_BYTES, Origins, run_heading};
 use crate::severity::Severity;
 
@@ -11,6 +11,7 @@ const FAIR_LINE_BYTES: usize = 512;
 /// A kind gets this many further examples, within this many bytes. More would say nothing new.
 const MAX_EXAMPLES: usize = 3;
 const EXAMPLE_BYTES: usize = 200;
+const MAX_VARIANTS_OF_FAILURE: usize = 4;
 
 /// A notice's text, and what became of its lines: `shown + folded + left_out` is its count.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -86,7 +87,10 @@ pub(super) fn select(kinds: &[Kind], room: usize) -> Rendered {
         chooser.take_odd(*index);
     }
     for family in &families {
-        for &index in family.members[1..].iter().rev() {
+        // Nobody asked for a log's failures line by line. A few show how they vary.
+        let is_failure = kinds[family.members[0]].first.heard_as == HeardAs::Failure;
+        let most = if is_failure { MAX_VARIANTS_OF_FAILURE } else { usize::MAX };
+        for &index in family.members[1..].iter().rev().take(most) {
             chooser.take_first(index, kinds[index].times);
         }
     }

@@ -117,6 +117,7 @@ impl Memory {
         let unmuted = notice.count();
         let level = self.sift_by_rate(&mut notice, now);
         self.told.is_service = self.is_service();
+        self.told.is_busy = self.baseline.pace.patience_of_log().is_some();
         let sightings = self.told.hear(&notice, self.rules, now);
         if self.rules.cooldown.is_some() {
             cooldown::sift(&mut self.told, &mut notice);

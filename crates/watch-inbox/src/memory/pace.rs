@@ -15,14 +15,17 @@ const STRETCH_SECONDS: f64 = 300.0;
 const STRETCHES: usize = 4;
 /// A whole log is judged sooner, from this many lines and seconds.
 const BUSY_LOG: (f64, f64) = (100.0, 30.0);
-/// A kind is missing once so many were due at its lowest recent rate. By chance that happens about
-/// once in a million gaps.
-const DUE: f64 = 14.0;
+/// A kind is missing once so many were due at its lowest recent rate. By chance that happens less
+/// than once in a million gaps.
+const DUE: f64 = 16.0;
 const SHORTEST_ABSENCE: f64 = 120.0;
 /// Lines that come at random have a clumping of 1. Past this they come in clumps, and no pause
 /// between those means anything, unless the pauses are as short as this many seconds.
 const MOST_CLUMPING: f64 = 3.5;
 const SHORT_PAUSE: f64 = 8.0;
+/// A pause of this long, and of this many usual gaps, lies between two spells of work.
+const BETWEEN_SPELLS: Duration = Duration::from_secs(600);
+const GAPS_BETWEEN_SPELLS: u32 = 50;
 /// A kind that has come back from this many pauses of an hour or more keeps office hours.
 const LONG_PAUSES: u8 = 2;
 
@@ -72,7 +75,14 @@ impl Pace {
             self.long_pauses = self.long_pauses.saturating_add(1);
         }
         let is_gap_usual = self.times > 0 && self.last >= listening_since && !was_missing;
-        let gap = if is_gap_usual { gap.as_secs_f64() } else { 0.0 };
+        // A job that works in spells, as a nightly one does, has to prove steady in each.
+        let is_new_spell = is_gap_usual
+            && gap >= BETWEEN_SPELLS
+            && self.usual_gap().is_some_and(|usual| gap > usual * GAPS_BETWEEN_SPELLS);
+        if is_new_spell {
+            self.accept_absence();
+        }
+        let gap = if is_gap_usual && !is_new_spell { gap.as_secs_f64() } else { 0.0 };
         self.open.lines += arrivals.times as f64;
         self.open.seconds += gap + last.since(first.max(self.last)).as_secs_f64();
         self.open.squares_of_gaps += gap * gap;

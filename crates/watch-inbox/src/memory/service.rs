@@ -17,8 +17,7 @@ const GATHERING: Duration = Duration::from_secs(4);
 const MAX_REMARKS: usize = 3;
 /// A new failure is an incident once it has had so many lines within so long. A rarer one has no
 /// end that could be told.
-const KEEPS_COMING: [(u64, Duration); 2] =
-    [(5, Duration::from_secs(120)), (10, Duration::from_secs(600))];
+const KEEPS_COMING: (u64, Duration) = (10, Duration::from_secs(600));
 /// Fewer will do if another symptom began with it.
 const LINES_BESIDE_SYMPTOM: u64 = 3;
 /// What is normal is saved this often while lines come.
@@ -96,7 +95,9 @@ impl Memory {
         if keeps_coming(kind) {
             self.open_failure(id, now);
         } else if let Some(surge) = surge {
-            let symptom = Symptom::new(Sign::Surge(id), &kind.name, surge.began, now)
+            let line =
+                kind.spared.as_ref().map_or(&*kind.name, |spared| spared.newest().headline());
+            let symptom = Symptom::new(Sign::Surge(id), line, surge.began, now)
                 .with_doubt(surge.within.div_f64(surge.times as f64) * 5)
                 .with_lines(surge.times)
                 .with_remark(surge.remark());
@@ -223,8 +224,6 @@ impl Memory {
 }
 
 fn keeps_coming(kind: &ToldKind) -> bool {
-    let rhythm = &kind.rhythm;
-    let is_within =
-        |&(lines, within): &(u64, Duration)| rhythm.times >= lines && rhythm.lasted() <= within;
-    kind.is_of_service() && KEEPS_COMING.iter().any(is_within)
+    let (lines, within) = KEEPS_COMING;
+    kind.is_of_service() && kind.rhythm.times >= lines && kind.rhythm.lasted() <= within
 }

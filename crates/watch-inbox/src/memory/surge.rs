@@ -26,6 +26,7 @@ const TIMES_THE_MEAN: f64 = 8.0;
 const TIMES_THE_PEAK: f64 = 3.0;
 /// A surge goes on while its lines come at this many times the mean.
 const STILL_HIGH: f64 = 3.0;
+const GAPS_OF_STRAY_LINE: u32 = 3;
 /// A surge surges again at this many times its own busiest minute.
 const FURTHER_SURGE: f64 = 10.0;
 /// What was learnt counts half after this long.
@@ -61,6 +62,8 @@ struct Episode {
     last: Stamp,
     /// The scale on which that is judged. `None` for a new kind, of which any line is too many.
     scale: Option<usize>,
+    /// How many times lines have come up to `last`.
+    arrivals: u32,
     is_over: bool,
 }
 
@@ -161,7 +164,7 @@ impl Rates {
         }
         let gap = now.since(std::mem::replace(&mut self.last, now));
         if self.is_abnormal() {
-            return self.go_on(now);
+            return self.go_on(gap, now);
         }
         if gap.div_duration_f64(MINUTE) * self.usual_per_minute() > 0.5 {
             self.rise_began = now;
@@ -236,21 +239,31 @@ impl Rates {
     }
 
     fn begin_episode(&mut self, began: Stamp, scale: Option<usize>, now: Stamp) {
-        self.episode = Some(Episode { began, last: now, scale, is_over: false });
+        self.episode = Some(Episode {
+            began,
+            last: now,
+            scale,
+            arrivals: SCALES[BY_MINUTE].1 as u32,
+            is_over: false,
+        });
         self.episodes = self.episodes.saturating_add(1);
         self.counters.iter_mut().for_each(|counter| counter.episode_peak = 0.0);
     }
 
     /// Takes a line of an episode that is under way.
-    fn go_on(&mut self, now: Stamp) -> Option<Surge> {
+    fn go_on(&mut self, gap: Duration, now: Stamp) -> Option<Surge> {
         let episode = self.episode.as_mut()?;
         let is_high = episode.scale.is_none_or(|scale| {
             let counter = &self.counters[scale];
             let least = STILL_HIGH * counter.mean().unwrap_or(0.0).max(1.0);
+            // The count stays high for a while after the end, so a stray line must not prolong it.
+            let mean_gap = episode.last.since(episode.began) / episode.arrivals;
             counter.recent(SCALES[scale].0, now) >= least.max(counter.peak)
+                && gap <= (mean_gap * GAPS_OF_STRAY_LINE).max(SCALES[1].0)
         });
         if is_high {
             episode.last = now;
+            episode.arrivals = episode.arrivals.saturating_add(1);
         }
         let counter = &mut self.counters[BY_MINUTE];
         let (recent, busiest) = (counter.recent(MINUTE, now), counter.episode_peak);

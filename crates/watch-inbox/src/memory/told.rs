@@ -57,6 +57,8 @@ pub(super) struct Told {
     pub(super) kinds: KnownKinds<ToldKind>,
     /// The source is a [service's log](super::service).
     pub(super) is_service: bool,
+    /// It has steady traffic.
+    pub(super) is_busy: bool,
 }
 
 impl Told {
@@ -71,7 +73,7 @@ impl Told {
             let Some(kind) = self.kinds.get_mut(known.id) else { continue };
             note_line(kind, example, rules, self.is_service);
             if let Some(cooldown) = rules.cooldown {
-                kind.standing = kind.standing_at(example, cooldown, now);
+                kind.standing = kind.standing_at(example, cooldown, self.is_busy, now);
             }
             if kind.standing == Novelty::Told {
                 let times = repeats.times();
@@ -128,19 +130,23 @@ impl Told {
     ) -> BTreeSet<KindId> {
         let mut fresh = BTreeSet::new();
         for example in notice.shown(rendered) {
+            let outline = example.outline();
+            let was_known = self.kinds.find(&outline).is_some();
             let mut is_fresh = false;
             let new = || {
                 is_fresh = true;
                 ToldKind::new(example, Rhythm::new(heard.0, heard.1), now)
             };
-            let id =
-                self.kinds.learn_outline(&example.outline(), &has_varied, new, ToldKind::absorb);
+            let id = self.kinds.learn_outline(&outline, &has_varied, new, ToldKind::absorb);
             let Some(kind) = self.kinds.get_mut(id) else { continue };
             if kind.standing == Novelty::NewAgain {
                 let rhythm =
                     kind.rhythm.again(heard.0, heard.1, rules.cooldown.unwrap_or_default());
                 kind.renew(example, rhythm, now);
                 is_fresh = true;
+            } else if !was_known && !is_fresh {
+                // It has turned out to be of a kind that was known by other values.
+                kind.rhythm.count(1, heard.1.max(kind.rhythm.last));
             }
             note_line(kind, example, rules, self.is_service);
             if example.is_grave() {

@@ -94,16 +94,23 @@ impl ToldKind {
         self.heard_as == HeardAs::Failure
     }
 
-    /// What it is to the owner if `example` comes `now`.
-    pub(super) fn standing_at(&self, example: Example, cooldown: Duration, now: Stamp) -> Novelty {
+    /// What it is to the owner if `example` comes `now`. Only in a log that `is_busy` is a failure
+    /// now and then normal.
+    pub(super) fn standing_at(
+        &self,
+        example: Example,
+        cooldown: Duration,
+        is_busy: bool,
+        now: Stamp,
+    ) -> Novelty {
         let rhythm = &self.rhythm;
         let is_daily = || is_same_time_of_day(rhythm.first, now) || self.rates.is_on_schedule(now);
         let is_back = match self.is_of_service() {
             _ if self.presence.is_some() => false,
             false => rhythm.has_repeated() && rhythm.ends_pause(now, cooldown),
             true if now.since(rhythm.last) < cooldown => false,
-            true if example.is_grave() => rhythm.ends_pause(now, cooldown),
-            true if is_daily() => return Novelty::Told,
+            true if !example.is_grave() && is_daily() => return Novelty::Told,
+            true if example.is_grave() || !is_busy => rhythm.ends_pause(now, cooldown),
             true => rhythm.ends_pause(now, LONG_PAUSE),
         };
         if is_back { Novelty::NewAgain } else { self.standing }

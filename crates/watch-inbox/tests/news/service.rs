@@ -122,6 +122,24 @@ fn a_nightly_jobs_complaints_are_news_only_on_the_first_night() {
 }
 
 #[test]
+fn in_a_quiet_log_a_failure_that_comes_back_wakes_again() {
+    let mut rig = Rig::new("auto=log");
+    for wakes in 1..=2 {
+        rig.repeat("ERROR database refused the connection", "5s", "15s").wait("1h");
+        assert_eq!(rig.wakes.len(), wakes, "{}", rig.story());
+    }
+}
+
+#[test]
+fn a_job_that_works_for_a_while_each_night_is_not_missing_by_day() {
+    let mut rig = Rig::new("auto=log");
+    for _ in 0..3 {
+        rig.repeat("INFO batch indexed", "5s", "16m").repeat("INFO ping", "1m", "23h44m");
+    }
+    assert!(!rig.story().contains("batch indexed"), "{}", rig.story());
+}
+
+#[test]
 fn what_is_normal_outlives_a_restart_and_downtime_is_no_absence() {
     let mut rig = learnt();
     assert_eq!(rig.restart("2h").run(HEALTHY, "5m").story(), "");
