@@ -8,6 +8,7 @@ use super::mix;
 const DIGITS_OF_NAME: usize = 4;
 /// Of a number such as `12ms`, `5m30s` or `03.120Z`.
 const LETTERS_OF_UNIT: usize = 3;
+const SHORTEST_OF_RANDOM_CASE: usize = 12;
 /// What programs number by themselves, as in `pool-2-thread-7`.
 const NUMBERED: [&[u8]; 5] = [b"thread", b"exec", b"pool", b"task", b"worker-thread"];
 
@@ -98,9 +99,20 @@ fn is_random(part: &[u8]) -> bool {
     let changes = part.windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
     let is_hex = part.len() >= 7 && part.iter().all(u8::is_ascii_hexdigit);
     is_hex
+        || has_random_case(part)
         || part.starts_with(b"0x")
         || longest_run(part, u8::is_ascii_digit) > DIGITS_OF_NAME
         || changes.count() >= if part.len() >= 12 { 2 } else { 3 }
+}
+
+/// Whether capitals and small letters alternate more often than in any `CamelCase` name.
+pub(super) fn has_random_case(text: &[u8]) -> bool {
+    let capitals = || text.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let changes =
+        || text.windows(2).filter(|it| it[0].is_ascii_lowercase() != it[1].is_ascii_lowercase());
+    text.len() >= SHORTEST_OF_RANDOM_CASE
+        && capitals() * 4 > text.len()
+        && changes().count() * 3 >= text.len()
 }
 
 /// The registered codes, and those that common proxies add.

@@ -1,7 +1,7 @@
 //! Splits a line into the features that decide its kind, and the numbers that do not.
 //!
-//! Times, counts, random ids and the paths of requests vary by their shape, so they are no features.
-//! All else is one, and its [`FeatureClass`] says how much evidence it takes to believe that its place
+//! Times, counts, random ids and the paths of requests vary by their shape, so they do not count.
+//! All else does, and its [`FeatureClass`] says how much evidence it takes to believe that its place
 //! varies.
 
 mod clause;
@@ -26,7 +26,7 @@ use reader::Reader;
 const MAX_FEATURES: usize = 256;
 const MAX_NUMBERS: usize = 24;
 
-/// A feature that a template no longer looks at. No real feature hashes to it.
+/// A place that a template no longer looks at, or in which a line has a random id.
 pub(crate) const ANY: u64 = 0;
 
 /// What a feature is to its line.
@@ -159,7 +159,7 @@ impl Features {
 
     fn push_feature(&mut self, hash: u64, feature: Feature) {
         if self.hashes.len() < MAX_FEATURES {
-            self.hashes.push(hash | 1);
+            self.hashes.push(hash);
             self.list.push(feature);
         } else if !feature.class.is_value() {
             self.hashes[MAX_FEATURES - 1] = mix(self.hashes[MAX_FEATURES - 1], hash) | 1;

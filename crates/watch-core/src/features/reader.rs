@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::figure::{Figure, is_http_status};
+use super::figure::{Figure, has_random_case, is_http_status};
 use super::key::{Key, is_method, is_of_calendar};
 use super::measure::millis_in_unit;
-use super::{Feature, FeatureClass, Features, Number, mix, path};
+use super::{ANY, Feature, FeatureClass, Features, Number, mix, path};
 use crate::level::LogLevel;
 
 // What a byte is. Those of a token, and those of the gap before it, are each joined by `|`.
@@ -256,6 +256,8 @@ impl<'a, 't> Reader<'a, 't> {
         };
         if self.is_field_name() {
             self.add(hash, FeatureClass::Fixed, 0);
+        } else if seen & (SMALL | CAPITAL) == SMALL | CAPITAL && has_random_case(word) {
+            self.add_id(span);
         } else if seen & JOINER != 0 && is_email(word) {
             self.add_value(hash, Key::Actor, 2);
         } else if self.gap & (EQUALS | QUOTE) != 0 && self.is_whole_value(span.start) {
@@ -296,15 +298,13 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn add_word_as_value(&mut self, word: &[u8], hash: u64) {
-        let is_phrase =
-            || word.windows(2).any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
         match self.field_key() {
             Some(Key::Id | Key::Url) => {}
             Some(Key::Code) => self.add(hash, FeatureClass::Verdict, 0),
             Some(Key::Message | Key::Error) => self.add(hash, FeatureClass::Fixed, 0),
             Some(Key::Actor) => self.add_value(hash, Key::Actor, 0),
             None if self.is_exception => {}
-            _ if is_phrase() => self.add(hash, FeatureClass::Fixed, 0),
+            _ if is_phrase(word) => self.add(hash, FeatureClass::Fixed, 0),
             key => self.add_value(hash, key.unwrap_or(Key::Other), 0),
         }
     }
@@ -348,7 +348,8 @@ impl<'a, 't> Reader<'a, 't> {
             }
             Figure::Address => self.add_value(xxh3_64(token), key, 3),
             Figure::Code => self.add_value(xxh3_64(token), key, 4),
-            Figure::Id => self.add_number(span, Key::Id),
+            Figure::Id => self.add_id(span),
+            Figure::Number if key == Key::Actor && self.field_key().is_some() => self.add_id(span),
             Figure::Number => {
                 let is_count = token.len() < DIGITS_OF_ID && token.iter().all(u8::is_ascii_digit);
                 if is_count && key == Key::Failures && self.gap & (EQUALS | COLON) != 0 {
@@ -462,6 +463,12 @@ impl<'a, 't> Reader<'a, 't> {
         self.add(hash, class, (mix(self.label(), stem) >> 32) as u32);
     }
 
+    /// An id keeps its place, since the next one may happen to look like a name.
+    fn add_id(&mut self, span: Range<usize>) {
+        self.add_number(span, Key::Id);
+        self.add(ANY, FeatureClass::Value, 0);
+    }
+
     fn add_failures(&mut self, is_zero: bool) {
         self.out.push(if is_zero { 2 } else { 4 }, FeatureClass::Verdict);
     }
@@ -512,6 +519,15 @@ fn is_plural_next(rest: &[u8]) -> bool {
     let word = rest.strip_prefix(b" ").unwrap_or_default();
     let length = word.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
     length > "was".len() && word[length - 1] == b's' && word.get(length) != Some(&b'=')
+}
+
+/// Whether it is several words in `CamelCase`.
+fn is_phrase(word: &[u8]) -> bool {
+    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let begins_word = |it: &[u8]| {
+        it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase() && it[2].is_ascii_lowercase()
+    };
+    capitals * 3 <= word.len() && word.windows(3).any(begins_word)
 }
 
 fn is_email(token: &[u8]) -> bool {

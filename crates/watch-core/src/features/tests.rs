@@ -75,6 +75,10 @@ fn another_time_count_id_or_request_is_not() {
             "9f1c2a7e-0b3d-4c55-a1e2-77aa01bc9d10",
             "c0ffee12-aaaa-4bbb-8ccc-0123456789ab",
         ),
+        ("ERROR push to {} failed", "zphGCfOyFnQfNhTb", "Cydq9MN3pdcui5ae"),
+        ("ERROR push to {} failed", "Kq12DCCE9CFsX4y7", "Abcdefghijklmnop"),
+        ("ERROR trace_id={} err=closed", "d3bfd94f28c8", "642190909530"),
+        ("ERROR body has {} bytes", "27881", "204"),
         ("ERROR block {} is lost", "blk_-1608999687919862906", "blk_7503483334202473044"),
         ("ERROR pod {} was evicted", "web-5f6d7-q8z2k", "web-77c9d-bzkqm"),
         ("ERROR [http-nio-8080-exec-{}] no answer", "1", "14"),
@@ -208,7 +212,6 @@ proptest! {
         let mut features = Features::default();
         features.read_line(&line);
         prop_assert_eq!(features.hashes.len(), features.list.len());
-        prop_assert!(!features.hashes.contains(&ANY));
         prop_assert!(features.measures(&line).all(|measure| measure.value > 0.0));
     }
 }

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::features::{Features, Number};
+use crate::features::{ANY, Features, Number};
 use crate::is_default;
 
 const MAX_VALUES: usize = 16;
@@ -105,7 +105,8 @@ impl Place {
     }
 
     fn record(&mut self, sighting: Sighting) {
-        if self.values.contains(&sighting.value) {
+        // A random id is always new.
+        if self.values.contains(&sighting.value) && sighting.value != ANY as u32 {
             self.calm = self.calm.saturating_add(1);
             return;
         }

@@ -7,8 +7,10 @@ use watch_core::Measure;
 
 use super::stamp::Stamp;
 
-/// A value is high at this many times the usual one.
+/// A value is high at this many times the usual one, or more where the values spread wider.
 const HIGH: f64 = 3.5;
+/// One this many times under it is of other work, such as a health check, and shows nothing.
+const LOW: f64 = 8.0;
 /// The usual value is known from this many, and follows about the last so many.
 const FEWEST_SAMPLES: f64 = 30.0;
 const MOST_SAMPLES: f64 = 2000.0;
@@ -23,6 +25,7 @@ pub(super) struct Level {
     pub(super) label: u32,
     is_in_millis: bool,
     usual: f64,
+    variance: f64,
     samples: f64,
     score: u32,
     /// When the score last rose from 0, and the mean of the values since.
@@ -33,26 +36,39 @@ pub(super) struct Level {
 impl Level {
     pub(super) fn new(Measure { label, is_in_millis, .. }: Measure) -> Self {
         let rise_began = Stamp::default();
-        Self { label, is_in_millis, usual: 0.0, samples: 0.0, score: 0, rise_began, risen: 0.0 }
+        Self {
+            label,
+            is_in_millis,
+            usual: 0.0,
+            variance: 0.0,
+            samples: 0.0,
+            score: 0,
+            rise_began,
+            risen: 0.0,
+        }
     }
 
     /// Takes a value, and says whether it is high.
     pub(super) fn take(&mut self, measure: Measure, now: Stamp) -> bool {
         let value = measure.value.ln();
         let is_known = self.samples >= FEWEST_SAMPLES;
-        let is_high = is_known && !measure.is_slight && value > self.usual + HIGH.ln();
+        let is_high = is_known
+            && !measure.is_slight
+            && value > self.usual + HIGH.ln().max(self.variance.sqrt());
         if is_high {
             if self.score == 0 {
                 self.rise_began = now;
             }
             self.score = (self.score + 1).min(2 * SHIFT_SCORE);
             self.risen += (value - self.risen) / f64::from(self.score);
-        } else {
+        } else if value > self.usual - LOW.ln() {
             self.score = self.score.saturating_sub(2);
         }
         if self.score < SHIFT_SCORE / 4 {
             self.samples = (self.samples + 1.0).min(MOST_SAMPLES);
-            self.usual += (value - self.usual) / self.samples;
+            let deviation = value - self.usual;
+            self.usual += deviation / self.samples;
+            self.variance += (deviation * (value - self.usual) - self.variance) / self.samples;
         }
         is_high
     }

@@ -76,9 +76,10 @@ impl Pace {
         }
         let is_gap_usual = self.times > 0 && self.last >= listening_since && !was_missing;
         // A job that works in spells, as a nightly one does, has to prove steady in each.
-        let is_new_spell = is_gap_usual
-            && gap >= BETWEEN_SPELLS
-            && self.usual_gap().is_some_and(|usual| gap > usual * GAPS_BETWEEN_SPELLS);
+        let pause = first.since(self.last.max(listening_since));
+        let is_new_spell = !was_missing
+            && pause >= BETWEEN_SPELLS
+            && self.usual_gap().is_some_and(|usual| pause > usual * GAPS_BETWEEN_SPELLS);
         if is_new_spell {
             self.accept_absence();
         }

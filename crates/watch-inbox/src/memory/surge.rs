@@ -234,7 +234,7 @@ impl Rates {
         let (counter, (within, fewest)) = (&self.counters[scale], SCALES[scale]);
         let (recent, usual) = (counter.recent(within, now), counter.mean()?);
         let least = fewest.max(usual * TIMES_THE_MEAN).max(counter.peak * TIMES_THE_PEAK);
-        let began = self.rise_began;
+        let began = self.rise_began.max(now - 2 * within.max(MINUTE));
         (recent >= least).then_some(Surge { times: recent as u64, within, usual, began })
     }
 
