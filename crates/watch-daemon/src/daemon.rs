@@ -83,7 +83,7 @@ async fn live(profile: Profile, program: Option<PathBuf>, journal: Journal) -> R
     };
     let ((), outcome) = tokio::join!(Driver::new(&host, program).run(announced), lifetime);
     host.hooks.finish(hook_tasks).await;
-    host.registry.save();
+    host.registry.save_patiently().await;
     let outcome = outcome.and_then(|()| check_saved(&host.registry));
     let _ = host.stopped.set(outcome.clone());
     let _ = tokio::time::timeout(LAST_ANSWERS, server.join_all()).await;

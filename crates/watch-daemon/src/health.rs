@@ -28,7 +28,9 @@ async fn report_changes(host: &DaemonHost) {
         known = health;
         health = loop {
             tokio::select! {
+                biased;
                 health = host.registry.health_change(&known) => break health,
+                () = host.registry.save_patiently(), if known.waits_for_store => {}
                 () = tokio::time::sleep(SAVE_AGAIN_AFTER), if known.store_error.is_some() => {
                     host.registry.save();
                 }

@@ -43,7 +43,7 @@ pub use cursor_file::CursorFile;
 pub use exec::{Exec, ExecOutput};
 pub use inbox::{Inbox, Lease, Sink};
 pub use job::{Activity, Control, Report};
-pub use local::{BacklogRead, Health, JobView, LocalRegistry, Startup};
+pub use local::{BacklogRead, Health, JobView, LentOutput, LocalRegistry, Startup};
 pub use progress::Progress;
 pub use registry::{Registry, arm};
 pub use replay::{Replay, ReplayedLog, ReplayedWake, SCOUTED_BYTES};

@@ -17,7 +17,7 @@ use std::io::IsTerminal;
 use serde::Serialize;
 use serde_json::json;
 use watch_daemon::protocol::{self, ReadyOutcome};
-use watch_jobs::WatchSpec;
+use watch_jobs::{Span, WatchSpec};
 
 use crate::args::{ArmArgs, Query, Remote};
 use crate::console::{print, print_wake, tell};
@@ -91,9 +91,15 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
         }
         Remote::Output { job, wait, timeout, tail, query } => {
             let timeout_ms = millis(timeout);
-            let request = protocol::GetOutput { job, wait, tail, timeout_ms, max_bytes: None };
-            let output = ask(&query, &request, if wait { timeout } else { AT_ONCE }).await?;
-            show(&query, &output, &texts::output(&output)).await
+            let request = protocol::GetOutput {
+                job,
+                wait,
+                tail,
+                timeout_ms,
+                max_bytes: None,
+                acknowledge: true,
+            };
+            output(&query, &request, if wait { timeout } else { AT_ONCE }).await
         }
         Remote::Mute { job, duration, pattern, origin, reason, query } => {
             let request = protocol::MuteJobs { job, duration, pattern, origin, reason };
@@ -117,6 +123,18 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
         Remote::Stop(query) => running::stop(&query).await,
         Remote::Wait(wait) => waiting::run(&wait).await,
     }
+}
+
+/// The lines leave the backlog only once they are printed.
+async fn output(
+    query: &Query,
+    request: &protocol::GetOutput,
+    timeout: Option<Span>,
+) -> Result<(), Failure> {
+    let client = Daemon::at(&query.address)?.connect(false).await?;
+    let output = send(&client, request, timeout).await?;
+    show(query, &output, &texts::output(&output)).await?;
+    send(&client, &protocol::Read { output: true, ..Default::default() }, AT_ONCE).await.map(drop)
 }
 
 async fn list(query: &Query, all: bool) -> Result<(), Failure> {

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 
 use nats_rig::{Server, needs_nats_server};
 use serde_json::json;
@@ -98,6 +99,8 @@ fn a_refused_login_is_called_that_and_a_changed_one_is_read_again() {
         World::with(&format!("{}nats_creds = 'login'", subject_watch(&server.url(), "wakes.>")));
     let write_login = |token: &str| [&edge, &centre].map(|world| world.write("login", token));
     write_login("first-token");
+    std::fs::set_permissions(edge.path("login"), PermissionsExt::from_mode(0o640)).unwrap();
+    assert_has(edge.json("check")["warnings"].to_string(), "other users can read the secret in");
     let (_centre, host) = (centre.daemon(), edge.daemon());
     edge.log("before");
     centre.until_heard(1);

@@ -28,6 +28,7 @@ mod mcp_waiting;
 mod messages;
 mod news;
 mod old_stores;
+mod output;
 mod posts;
 mod power_cuts;
 mod profiles;

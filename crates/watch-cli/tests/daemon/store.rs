@@ -2,7 +2,8 @@
 
 use rusqlite::Connection;
 
-use crate::rig::{Daemon, LOG, World, assert_has, until};
+use crate::posts::{HOOK, address, post, with_secret};
+use crate::rig::{Daemon, LOG, World, assert_has, notice, until};
 
 /// A world whose daemon has stopped, as `stop` stops it.
 fn with_a_store(stop: fn(Daemon)) -> World {
@@ -92,6 +93,24 @@ fn a_stored_spec_has_only_the_options_that_were_set() {
     let specs = "SELECT value ->> '$.request.spec' AS spec FROM records WHERE spec NOT NULL";
     let spec: String = store.query_row(specs, [], |row| row.get(0)).unwrap();
     assert_eq!(spec, r#"{"file":"app.log","label":"log"}"#);
+}
+
+#[test]
+fn another_programs_lock_holds_up_only_senders_and_is_named() {
+    let world = with_secret(World::with(&format!("{LOG}{HOOK}")));
+    let daemon = world.daemon();
+    let (address, store) = (address(&world), Connection::open(world.state("state.db")).unwrap());
+    store.execute_batch("BEGIN IMMEDIATE").unwrap();
+    std::thread::scope(|senders| {
+        let sender = senders.spawn(|| post(&address, "one"));
+        world.log("meanwhile");
+        assert_eq!(world.ask("wait log"), notice("meanwhile"));
+        assert_has(daemon.entry("saving failed"), "is locked by another program");
+        assert!(!sender.is_finished());
+        store.execute_batch("ROLLBACK").unwrap();
+        assert_eq!(sender.join().unwrap(), 202);
+    });
+    daemon.entry("the store is written again");
 }
 
 #[cfg(target_os = "linux")]

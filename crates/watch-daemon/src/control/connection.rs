@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use watch_core::BUFFERING_HINT;
-use watch_jobs::{Inbox, Lease, Limits, LocalRegistry, Outcome, Refusal, Take};
+use watch_jobs::{Inbox, Lease, LentOutput, Limits, LocalRegistry, Outcome, Refusal, Take};
 
 use super::events::HostEvents;
 use super::open_requests::{Completion, OpenRequests};
@@ -36,6 +36,7 @@ pub(super) async fn handle(
         service: service.clone(),
         requests: OpenRequests::default(),
         unread: Vec::new(),
+        lent: None,
         subscriber: None,
         writing: None,
         events: service.reports_events.then(|| HostEvents::new(&service.registry)),
@@ -72,6 +73,8 @@ struct ClientConnection {
     service: Service,
     requests: OpenRequests,
     unread: Vec<UnreadWake>,
+    /// The lines of the last `output`, if the client has yet to acknowledge them.
+    lent: Option<LentOutput>,
     subscriber: Option<Subscriber>,
     /// The push that is being written to a subscriber that acknowledges nothing.
     writing: Option<Lease>,
@@ -145,11 +148,17 @@ impl FrameHandler for ClientConnection {
             }
             Op::GetOutput(output) if output.wait => {
                 return requests.block(id, false, async move {
-                    let drained = within(output.timeout_ms, service.output(&owner, &output)).await;
-                    Completion::Answered(drained.map(encode::<GetOutput>))
+                    match within(output.timeout_ms, service.output(&owner, &output)).await {
+                        Ok((answer, lent)) => Completion::Output(encode::<GetOutput>(answer), lent),
+                        Err(fault) => Completion::Answered(Err(fault)),
+                    }
                 });
             }
-            Op::GetOutput(output) => encode::<GetOutput>(service.output(&owner, &output).await?),
+            Op::GetOutput(output) => {
+                let answer;
+                (answer, self.lent) = service.output(&owner, &output).await?;
+                encode::<GetOutput>(answer)
+            }
             Op::Wait(wait) => {
                 return requests.block(id, true, async move {
                     match within(wait.timeout_ms, service.wait(&owner, &wait)).await {
@@ -248,6 +257,9 @@ impl ClientConnection {
         for unread in self.unread.extract_if(.., is_read) {
             self.service.acknowledge(unread.wake, unread.turn);
         }
+        if let Some(lent) = self.lent.take_if(|_| read.output) {
+            lent.confirm();
+        }
         if let Some(job) = &read.job {
             self.service.read_job(owner, job, read.total);
         }
@@ -261,6 +273,10 @@ impl ClientConnection {
     fn answer(&mut self, id: Value, completion: Completion) -> Option<Value> {
         let wake = match completion {
             Completion::Answered(answer) => return wire::reply(&id, answer),
+            Completion::Output(answer, lent) => {
+                self.lent = lent;
+                return wire::reply(&id, Ok(answer));
+            }
             Completion::Woken(wake) => wake,
         };
         let frame = wire::reply(&id, Ok(encode::<Wait>(Woken::of(&wake))));

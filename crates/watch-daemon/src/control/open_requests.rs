@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 
 use serde_json::Value;
 use tokio::task::{AbortHandle, JoinSet};
-use watch_jobs::{Lease, Outcome};
+use watch_jobs::{Lease, LentOutput, Outcome};
 
 use super::wire::{self, Answer, Handled};
 use crate::{Error, ErrorCode};
@@ -14,6 +14,8 @@ const MAX_BLOCKING_REQUESTS: usize = 64;
 
 /// What a request comes back with.
 pub(super) enum Completion {
+    /// The answer to an `output`, and its lines if the client is to acknowledge them.
+    Output(Value, Option<LentOutput>),
     Answered(Answer),
     Woken(Lease),
 }

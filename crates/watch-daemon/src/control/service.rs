@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use watch_jobs::{GateVerdict, LocalRegistry, OwnerState};
+use watch_jobs::{GateVerdict, LentOutput, LocalRegistry, OwnerState};
 
 use super::caller::Caller;
 use crate::agent::usage;
@@ -120,25 +120,32 @@ impl Service {
         }
     }
 
+    /// The lines are only lent if the request says that it will acknowledge them.
     pub(super) async fn output(
         &self,
         owner: &str,
         request: &protocol::GetOutput,
-    ) -> Result<JobOutput, Error> {
+    ) -> Result<(JobOutput, Option<LentOutput>), Error> {
         let max_bytes = request.max_bytes.unwrap_or(usize::MAX).max(MIN_OUTPUT_BYTES);
         match request.tail {
             Some(_) if request.wait => {
                 return Err(Error::refused("`tail` answers at once; leave out `wait`"));
             }
-            Some(count) => return self.tail(owner, &request.job, count, max_bytes).await,
+            Some(count) => {
+                return Ok((self.tail(owner, &request.job, count, max_bytes).await?, None));
+            }
             None => {}
+        }
+        if request.acknowledge {
+            let lending = self.registry.lend_output(owner, &request.job, max_bytes, request.wait);
+            return Ok(lending.await.map(|(output, lent)| (JobOutput::of(output), Some(lent)))?);
         }
         let output = if request.wait {
             self.registry.wait_output(owner, &request.job, max_bytes).await?
         } else {
             self.registry.output(owner, &request.job, max_bytes)?
         };
-        Ok(JobOutput::of(output))
+        Ok((JobOutput::of(output), None))
     }
 
     pub(super) async fn kill(&self, owner: &str, job: &str) -> Result<Killed, Error> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use watch_jobs::{JobInfo, Overflow};
+use watch_sources::exposure_warning;
 
 use super::{Permissions, Profile};
 use crate::Error;
@@ -121,7 +122,8 @@ impl Profile {
                 );
             }
         }
-        if self.edge.is_some() {
+        if let Some(edge) = &self.edge {
+            warnings.extend(edge.broker.credentials.as_deref().and_then(exposure_warning));
             if !self.brief.trim().is_empty() {
                 warnings.push("an edge's `brief` is not forwarded; put it in the centre's".into());
             }

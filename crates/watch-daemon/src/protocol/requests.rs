@@ -78,6 +78,9 @@ pub struct GetOutput {
     pub max_bytes: Option<usize>,
     /// Drain nothing, and give this many of the source's last lines instead, heard or not.
     pub tail: Option<usize>,
+    /// Drain the lines only at a later [`Read`] with `output` on the same connection.
+    #[serde(default)]
+    pub acknowledge: bool,
 }
 
 /// Disarms a job, and is answered once its source has stopped.
@@ -144,6 +147,9 @@ pub struct Read {
     pub job: Option<String>,
     /// The `total` of the job's last `heard` event that was read.
     pub total: Option<u64>,
+    /// The answer to the last [`GetOutput`] with `acknowledge` was read.
+    #[serde(default)]
+    pub output: bool,
 }
 
 impl Read {

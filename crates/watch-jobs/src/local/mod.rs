@@ -21,7 +21,7 @@ use crate::{
     Store,
 };
 pub use peeking::Startup;
-pub use reading::BacklogRead;
+pub use reading::{BacklogRead, LentOutput};
 pub(crate) use state::RegistryState;
 use syncing::Syncing;
 pub use views::{Health, JobView};
