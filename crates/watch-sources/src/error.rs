@@ -20,7 +20,7 @@ pub enum OpenError {
     },
     /// The path leads out of [`FileOptions::confine`](crate::FileOptions::confine).
     #[error(
-        "{} leads outside the allowed folders; name a file inside them, or have the operator allow its folder",
+        "{} leads outside the allowed folders, or to a profile, its state or its secrets; name another file, or have the operator allow its folder",
         .0.display()
     )]
     Outside(PathBuf),

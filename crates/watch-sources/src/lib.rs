@@ -63,8 +63,8 @@ pub use error::OpenError;
 pub use event::SourceEvent;
 pub use exposure::exposure_warning;
 pub use file::{
-    Cursor, GlobCursor, GlobCursorPart, GlobPatterns, Mark, is_on_remote_mount, pattern_advice,
-    read_ends,
+    Confinement, Cursor, EarlierFiles, GlobCursor, GlobCursorPart, GlobPatterns, Mark,
+    is_on_remote_mount, pattern_advice, read_ends,
 };
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};

@@ -110,3 +110,42 @@ fn a_workdir_that_holds_the_home_folder_allows_no_file() {
         assert_has(refusal, "outside the allowed folders");
     }
 }
+
+#[test]
+fn the_profile_its_state_and_its_secrets_are_denied_even_where_all_is_allowed() {
+    let hook = "[[watch]]\nlisten = '127.0.0.1:0'\nsecret_file = 'hook.secret'";
+    let world = World::with_exec(&format!("allow_files = ['/']\n{hook}"));
+    world.write("hook.secret", "9f3c1e0a7b5d4c2e9f3c1e0a7b5d4c2e\n");
+    world.write("config/watch/p.env", "KEY=1\n");
+    std::os::unix::fs::symlink("p.toml", world.path("link")).unwrap();
+    let daemon = world.daemon();
+    let mut model = Mcp::start(&world, "--profile p.toml");
+    let own = ["hook.secret", "p.toml", "link", "config/watch/p.env"].map(|name| world.path(name));
+    for path in own.into_iter().chain([world.state("history.jsonl")]) {
+        let refusal = model.refusal("watch", json!({"path": path}));
+        assert_has(refusal, "a profile, its state or its secrets");
+    }
+    model.call("watch", json!({"glob": "*.toml", "auto": false, "from_start": true}));
+    daemon.terminate();
+
+    let _daemon = world.daemon();
+    world.append("p.toml", "# a private note");
+    world.append("public.toml", "a public note");
+    until("the public file", || world.runs().concat().contains("a public note"));
+    assert!(["private note", "allow_files"].iter().all(|it| !world.runs().concat().contains(it)));
+}
+
+#[test]
+fn turning_off_allow_commands_ends_the_models_commands_and_not_the_operators() {
+    let world = World::with_exec("allow_commands = true");
+    let _daemon = world.daemon();
+    let mut model = Mcp::start(&world, "--profile p.toml");
+    model.call("watch", json!({"command": "echo $$ >~/pid; exec sleep 600"}));
+    world.ask("arm -c 'sleep 600'");
+    let pid = world.pid_in("pid");
+    world.edit_profile("true", "false");
+    world.ask("reload");
+    assert!(!crate::rig::is_running(pid));
+    assert_has(world.nth_run(0), "the operator has turned off `allow_commands`");
+    assert_eq!(world.json("status")["jobs"][1]["status"], "running");
+}

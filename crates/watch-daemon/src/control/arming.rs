@@ -106,6 +106,9 @@ impl Service {
                     "a model cannot arm a NATS subject; ask the operator to add it to the profile",
                 ));
             }
+            if let Some(profile) = &profile {
+                request.deny_files = profile.denied_files(&self.registry);
+            }
             request.apply_model_defaults(&self.registry.limits(), arming.standing);
         }
         if let Some(agent) =

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use watch_sources::{
-    FileOptions, Files, GlobPatterns, OpenError, SourceCursor, is_on_remote_mount, pattern_advice,
+    Confinement, FileOptions, Files, GlobPatterns, OpenError, SourceCursor, is_on_remote_mount,
+    pattern_advice,
 };
 
 use super::plan::SourcePlan;
@@ -76,7 +77,7 @@ pub(super) fn source(request: &Request) -> Result<Option<SourcePlan>, Refusal> {
     options.from_start = spec.from_start;
     options.resume = request.cursor().cloned();
     options.until_exit_of = spec.pid;
-    options.confine.clone_from(&request.allow_files);
+    options.confine = request.confinement();
     Ok(Some(SourcePlan::Files(Box::new(options))))
 }
 
@@ -90,6 +91,20 @@ impl Request {
     /// Where in its source it resumes.
     pub(super) fn cursor(&self) -> Option<&SourceCursor> {
         self.resume.as_ref()?.cursor.as_ref()
+    }
+
+    /// Where its files must lie, unless that is anywhere.
+    pub(super) fn confinement(&self) -> Option<Confinement> {
+        (self.allow_files.is_some() || !self.deny_files.is_empty()).then(|| Confinement {
+            allowed: self.allow_files.clone().unwrap_or_else(|| vec!["/".into()]),
+            denied: self.deny_files.clone(),
+        })
+    }
+
+    /// The files that hold its own secrets.
+    pub fn secret_files(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = self.spec.secret_file.iter().chain(&self.spec.nats_creds);
+        paths.map(|path| self.resolve(path))
     }
 
     /// The file to follow, if the source is a single one.
@@ -130,7 +145,7 @@ impl Request {
     pub fn find_file(&self, is_wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let named = self.spec.files().map(|path| self.resolve(path)).find(|path| is_wanted(path));
         named.or_else(|| {
-            self.patterns(&self.spec.glob.0).ok()?.find(self.allow_files.as_deref(), is_wanted)
+            self.patterns(&self.spec.glob.0).ok()?.find(self.confinement().as_ref(), is_wanted)
         })
     }
 
@@ -145,7 +160,7 @@ impl Request {
         let is_unmatched = |glob: &&String| {
             self.patterns(std::slice::from_ref(glob)).is_ok_and(|one| {
                 !one.reaches_remote_mount()
-                    && one.find(self.allow_files.as_deref(), |_| true).is_none()
+                    && one.find(self.confinement().as_ref(), |_| true).is_none()
             })
         };
         self.spec.glob.0.iter().filter(is_unmatched).collect()

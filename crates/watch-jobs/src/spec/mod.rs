@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod declare;
+mod carry_over;
 mod files;
 #[cfg(feature = "flags")]
 mod flags;

@@ -28,6 +28,9 @@ pub struct Request {
     pub env: Option<Vec<(String, String)>>,
     /// Folders that the file must stay within, through every rotation.
     pub allow_files: Option<Vec<PathBuf>>,
+    /// Files and folders that it must stay out of, even within those. They are never stored.
+    #[serde(skip)]
+    pub deny_files: Vec<PathBuf>,
     /// The job's id, where the host chooses it or an earlier job goes on.
     pub job: Option<String>,
     /// A job that is about to give way to this one, and so does not count toward the cap.
@@ -69,6 +72,7 @@ impl Request {
             cwd: None,
             env: None,
             allow_files: None,
+            deny_files: Vec::new(),
             job: None,
             replaces: None,
             target: None,

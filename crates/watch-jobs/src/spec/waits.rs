@@ -197,8 +197,9 @@ pub(super) fn probes(request: &Request) -> Result<Vec<Probe>, Refusal> {
     let spec = &request.spec;
     let port = spec.ready_port.map(|port| Ok(Probe::port(port)));
     let url = spec.parsed_ready_url()?.map(Probe::url);
-    let confine = request.allow_files.as_deref();
-    let file = spec.ready_file.as_ref().map(|path| Probe::file(request.resolve(path), confine));
+    let confine = request.confinement();
+    let file =
+        spec.ready_file.as_ref().map(|path| Probe::file(request.resolve(path), confine.as_ref()));
     [port, url, file].into_iter().flatten().collect::<Result<_, _>>().map_err(Refusal::new)
 }
 
@@ -230,7 +231,7 @@ impl Request {
 
     fn ends_with_until(&self, path: &Path, settings: Settings) -> bool {
         let now = Instant::now();
-        let end = last_bytes(path, self.allow_files.as_deref(), FILE_END_BYTES);
+        let end = last_bytes(path, self.confinement().as_ref(), FILE_END_BYTES);
         let (Some((offset, bytes)), Ok(mut listener)) = (end, Listener::new(settings, now)) else {
             return false;
         };

@@ -28,8 +28,7 @@ pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
     streams.retain(|(_, stream)| stream.current && stream.line_start > 0);
     streams.sort_by_key(|(_, stream)| Reverse(stream.fingerprint.status.modified));
     streams.truncate(MAX_FILES);
-    let (opener, share) =
-        (Opener::new(options.confine.as_deref()), MAX_BYTES / streams.len().max(1));
+    let (opener, share) = (Opener::new(options.confine.as_ref()), MAX_BYTES / streams.len().max(1));
     let read = |(origin, stream): (Option<String>, &SavedStream)| {
         let handle = opener.open(&stream.real).ok()??;
         let then = &stream.fingerprint.status;

@@ -2,6 +2,7 @@
 
 mod advice;
 mod archives;
+mod confinement;
 mod copies;
 mod cursor;
 mod ends;
@@ -28,11 +29,12 @@ mod stream;
 mod writers;
 
 pub use self::advice::pattern_advice;
+pub use self::confinement::Confinement;
 pub use self::cursor::{Cursor, Mark};
 pub use self::ends::read_ends;
 pub(crate) use self::following::Following;
 pub(crate) use self::glob::GlobSource;
-pub use self::glob::{GlobCursor, GlobCursorPart, GlobPatterns};
+pub use self::glob::{EarlierFiles, GlobCursor, GlobCursorPart, GlobPatterns};
 pub(crate) use self::mounts::RemoteMount;
 pub use self::mounts::is_on_remote_mount;
 pub(crate) use self::opener::Opener;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use nix::fcntl::OFlag;
 
+use super::Confinement;
 use super::handle::{FileStatus, Handle};
 use super::route::Route;
 use crate::OpenError;
@@ -16,13 +17,12 @@ use crate::changes::descriptor_path;
 #[derive(Clone)]
 pub(crate) struct Opener {
     /// Resolved once, so that replacing one with a symlink allows nothing new.
-    allowed: Option<Arc<[PathBuf]>>,
+    allowed: Option<Arc<Confinement>>,
 }
 
 impl Opener {
-    pub(crate) fn new(allowed: Option<&[PathBuf]>) -> Self {
-        let resolve = |folder| Some(Route::of(&std::path::absolute(folder).ok()?).real);
-        Self { allowed: allowed.map(|folders| folders.iter().filter_map(resolve).collect()) }
+    pub(crate) fn new(confine: Option<&Confinement>) -> Self {
+        Self { allowed: confine.map(|it| Arc::new(it.resolved())) }
     }
 
     /// Opens an absolute path; `None` if nothing is there.
@@ -69,7 +69,7 @@ impl Opener {
     }
 
     fn allows(&self, real: &Path) -> bool {
-        self.allowed.as_ref().is_none_or(|folders| folders.iter().any(|f| real.starts_with(f)))
+        self.allowed.as_ref().is_none_or(|allowed| allowed.allows(real))
     }
 
     /// Whether the file that was really opened is allowed: a link may have moved since the check.

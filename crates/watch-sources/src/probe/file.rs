@@ -22,7 +22,10 @@ pub(super) struct FileVersion {
 }
 
 impl AwaitedFile {
-    pub(super) fn new(path: PathBuf, confine: Option<&[PathBuf]>) -> Result<Self, OpenError> {
+    pub(super) fn new(
+        path: PathBuf,
+        confine: Option<&crate::Confinement>,
+    ) -> Result<Self, OpenError> {
         let path = std::path::absolute(&path).unwrap_or(path);
         let opener = Opener::new(confine);
         if !opener.may_follow(&path) {

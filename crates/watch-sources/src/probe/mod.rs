@@ -58,7 +58,7 @@ impl Probe {
     }
 
     /// Ready when the path exists, within the folders of `confine` if those are given.
-    pub fn file(path: PathBuf, confine: Option<&[PathBuf]>) -> Result<Self, OpenError> {
+    pub fn file(path: PathBuf, confine: Option<&crate::Confinement>) -> Result<Self, OpenError> {
         Ok(Self::new(ProbeTarget::File(AwaitedFile::new(path, confine)?)))
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::changes::CHECK_INTERVAL;
-use crate::{GlobPatterns, SourceCursor};
+use crate::{Confinement, GlobPatterns, SourceCursor};
 
 const MAX_FILES: usize = 100_000;
 
@@ -28,9 +28,9 @@ pub struct FileOptions {
     pub resume: Option<SourceCursor>,
     /// End after the files' last bytes once the process with this id has ended.
     pub until_exit_of: Option<u32>,
-    /// Read only files that really lie within one of these folders, whatever symlinks and `..` lead
-    /// to them. A path that leads elsewhere is refused at first, and remarked on later.
-    pub confine: Option<Vec<PathBuf>>,
+    /// Read only files in these places. A path that leads elsewhere is refused at first, and
+    /// remarked on later.
+    pub confine: Option<Confinement>,
     /// Whether to use the system's file events. Without them, only the slow check finds changes.
     pub file_events: bool,
     /// The time between slow checks: 4.5 s by default, and kept between 1 ms and an hour. Sources

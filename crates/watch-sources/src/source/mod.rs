@@ -320,7 +320,7 @@ impl SourceKind {
         let FileOptions { file_events, check_interval: interval, .. } = options;
         let following = Following {
             from_start: options.from_start,
-            opener: Opener::new(options.confine.as_deref()),
+            opener: Opener::new(options.confine.as_ref()),
             monitoring: Monitoring { monitor, file_events, interval },
             health,
             process: options.until_exit_of.map(AwaitedProcess::find).transpose()?,

@@ -10,7 +10,7 @@ fn confined(scratch: &Scratch, name: &str) -> FileOptions {
     scratch.append("allowed/other", "");
     scratch.append("allowed-not/secret", "secret\n");
     let mut options = scratch.options(name);
-    options.confine = Some(vec![scratch.path("allowed")]);
+    options.confine = Some(watch_sources::Confinement::to(vec![scratch.path("allowed")]));
     options
 }
 

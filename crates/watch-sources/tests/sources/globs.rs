@@ -193,7 +193,7 @@ both_ways! {
         scratch.append("private/key.log", "old\n");
         let mut options = scratch.options(LOG);
         options.files = scratch.several(&["logs/*.log", "logs/*/*.log"], &[]);
-        options.confine = Some(vec![scratch.path("logs")]);
+        options.confine = Some(watch_sources::Confinement::to(vec![scratch.path("logs")]));
         let mut heard = follow(options.clone());
         scratch.link("logs/b.log", "private/key.log");
         scratch.link("logs/folder", "private");

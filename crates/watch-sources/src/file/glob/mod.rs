@@ -5,6 +5,7 @@
 //! file, and `followers` parks the quiet ones. This module waits, and shares out the turns.
 
 mod barred;
+mod carry_over;
 mod check;
 mod claims;
 mod complaints;
@@ -25,6 +26,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+pub use self::carry_over::EarlierFiles;
 use self::check::GlobCheck;
 use self::complaints::Complaints;
 use self::cursor::{CursorRecord, UNREAD_SINCE_KEY};

@@ -13,7 +13,7 @@ impl GlobPatterns {
     /// [`confine`](crate::FileOptions::confine).
     pub fn find(
         self,
-        confine: Option<&[PathBuf]>,
+        confine: Option<&crate::Confinement>,
         mut is_wanted: impl FnMut(&Path) -> bool,
     ) -> Option<PathBuf> {
         let walker = Walker { patterns: self, opener: Opener::new(confine) };
