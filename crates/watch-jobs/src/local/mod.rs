@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use tokio::sync::{Notify, watch};
-use watch_core::{Listener, Notice, Settings};
+use watch_core::{Listener, Notice, Settings, Survey};
 use watch_inbox::{Hub, JobId};
 
 use crate::clock::{moment, now, sleep_until};
@@ -90,6 +90,10 @@ impl Registry for LockedState {
 
     fn is_news(&self, job: &str, notice: &Notice) -> bool {
         self.change(|state| state.hub.is_news(job, notice))
+    }
+
+    fn survey(&self, job: &str, survey: Survey) {
+        self.change(|state| state.hub.handle_survey(&job.into(), survey));
     }
 
     fn report(&self, job: &str, report: Report) {
