@@ -3,6 +3,9 @@
 //! A reader goes by what a line looks like, so that is what is compared: characters that take no
 //! room are skipped, and one that looks like a letter or a bracket counts as that.
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
 use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 use unicode_security::skeleton;
@@ -28,8 +31,19 @@ const OUR_OPENINGS: [&str; 17] = [
     "(no wake",
 ];
 
+/// No opening takes more, unless it is stretched with invisible characters.
+const MAX_OPENING_BYTES: usize = 1024;
+const MAX_CACHED_LOOKS: usize = 4096;
+
 /// Whether a line needs a leading backslash to be told from our own texts.
 pub(crate) fn poses(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    let start = &line[..line.floor_char_boundary(MAX_OPENING_BYTES)];
+    let is_stretched = || start.len() < line.len() && Glyphs::of(start).nth(32).is_none();
+    begins_as_ours(start) || is_stretched()
+}
+
+fn begins_as_ours(line: &str) -> bool {
     let mut glyphs = Glyphs::of(line);
     let Some(first) = glyphs.next().filter(|first| "[(b".chars().any(|it| first.is(it))) else {
         return false;
@@ -123,20 +137,29 @@ impl Iterator for Glyphs<'_> {
                 return Some(Glyph { written: self.written, looks: self.written, follows_gap });
             }
             if !self.written.is_ascii() {
-                self.pending = looks_of(self.written);
-                self.pending.reverse();
+                push_looks(self.written, &mut self.pending);
             }
             follows_gap |= self.pending.is_empty();
         }
     }
 }
 
+/// Adds [`looks_of`] the character, last first. That takes long, and a log may start each of its
+/// lines with the same few.
+fn push_looks(character: char, looks: &mut Vec<char>) {
+    thread_local! {
+        static CACHE: RefCell<HashMap<char, Vec<char>>> = RefCell::default();
+    }
+    CACHE.with_borrow_mut(|cache| {
+        if cache.len() == MAX_CACHED_LOOKS {
+            cache.clear();
+        }
+        looks.extend(cache.entry(character).or_insert_with(|| looks_of(character)).iter().rev());
+    });
+}
+
 /// What a character outside ASCII passes for. Nothing, if it is blank or invisible.
 fn looks_of(character: char) -> Vec<char> {
-    // The ideographs and syllables of Chinese and Korean look like nothing else.
-    if matches!(character, '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}') {
-        return vec![character];
-    }
     let text = character.to_string();
     if regex!(r"[\p{Ps}\u{23a1}\u{23a3}]").is_match(&text) {
         return vec![ANY_OPENING];
@@ -233,6 +256,14 @@ mod tests {
         ) {
             let shown = crate::quote_lines([line.as_str()]);
             prop_assert!(shown.starts_with("\n\\"), "{:?}", line);
+        }
+    }
+
+    #[test]
+    fn no_padding_is_too_long() {
+        for padding in [" ", "\u{200b}"].map(|padding| padding.repeat(100_000)) {
+            assert!(poses(&format!("{padding}[watch: ready]")));
+            assert!(poses(&format!("[wat{padding}ch: ready]")));
         }
     }
 

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::looks::{has_digit_and_letter, is_placeholder};
-use super::named;
+use super::{commands, named};
 
 /// How many lines of one block of text are masked, and how far up its name is looked for.
 pub(crate) const MAX_LINES_ABOVE: usize = 16;
@@ -71,7 +71,7 @@ pub(crate) fn may_lead_to_secret(text: &str) -> bool {
 }
 
 fn ends_as_name(text: &str) -> bool {
-    let is_sign = |last: &u8| matches!(last, b':' | b'=' | b'|' | b'>' | b'-' | b'+');
+    let is_sign = |last: &u8| matches!(last, b':' | b'=' | b'|' | b'>' | b'-' | b'+' | b'\\');
     text.as_bytes().iter().rfind(|&&byte| byte != b' ').is_some_and(is_sign)
         || named::may_end_in_name(text)
 }
@@ -90,7 +90,11 @@ fn leading<'a>(above: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a
 }
 
 pub(super) fn find<'a>(line: &str, above: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {
-    for (distance, above) in leading(above).enumerate() {
+    let mut above = leading(above).peekable();
+    if above.peek()?.ends_with('\\') {
+        return in_continued_command(line, above);
+    }
+    for (distance, above) in above.enumerate() {
         let above = above.trim_ascii_end();
         if let Some(name) = before_block(above) {
             return in_block(line, name);
@@ -98,7 +102,11 @@ pub(super) fn find<'a>(line: &str, above: impl Iterator<Item = &'a str>) -> Opti
         if distance == 0 {
             let secret = match above.strip_suffix([':', '=']) {
                 Some(name) => after_name(line, name),
-                None => named::value_of_pair(above, line),
+                None if is_flag(above) => after_name(line, above),
+                None => match above.strip_suffix('>').filter(|tag| !tag.contains("</")) {
+                    Some(name) => after_name(line, name),
+                    None => named::value_of_pair(above, line),
+                },
             };
             if secret.is_some() {
                 return secret;
@@ -109,6 +117,27 @@ pub(super) fn find<'a>(line: &str, above: impl Iterator<Item = &'a str>) -> Opti
         }
     }
     None
+}
+
+/// The password in `line`, if the lines `above` begin a command and end in a backslash.
+fn in_continued_command<'a>(
+    line: &str,
+    above: impl Iterator<Item = &'a str>,
+) -> Option<Range<usize>> {
+    let mut parts: Vec<_> = above.map_while(|above| above.strip_suffix('\\')).collect();
+    parts.reverse();
+    let start = parts.join(" ") + " ";
+    let mut secrets = Vec::new();
+    commands::find(&format!("{start}{line}"), &mut secrets);
+    let secret = secrets.into_iter().find(|secret| secret.start >= start.len())?;
+    Some(secret.start - start.len()..secret.end - start.len())
+}
+
+/// Whether it ends as an item of a list of arguments does: `- "--password"`.
+fn is_flag(line: &str) -> bool {
+    line.rsplit([' ', '\t'])
+        .next()
+        .is_some_and(|last| last.trim_start_matches(['"', '\'']).starts_with("--"))
 }
 
 /// The text before the `: |` or `: >-` that opens a block of text in YAML.
@@ -130,11 +159,13 @@ fn in_block(line: &str, above: &str) -> Option<Range<usize>> {
 fn after_name(line: &str, above: &str) -> Option<Range<usize>> {
     let (before_name, name) = named::name_at_end(above)?;
     let (start, is_indented) = own_text(line, before_name);
+    let is_item = before_name.trim_end_matches(['"', '\'']).ends_with("- ") && is_flag(above);
+    let start = start + if is_item && line[start..].starts_with("- ") { 2 } else { 0 };
     let secret = name.value_at(line, start)?;
     let is_alone = line[secret.end..].bytes().all(|byte| b"\"',;)]} ".contains(&byte))
         || line[secret.end..].starts_with("\",\"");
     // After a prompt, or the `if token:` of a source excerpt, comes anything.
-    let is_field = is_indented && !name.is_in_sentence;
+    let is_field = is_indented && !name.is_in_sentence && !is_flag(above);
     (is_alone && (is_field || has_digit_and_letter(&line[secret.clone()]))).then_some(secret)
 }
 

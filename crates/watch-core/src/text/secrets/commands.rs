@@ -1,11 +1,12 @@
 //! Passwords on the command lines of well-known programs, as a shell's trace, `ps` or an exception
 //! quotes them. `-p` alone says nothing, so the program decides.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Spans;
 use super::looks::{is_any, is_placeholder};
-use super::named::quoted_at;
+use super::named::{is_reference, quoted_at};
 
 /// How a password goes with its flag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,80 +17,95 @@ enum Form {
     Attached,
     /// As `Value`, after a user's name and this sign: `-u user:secret`.
     After(char),
-    /// It has no flag, and is this many words after the program.
+    /// It has no flag, and is this many arguments after the program, not counting flags.
     Position(usize),
+    /// It has no flag, and stands in `user/secret@database`.
+    OracleLogin,
 }
 
 #[derive(Debug)]
 struct Program {
     /// Separated by spaces, as the flags are. With a `*`, also the names that go on from there.
     names: &'static str,
+    /// If it is a subcommand, the programs that have it.
+    parents: &'static str,
     flags: &'static str,
     form: Form,
 }
 
 const fn program(names: &'static str, flags: &'static str, form: Form) -> Program {
-    Program { names, flags, form }
+    Program { names, parents: "", flags, form }
 }
 
 static PROGRAMS: &[Program] = &[
     program("mysql* mariadb* 7za 7zz 7z unrar", "-p", Form::Attached),
     program("sshpass", "-p", Form::Value),
-    program("mongo* cqlsh twine login unlock-keychain create-keychain", "-p", Form::Value),
+    program("mongo* cqlsh twine unlock-keychain create-keychain", "-p", Form::Value),
+    program("login", "-p", Form::Value).after("docker podman buildah skopeo nerdctl oras registry"),
+    program("login", "-p", Form::Value).after("az cf oc"),
+    program("login", "", Form::Position(1)).after("vault"),
     program("redis-cli redis-benchmark valkey-cli", "-a", Form::Value),
     program("sqlcmd bcp zip unzip mosquitto_* ipmitool", "-P", Form::Value),
     program("ldap*", "-w", Form::Value),
     program("ssh-keygen", "-N -P", Form::Value),
     program("curl", "-u --user -U --proxy-user", Form::After(':')),
-    program("httpie xh", "-a --auth", Form::After(':')),
+    program("http xh", "-a --auth", Form::After(':')),
     program("openssl", "-pass -passin -passout", Form::After(':')),
+    program("openssl", "-k -K", Form::Value),
     program("smbclient rpcclient", "-U --user", Form::After('%')),
     program("lftp", "-u", Form::After(',')),
-    program("add_user change_password", "", Form::Position(2)),
+    program("add_user change_password", "", Form::Position(2)).after("rabbitmqctl"),
+    program("-b -bc -cb -bB -Bb", "", Form::Position(3)).after("htpasswd"),
+    program("-nb -bn -nbB -Bbn", "", Form::Position(2)).after("htpasswd"),
+    program("sqlplus expdp impdp", "", Form::OracleLogin),
 ];
-/// `login` is a program above only after one of these.
-const WITH_LOGIN: &[&str] =
-    &["docker", "podman", "buildah", "skopeo", "nerdctl", "oras", "registry", "az", "cf", "oc"];
+/// These take the password from an `echo` before them.
+const READING_STDIN: [&str; 2] = ["--password-stdin", "chpasswd"];
 /// What a program above may run or be followed by, and whose `-p` is no password.
 const OTHER_PROGRAMS: &[&str] = &["ssh", "scp", "sftp", "rsync", "mkdir"];
 
-/// Every program's name has one of these. A name of two letters needs what follows it too.
+/// Every such command has one of these.
 pub(super) fn hints() -> impl Iterator<Item = &'static str> {
     let names = PROGRAMS.iter().flat_map(|program| program.names.split(' '));
-    let long = names.map(|name| name.trim_end_matches('*')).filter(|name| name.len() > 2);
-    long.chain(["7z ", "xh ", "--password-stdin"])
+    let is_telling = |name: &&str| name.len() > 2 && *name != "http" && !name.starts_with('-');
+    let telling = names.map(|name| name.trim_end_matches('*')).filter(is_telling);
+    let hints = telling.chain(["7z ", "xh ", "http -", "htpasswd"]).chain(READING_STDIN);
+    hints.collect::<BTreeSet<_>>().into_iter()
 }
 
 /// Adds the password of each such command in `line`.
 pub(super) fn find(line: &str, secrets: &mut Spans) {
     let mut words = words(line).peekable();
-    let mut running: Option<(&Program, usize)> = None;
+    let mut running: Vec<&Program> = Vec::new();
+    let mut position = 0;
     let mut previous = "";
     let mut echoed = None;
     while let Some(span) = words.next() {
         let word = &line[span.clone()];
         let name = word.rsplit(['/', '=']).next().unwrap_or(word).trim_end_matches(".exe");
-        if word == "--password-stdin" {
+        if READING_STDIN.contains(&word) {
             secrets
                 .extend(echoed.take().filter(|it: &Range<usize>| is_password(&line[it.clone()])));
         } else if previous == "echo" && !word.starts_with('-') {
             echoed = Some(span.clone());
         }
         let next = words.peek().cloned();
-        if let Some((program, position)) = &mut running {
-            *position += 1;
-            if let Some(password) = program.password(line, &span, next, *position) {
-                words.next_if(|next| next.start <= password.start);
-                secrets.push(password);
-                continue;
-            }
+        position += usize::from(!word.starts_with('-'));
+        let password_of =
+            |program: &&Program| program.password(line, &span, next.clone(), position);
+        if let Some(password) = running.iter().find_map(password_of) {
+            words.next_if(|next| next.start <= password.start);
+            secrets.push(password);
+            continue;
         }
-        let ends_command = matches!(word, "|" | "||" | "&&") || word.ends_with(';');
+        let ends_command = matches!(word, "|" | "||" | "&&" | ";");
+        // An argument may share a program's name, as in `curl mysql -u …`.
+        let takes_any_argument = running.iter().any(|program| program.form == Form::After(':'));
+        let mut named = Program::named(name, previous).peekable();
         if ends_command || is_any(name, OTHER_PROGRAMS) {
-            running = None;
-        } else if let Some(program) = Program::named(name, previous) {
-            // An argument may share a program's name, as in `curl mysql -u …`.
-            running = running.filter(|(it, _)| it.form == Form::After(':')).or(Some((program, 0)));
+            running.clear();
+        } else if !takes_any_argument && named.peek().is_some() {
+            (running, position) = (named.collect(), 0);
         }
         if word != "-n" {
             previous = name;
@@ -98,19 +114,24 @@ pub(super) fn find(line: &str, secrets: &mut Spans) {
 }
 
 impl Program {
-    fn named(name: &str, previous: &str) -> Option<&'static Self> {
-        let is_named = |known: &str| match known.strip_suffix('*') {
-            Some(start) => name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start)),
+    const fn after(self, parents: &'static str) -> Self {
+        Self { parents, ..self }
+    }
+
+    fn named(name: &str, previous: &str) -> impl Iterator<Item = &'static Self> {
+        let is_name = name.len() <= 20 && !name.contains(['.', ':']);
+        let is_named = move |known: &str| match known.strip_suffix('*') {
+            Some(start) => name.split_at_checked(start.len()).is_some_and(|(own, rest)| {
+                own.eq_ignore_ascii_case(start) && !rest.contains(|it: char| it.is_ascii_digit())
+            }),
             None => name.eq_ignore_ascii_case(known),
         };
-        let is_name = name.len() <= 20 && name.starts_with(|it: char| it.is_ascii_alphanumeric());
-        if !is_name || name.contains(['.', ':']) {
-            return None;
-        }
-        if name.eq_ignore_ascii_case("login") && !is_any(previous, WITH_LOGIN) {
-            return None;
-        }
-        PROGRAMS.iter().find(|program| program.names.split(' ').any(is_named))
+        let is_parent =
+            move |parent: &str| parent.is_empty() || parent.eq_ignore_ascii_case(previous);
+        let candidates = if is_name { PROGRAMS } else { &[] };
+        candidates.iter().filter(move |program| {
+            program.names.split(' ').any(is_named) && program.parents.split(' ').any(is_parent)
+        })
     }
 
     /// The password that the argument at `span` holds or announces.
@@ -121,10 +142,19 @@ impl Program {
         next: Option<Range<usize>>,
         position: usize,
     ) -> Option<Range<usize>> {
+        let word = &line[span.clone()];
         if let Form::Position(wanted) = self.form {
-            return (position == wanted && is_password(&line[span.clone()])).then(|| span.clone());
+            let is_option = word.starts_with('-') || word.contains('=');
+            return (position == wanted && !is_option && is_password(word)).then(|| span.clone());
         }
-        let attached = self.after_flag(&line[span.clone()])?;
+        if self.form == Form::OracleLogin {
+            let login = word.rsplit_once('@').map_or(word, |(login, _)| login);
+            let (user, password) = login.split_once('/').filter(|_| position == 1)?;
+            let start = span.start + user.len() + 1;
+            return (!user.is_empty() && is_password(password))
+                .then_some(start..start + password.len());
+        }
+        let attached = self.after_flag(word)?;
         let mut value = match attached {
             "" if self.form == Form::Attached => return None,
             "" => next.filter(|next| !line[next.clone()].starts_with('-'))?,
@@ -164,7 +194,7 @@ impl Program {
 }
 
 fn is_password(text: &str) -> bool {
-    !text.is_empty() && !is_placeholder(text)
+    !text.is_empty() && !is_reference(text, true)
 }
 
 /// `2222`, or `127.0.0.1:27017:27017` as `docker run` takes it.
@@ -182,10 +212,10 @@ fn words(line: &str) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let starts_word = |&at: &usize| !is_gap(line.as_bytes()[at]) || is_placeholder(&line[at..]);
         let start = (at..line.len()).find(starts_word)?;
-        let opens_item =
-            line[at..start].contains([' ', ',']) && line[..start].ends_with(['\'', '"']);
-        let quote = line[..start.saturating_sub(1)].trim_end_matches('\\').len();
-        let span = match (follows_flag && opens_item).then(|| quoted_at(line, quote)).flatten() {
+        let quote =
+            line[..start].strip_suffix(['\'', '"']).map(|it| it.trim_end_matches('\\').len());
+        let quote = quote.filter(|_| follows_flag && line[at..start].contains([' ', ',']));
+        let span = match quote.and_then(|quote| quoted_at(line, quote)) {
             Some(inside) => inside.start..inside.end.max(start + 1),
             None => start..start + word_length(&line[start..]),
         };
@@ -204,6 +234,6 @@ fn word_length(text: &str) -> usize {
     let has_value = text.as_bytes().get(end + 1).is_some_and(|next| !b" ,])".contains(next));
     match text.as_bytes().get(end) {
         Some(b'\'' | b'"') if opens_value && has_value => end + 1,
-        _ => text[..end].trim_end_matches(['\\', ',', ']', ')']).len().max(1),
+        _ => text[..end].trim_end_matches(['\\', ',', ';', ']', ')']).len().max(1),
     }
 }

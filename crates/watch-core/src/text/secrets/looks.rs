@@ -51,7 +51,9 @@ pub(super) fn is_placeholder(text: &str) -> bool {
             ends_at(1 + name_length(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')))
         }
         [b'$', b'a'..=b'z', ..] => {
-            ends_at(1 + name_length(|byte| matches!(byte, b'a'..=b'z' | b'_')))
+            let end = 1 + name_length(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+            // `$ecret123` is more likely a password.
+            ends_at(end) && (text[..end].contains('_') || !has_digit_and_letter(&text[..end]))
         }
         [b'{' | b'<', ..] => {
             let end = 1 + name_length(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));

@@ -69,6 +69,10 @@ Command '['curl', '-u', 'bob:«hunter2»']' returned non-zero exit status 1.
 {"cmd":["docker","login","-p","«hunter2»"]}
 echo «hunter2» | docker login -u bob --password-stdin
 openssl pkcs12 -passin pass:«hunter2» -passout env:PW; keytool -storepass «changeit»
+htpasswd -b users bob «hunter2» && vault login «hunter2» && echo «bob:hunter2» | chpasswd
+sqlplus -s scott/«tiger»@db; openssl enc -aes-256-cbc -k «hunter2»; http -a bob:«hunter2» shop.example
+CREATE LOGIN bob WITH PASSWORD = N'«hunter2»'
+the password is «madeUp0Pw1a2b» {"auth":"«bWFkZTp1cDEyMzQ1Ng==»"} GET /api?code=«madeup0key1a2b3c4d»
 rabbitmqctl add_user shop «hunter2»
 aws configure set aws_secret_access_key «madeUp0Key1a2b3c4d»
 machine api.example login shop password «madeUp0Pw1a2b»
@@ -143,6 +147,9 @@ const token = await getToken(); token = words[0]; token: TokenKind::Ident
 def login(password: Optional[str] = None, token: Token = None):
 docker run -v "$PWD:/src" web; Unpacking libsecret-1-0:amd64; PublicKeyToken=b77a5c561934e089
 works with a local pwd: 0.25 ms OK; token = rows2[i]; id:AA12EC3F-1234-5678-B9FB-12F3A45B6BAA
+openssl aes-256-cbc -K $encrypted_0a1b_key -d; curl é; ssh mysql-01 -p2222; pip install ldap3 -w wheels; vault login -method=oidc role=dev; sqlplus / as sysdba
+password: z.string().min(8), apiKey: process.env.API_KEY!, token: *const Token; this.password = password;
+GET /api?code=404 {"auth":"basic"} password is incorrect
 printf("password=%s token={token}")
 {"name":"max_tokens","value":"40960000"} {"name":"password","type":"string"},{"value":"shop"}
 secret shop-tls-7d9f8c6b5x not found; token OAuth2AccessToken expired; 100% of 3 &c C:\new\table
@@ -173,6 +180,20 @@ user: shop
 
 web-1  | 12:00:09 password:
 web-1  | 12:00:10   «hunter2»
+
+mysql -u root \
+  -h db \
+  -p«hunter2» shop
+
+  - "--password"
+  - "«hunter2»"
+
+<password>
+  «hunter2»
+</password>
+
+  --password
+  --verbose
 
 Enter password:
 «hunter2»

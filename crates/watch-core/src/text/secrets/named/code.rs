@@ -6,7 +6,7 @@ use super::value::Link;
 
 const TYPE_WORDS: &[&str] = &[
     "str", "string", "bytes", "bool", "boolean", "int", "number", "char", "any", "object", "dict",
-    "usize", "u8", "u16", "u32", "u64", "i32", "i64",
+    "usize", "u8", "u16", "u32", "u64", "i32", "i64", "const", "mut",
 ];
 /// These declare the name that follows them.
 const DECLARING_WORDS: &[&str] =
@@ -34,7 +34,10 @@ pub(super) fn is_code(value: &str, after: &str, name: &Name, link: Link) -> bool
     let is_passed_on = match path.rsplit_once('.') {
         Some((_, field)) if field.eq_ignore_ascii_case(name.text) => true,
         Some(_) => is_any(path.split('.').next().unwrap_or_default(), HOLDERS),
-        None => path == name.text && (link == Link::Loose || after.starts_with([',', ')'])),
+        None => {
+            Some(path) == name.text.rsplit('.').next()
+                && (link == Link::Loose || after.starts_with([',', ')']))
+        }
     };
     let is_declared =
         name.before.split_ascii_whitespace().next_back().is_some_and(|word| {
@@ -45,7 +48,7 @@ pub(super) fn is_code(value: &str, after: &str, name: &Name, link: Link) -> bool
         || [" =", " {", " |", " }"].iter().any(|sign| after.starts_with(sign));
     let is_like_code = is_type || path.contains(['_', '.']) || borrowed.len() < value.len();
     let is_in_code = is_declared || (is_like_code && (goes_on_as_code || is_excerpt(name.before)));
-    rest.is_empty() && (is_passed_on || (link == Link::Loose && is_in_code))
+    matches!(rest, "" | "!") && (is_passed_on || (link == Link::Loose && is_in_code))
 }
 
 fn is_in_path(character: char) -> bool {
@@ -65,7 +68,8 @@ fn is_applied(path: &str, rest: &str, link: Link) -> bool {
         && inside.len() <= 8
         && inside.matches(|digit: char| digit.is_ascii_digit()).count() <= 2
         && plain(&inside.replace(|digit: char| digit.is_ascii_digit(), ""));
-    plain(inside) || is_short_with_digits
+    let is_chain = link == Link::Loose && rest.starts_with("().");
+    plain(inside) || is_short_with_digits || is_chain
 }
 
 /// Whether a line starts as a compiler's excerpt does, with its number and a bar.

@@ -14,10 +14,10 @@ use super::Spans;
 use super::looks::{has_digit_and_letter, is_any, is_random, run_length};
 use name::{Name, SecretKind};
 use value::Link;
-pub(super) use value::quoted_at;
+pub(super) use value::{is_reference, quoted_at};
 
 /// Every name has one of these.
-pub(super) const HINTS: [&str; 13] = [
+pub(super) const HINTS: [&str; 16] = [
     "pass",
     "pwd",
     "_pw",
@@ -31,6 +31,9 @@ pub(super) const HINTS: [&str; 13] = [
     "signature=",
     "_auth",
     "?auth=",
+    "\"auth\":",
+    "?code=",
+    "&code=",
 ];
 /// A variable with one of these words anywhere in its name is secret if its value looks it.
 const VARIABLE_WORDS: &[&str] =
@@ -60,10 +63,12 @@ pub(super) fn find(line: &str, hint: Range<usize>, secrets: &mut Spans) -> usize
 /// as in `aws configure set aws_secret_access_key …`.
 fn unlinked_value(line: &str, name_end: usize, name: &Name) -> Option<(Link, usize)> {
     let rest = line[name_end..].strip_prefix([' ', '('])?;
+    let rest = rest.strip_prefix("is ").unwrap_or(rest);
+    let start = line.len() - rest.len();
     let is_quoted = rest.trim_start_matches('\\').starts_with(['\'', '"']);
     let is_secret = if is_quoted && name.text.eq_ignore_ascii_case("password") {
         // In `error: missing password "`, the quote closes a text.
-        quoted_at(line, name_end + 1)
+        quoted_at(line, start)
             .is_some_and(|inside| inside.end < line.len() && !line[inside].starts_with([' ', ',']))
     } else {
         let word = &rest[..run_length(rest, b"_-+/=")];
@@ -74,7 +79,7 @@ fn unlinked_value(line: &str, name_end: usize, name: &Name) -> Option<(Link, usi
             && is_random(word)
             && !may_be_id
     };
-    is_secret.then_some((Link::Assignment, name_end + 1))
+    is_secret.then_some((Link::Assignment, start))
 }
 
 /// Whether `text` may end in a secret's name, by a look at its last three letters.
@@ -118,7 +123,7 @@ impl Name<'_> {
 
 /// Whether the whole `value` of the environment's variable `name` is a secret.
 pub(super) fn is_secret_variable(name: &str, value: &str) -> bool {
-    if value::is_reference(value, false) || matches!(name, "PWD" | "OLDPWD") {
+    if is_reference(value, false) || matches!(name, "PWD" | "OLDPWD") {
         return false;
     }
     if let Some(name) = Name::of_secret(name, 0..name.len()) {

@@ -124,6 +124,9 @@ impl<'a> Name<'a> {
             } else {
                 return None;
             }
+        } else if (is_in_query && stem == "code") || (before.ends_with('"') && stem == "auth") {
+            // OAuth's code or an Azure function's key, and a login in Docker's configuration.
+            SecretKind::UnqualifiedKey
         } else if before_any(stem, &["cookie", "cookies"]).is_some() {
             SecretKind::Cookie
         } else if before_any(stem, &["authorization"]).is_some() {

@@ -127,7 +127,7 @@ pub(super) fn find(
 /// that is escaped within JSON, it ends at a quote with as many backslashes as the first.
 pub(in super::super) fn quoted_at(line: &str, start: usize) -> Option<Range<usize>> {
     let text = &line[start..];
-    let unwrapped = ["[", "b", "Some("].iter().find_map(|opening| text.strip_prefix(opening));
+    let unwrapped = ["[", "b", "N", "Some("].iter().find_map(|opening| text.strip_prefix(opening));
     let text = unwrapped.unwrap_or(text);
     let from_quote = text.trim_start_matches('\\');
     let backslashes = text.len() - from_quote.len();
@@ -287,7 +287,7 @@ fn find_in_cookie_jar(line: &str, start: usize, secrets: &mut Vec<Range<usize>>)
 }
 
 /// Whether `text` starts with a path, a URL, a variable or a structure.
-pub(super) fn is_reference(text: &str, is_quoted: bool) -> bool {
+pub(in super::super) fn is_reference(text: &str, is_quoted: bool) -> bool {
     let is_folder = |text: &str| {
         let name = text.bytes().skip(1).take_while(u8::is_ascii_lowercase).count() + 1;
         let is_ended = text.as_bytes().get(name).is_none_or(|next| b"/ ".contains(next));
