@@ -12,7 +12,7 @@ pub(super) const OPENCODE: Harness = Harness {
     name: "opencode",
     wired_binary: |homes| OPENCODE_PLUGIN.wired_binary(homes),
     plan: |homes, goal| OPENCODE_PLUGIN.plan(homes, goal),
-    versions: Versions { oldest: [1, 0, 0], too_new: Some([3, 0, 0]) },
+    versions: Versions { oldest: [1, 19, 0], too_new: Some([3, 0, 0]) },
     install: None,
     caveat: None,
     if_incomplete: bundled::OUTDATED,

@@ -91,6 +91,7 @@ impl Service {
         request.cwd = arming.cwd;
         request.job = arming.job;
         request.target = arming.target;
+        request.umask = arming.umask;
         request.env = arming.env.map(Vec::from_iter);
         request.allow_files = arming.allow_files;
         request.announce = arming.announce.unwrap_or(true) || !self.reports_events;

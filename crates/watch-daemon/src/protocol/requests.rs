@@ -14,6 +14,8 @@ pub struct Arm {
     pub watch: WatchSpec,
     /// The command's whole environment. Never stored.
     pub env: Option<BTreeMap<String, String>>,
+    /// The command's umask. Default: the server's.
+    pub umask: Option<u32>,
     /// Where relative paths start and the command runs. Default: the server's folder.
     pub cwd: Option<PathBuf>,
     /// The host's own id for the job.

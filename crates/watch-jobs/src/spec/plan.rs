@@ -265,6 +265,7 @@ fn source(request: &Request) -> Result<SourcePlan, Refusal> {
         (request.env.clone(), spec.pty, spec.hold_stdin);
     // A failure explains itself on stderr, so the job always reads that, if only muted.
     options.stderr_only = spec.stream == HeardStream::Stderr;
+    options.umask = request.umask;
     options.keeps_leftovers = request.keeps_leftovers;
     options.is_models = request.audience == watch_core::Audience::Model;
     options.rerun = match (spec.every, spec.restart) {

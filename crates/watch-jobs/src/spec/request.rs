@@ -26,6 +26,9 @@ pub struct Request {
     /// A command's whole environment. Default: this process's. It is never stored.
     #[serde(skip)]
     pub env: Option<Vec<(String, String)>>,
+    /// A command's umask. Default: this process's.
+    #[serde(skip)]
+    pub umask: Option<u32>,
     /// Folders that the file must stay within, through every rotation.
     pub allow_files: Option<Vec<PathBuf>>,
     /// Files and folders that it must stay out of, even within those. They are never stored.
@@ -71,6 +74,7 @@ impl Request {
             audience: Audience::default(),
             cwd: None,
             env: None,
+            umask: None,
             allow_files: None,
             deny_files: Vec::new(),
             job: None,
