@@ -21,6 +21,8 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use args::{Cli, Command};
 use failure::{FAILED, Failure};
@@ -46,10 +48,17 @@ fn run(command: Command) -> Result<(), Failure> {
         report(panic);
         std::process::abort();
     }));
-    let level = std::env::var("WATCH_LOG").ok().and_then(|level| level.parse().ok());
+    let level: Option<tracing::Level> =
+        std::env::var("WATCH_LOG").ok().and_then(|level| level.parse().ok());
+    // The NATS client logs each failed attempt as an error, where we say once what is wrong.
+    let targets = Targets::new()
+        .with_default(LevelFilter::TRACE)
+        .with_target("async_nats", LevelFilter::from(level));
     tracing_subscriber::fmt()
         .with_writer(|| console::SafeStderr)
         .with_max_level(level.unwrap_or(tracing::Level::ERROR))
+        .finish()
+        .with(targets)
         .init();
     // One thread is enough for gigabytes a second, and has no workers to wake while idle.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
