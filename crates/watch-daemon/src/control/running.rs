@@ -1,6 +1,7 @@
 //! The requests by which a person runs a daemon.
 
-use futures_util::future::join_all;
+use futures_util::FutureExt;
+use futures_util::stream::{self, StreamExt};
 use tokio::sync::oneshot;
 use watch_jobs::MessageQueue;
 
@@ -66,11 +67,15 @@ impl Service {
         tokio::task::spawn_blocking(read).await.map_err(Error::failed)?
     }
 
-    /// Side by side, since each command may take its grace.
+    /// Side by side, since each command may take its grace. They begin one at a time, so that
+    /// other requests are answered meanwhile.
     pub(super) async fn kill_all(&self, owner: &str) -> AllKilled {
         let jobs = self.registry.list(Some(owner));
-        let running = jobs.iter().filter(|job| job.settlement.is_none() && self.may_kill(job));
-        let killed = join_all(running.map(|job| self.kill(owner, &job.info.id))).await;
+        let running = jobs.into_iter().filter(|job| job.settlement.is_none() && self.may_kill(job));
+        let ids: Vec<_> = running.map(|job| job.info.id.clone()).collect();
+        let in_turn = stream::iter(ids).then(|id| tokio::task::yield_now().map(|()| id));
+        let kills = in_turn.map(|id| async move { self.kill(owner, &id).await });
+        let killed: Vec<_> = kills.buffered(usize::MAX).collect().await;
         AllKilled { jobs: killed.into_iter().flatten().collect() }
     }
 
