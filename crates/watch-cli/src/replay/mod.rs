@@ -51,7 +51,7 @@ pub(crate) async fn run(args: &ReplayArgs) -> Result<(), Failure> {
     if let Some(comparison) = comparison {
         replay.compare_with(|spec| comparison.applied_to(spec));
     }
-    let mut report = CostReport::default();
+    let mut report = CostReport::new(&limits);
     let mut feed = Feed::new(replay, logs, start)?;
     while !feed.replay.has_settled() && feed.step()? {
         take_wakes(&mut feed.replay, &mut report, args.json).await?;

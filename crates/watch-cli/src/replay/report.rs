@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use watch_core::{KnownKinds, format_duration, format_roughly, one_line};
-use watch_jobs::{Overflow, ReplayedWake, Span, WatchSpec};
+use watch_jobs::{Limits, Overflow, ReplayedWake, Span, WatchSpec};
 
 use crate::amounts::{self, grouped};
 
@@ -89,11 +89,18 @@ pub(super) struct LogExtent {
 pub(super) struct CostReport {
     pub(super) cost: Cost,
     pub(super) compared_cost: Cost,
+    /// The most wakes that a day can have, if there is a cap.
+    daily_cap: Option<u64>,
     by_hour: [u64; 24],
     kinds: KnownKinds<KindCost>,
 }
 
 impl CostReport {
+    pub(super) fn new(limits: &Limits) -> Self {
+        let daily_cap = Some(u64::from(limits.max_wakes_per_day)).filter(|&cap| cap > 0);
+        Self { daily_cap, ..Self::default() }
+    }
+
     pub(super) fn add(&mut self, time: Timestamp, wake: &ReplayedWake) {
         self.by_hour[time.as_second().rem_euclid(86_400) as usize / 3600] += 1;
         let mut shown = BTreeSet::new();
@@ -129,10 +136,9 @@ impl CostReport {
         ];
         // A few seconds say nothing about a day.
         if length >= Duration::from_secs(60) {
-            text.push(format!(
-                "a day:  {}",
-                cost.times(86_400.0 / length.as_secs_f64()).describe()
-            ));
+            let most = self.daily_cap.map_or(f64::INFINITY, |cap| cap as f64 / cost.wakes as f64);
+            let factor = (86_400.0 / length.as_secs_f64()).min(most);
+            text.push(format!("a day:  {}", cost.times(factor).describe()));
         }
         if cost.wakes == 0 {
             return text.join("\n");

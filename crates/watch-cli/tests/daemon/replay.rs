@@ -145,6 +145,10 @@ fn takes_a_watch_and_its_budget_from_a_profile() {
     assert_has(world.fails("replay app.log --profile p.toml --label x", 2), "--label app or all");
     assert_eq!(times(&events(&world, "app.log --profile p.toml --label app")), ["12:00:20"]);
     assert_eq!(times(&events(&world, "five.log --profile p.toml --label all --pace 1h")).len(), 3);
+    assert_has(
+        world.run("replay five.log --profile p.toml --label all --pace 1h"),
+        "a day:  2 wakes",
+    );
     assert!(!world.path("ran").exists());
 }
 
