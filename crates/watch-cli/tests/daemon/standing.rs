@@ -1,5 +1,7 @@
 //! A profile's own watches.
 
+mod moves;
+
 use serde_json::json;
 
 use crate::rig::{LOG, Mcp, World, assert_has, notice, until};

@@ -208,18 +208,9 @@ impl Profile {
             request.keeps_leftovers = true;
             request.cwd = Some(self.base.clone());
             request.save_every = Some(self.flush_interval);
-            let file = request.file().map(|file| file.to_string_lossy().into_owned());
-            let mut identity =
-                serde_json::json!([spec.label, file, spec.command, spec.pid]).to_string();
-            // Not the URL, since a broker may move or get a new login.
-            identity
-                .extend([&spec.subject, &spec.durable].into_iter().flatten().map(String::as_str));
-            identity.extend(request.file_set().into_iter().chain(spec.listen.clone()));
-            let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes());
-            request.key = Some(format!(
-                "{hash:016x}-{}",
-                seen.entry(hash).and_modify(|twins| *twins += 1).or_insert(0)
-            ));
+            let hash = source_hash(&request, spec.label.as_deref());
+            let twins = seen.entry(hash.clone()).and_modify(|twins| *twins += 1).or_insert(0);
+            request.key = Some(format!("{hash}-{twins}"));
             request
         };
         self.watches.iter().map(request).collect()
@@ -250,6 +241,17 @@ impl StandingWatch {
             .find(|(known, _)| Some(known.as_str()) == key)
             .map_or(self.line, |&(_, line)| line)
     }
+}
+
+/// How the key of a standing watch starts, if it has this source and `label`.
+pub(crate) fn source_hash(request: &Request, label: Option<&str>) -> String {
+    let spec = &request.spec;
+    let file = request.file().map(|file| file.to_string_lossy().into_owned());
+    let mut identity = serde_json::json!([label, file, spec.command, spec.pid]).to_string();
+    // Not the URL, since a broker may move or get a new login.
+    identity.extend([&spec.subject, &spec.durable].into_iter().flatten().map(String::as_str));
+    identity.extend(request.file_set().into_iter().chain(spec.listen.clone()));
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
 }
 
 /// The first key that a refusal names.

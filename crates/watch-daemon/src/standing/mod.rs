@@ -1,6 +1,7 @@
 //! Keeps a profile's watches armed: at boot, at each reload, and after one could not be.
 
 mod others;
+mod succession;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -86,6 +87,12 @@ impl StandingWatches {
         jobs
     }
 
+    fn suspended(&self) -> Vec<Request> {
+        let mut requests = self.host.registry.suspended();
+        requests.retain(|request| request.key.is_some());
+        requests
+    }
+
     /// Arms every standing watch that is not running as `profile` describes it, resuming where it
     /// stopped, and ends those that are gone.
     async fn reconcile(&mut self, profile: &Profile, before: Option<&Profile>) {
@@ -97,14 +104,20 @@ impl StandingWatches {
         for job in self.jobs().into_iter().filter(|job| job.settlement.is_none()) {
             self.unsettled.insert(job.info.id.clone());
             let settings = wanted.get(&job.key);
-            if settings.is_none() {
-                let removed = Settlement::new(Status::Killed, "removed from the profile");
-                let _ = registry.settle(OWNER, &job.info.id, removed, false).await;
-            } else if settings == unchanged.get(&job.key) && !self.unarmed.contains_key(&job.key) {
+            let is_unchanged = settings.is_some() && settings == unchanged.get(&job.key);
+            if is_unchanged && !self.unarmed.contains_key(&job.key) {
                 running.insert(job.key);
             } else {
                 registry.suspend(Some(&job.info.id)).await;
             }
+        }
+        let mut to_arm = profile.requests();
+        to_arm.retain(|request| !running.contains(&request.key));
+        let mut removed = self.suspended();
+        succession::forerunners(&to_arm, &mut removed);
+        for request in removed {
+            let end = succession::end_of(&request, &to_arm);
+            let _ = registry.settle(OWNER, &request.job.unwrap_or_default(), end, false).await;
         }
         self.dead.clear();
         self.unarmed.retain(|key, _| wanted.contains_key(key));
@@ -127,18 +140,17 @@ impl StandingWatches {
     }
 
     fn arm_each(&mut self, profile: &Profile, is_wanted: impl Fn(&StandingKey) -> bool) {
-        let suspended = self.host.registry.suspended().into_iter();
-        let mut suspended: BTreeMap<_, _> =
-            suspended.map(|request| (request.key.clone(), request)).collect();
+        let mut wanted = profile.requests();
+        wanted.retain(|request| is_wanted(&request.key));
+        let mut forerunners = succession::forerunners(&wanted, &mut self.suspended());
         let newest: BTreeMap<_, _> =
             self.jobs().into_iter().map(|job| (job.key, job.settlement)).collect();
         for (standing, mut request) in profile.watches.iter().zip(profile.requests()) {
             if !is_wanted(&request.key) {
                 continue;
             }
-            if let Some(earlier) = suspended.remove(&request.key) {
-                request.job = earlier.job;
-                request.resume = earlier.resume;
+            if let Some(forerunner) = forerunners.remove(&request.key) {
+                succession::go_on_from(&mut request, forerunner);
             } else if self.unarmed.get(&request.key).is_some_and(|unarmed| unarmed.lacked_file) {
                 // Like any file that appears after the watch was asked for, all of it is new.
                 request.spec.from_start = true;

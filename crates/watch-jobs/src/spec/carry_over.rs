@@ -12,6 +12,14 @@ impl Request {
     /// Whether the [suspended](crate::LocalRegistry::suspended) `earlier` watch has a place in any
     /// of its files, or names one of them alike.
     pub fn shares_files_with(&self, earlier: &Request) -> bool {
+        // Thousands of watches may be compared in pairs, and most are of one file.
+        if let ([ours], [theirs]) = (&self.spec.file.0[..], &earlier.spec.file.0[..])
+            && self.spec.glob.0.is_empty()
+            && earlier.spec.glob.0.is_empty()
+            && ours.file_name() != theirs.file_name()
+        {
+            return false;
+        }
         let Some((options, files)) = self.file_options().zip(self.files_of(earlier)) else {
             return false;
         };
