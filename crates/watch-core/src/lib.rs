@@ -56,7 +56,9 @@ pub use fleet::{FleetHost, FleetMessage};
 pub use fold::{Example, HeardAs, KindId, KnownKind, KnownKinds, Outline, Recognized, Repeats};
 pub use lines::{Line, Lines, NewestLines, TakenLines, trimmed_marker};
 pub use listener::{BUFFERING_HINT, Listener, Settings, Trial};
-pub use notice::{Heading, Notice, NoticeBuilder, Rendered, quote_lines, unshown_lines};
+pub use notice::{
+    Heading, Lapse, Notice, NoticeBuilder, Rendered, Withheld, quote_lines, unshown_lines,
+};
 pub use origins::Origins;
 pub use pattern::{Pattern, PatternError};
 pub use redactor::Redactor;

@@ -1,10 +1,10 @@
 //! The one rule for every source: a running watch that cannot hear for a while is trouble.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::{Instant, sleep_until};
-use watch_jobs::{JobView, SourceCondition};
+use watch_jobs::{JobView, MuteAuthor, SourceCondition};
 
 use crate::host::DaemonHost;
 use crate::protocol::{Trouble, TroubleKind};
@@ -50,10 +50,12 @@ fn review(
         // One from before a restart goes on, and a mount is called stuck only after a long wait.
         let has_lasted =
             open.contains(&trouble.label) || job.health.condition == SourceCondition::Stuck;
-        let from = match earlier.get(&job.info.id) {
+        let from = match (excused_for(host, &job), earlier.get(&job.info.id)) {
+            (Some(left), _) => now + left + GRACE,
             _ if has_lasted => now,
-            Some(from) => *from,
-            None => now + GRACE,
+            // A mute may have been ended early.
+            (None, Some(&from)) => from.min(now + GRACE),
+            (None, None) => now + GRACE,
         };
         troubles.extend((from <= now).then_some(trouble));
         trouble_from.insert(job.info.id, from);
@@ -66,6 +68,23 @@ fn review(
         host.journal.write(&format!("{label} is no longer deaf"));
     }
     trouble_from
+}
+
+/// How much longer the operator's mutes cover what is wrong: a failing command, or absent hosts.
+fn excused_for(host: &DaemonHost, job: &JobView) -> Option<Duration> {
+    let mutes = || job.mutes.iter().filter(|mute| mute.author() == MuteAuthor::Operator);
+    let until = if job.health.condition == SourceCondition::Failing {
+        mutes().filter(|mute| mute.is_whole()).map(|mute| mute.until()).max()
+    } else if job.health.deafness() == job.health.silent_hosts.as_deref() {
+        let absent = host.registry.hosts(&job.info.id).into_iter().filter(|it| it.is_silent);
+        let muted_until = |name: &str| {
+            mutes().filter(|mute| mute.covers_host(name)).map(|mute| mute.until()).max()
+        };
+        absent.map(|it| muted_until(&it.name)).min().flatten()
+    } else {
+        None
+    };
+    until?.duration_since(SystemTime::now()).ok()
 }
 
 fn trouble_of(job: &JobView) -> Option<Trouble> {

@@ -56,8 +56,7 @@ fn a_mute_is_journalled_shown_kept_and_told() {
     assert_has(world.nth_run(0), &notice("PANIC"));
     assert_eq!(world.ask("unmute log"), "unmuted watch-1 (log)");
     daemon.entry("unmuted watch-1");
-    world.log("deployed");
-    assert_has(world.nth_run(1), "deployed\n[watch: muted 1 line(s) from ");
+    assert_has(world.nth_run(1), "deploying\n[watch: muted 1 line(s) from ");
 }
 
 #[test]

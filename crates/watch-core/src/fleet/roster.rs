@@ -42,6 +42,15 @@ pub struct FleetHost {
     pub is_silent: bool,
 }
 
+impl FleetHost {
+    /// From one of a listener's saved [heartbeats](crate::Listener::heartbeats).
+    pub fn saved(name: &str, milliseconds: u64) -> Self {
+        let is_silent = milliseconds == SILENT;
+        let heartbeat = (!is_silent).then(|| Duration::from_millis(milliseconds));
+        Self { name: name.to_owned(), heartbeat, heard_at: None, is_silent }
+    }
+}
+
 #[derive(Debug)]
 struct Host {
     heard_at: Option<Instant>,
@@ -182,6 +191,11 @@ impl Roster {
         let mut silent = Origins::default();
         self.silent.iter().for_each(|origin| silent.insert(origin));
         (!silent.is_empty()).then(|| format!("{} went silent", silent.phrase()))
+    }
+
+    /// Whether no host is silent.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.silent.is_empty()
     }
 
     /// Returns the pulse that it had.

@@ -29,6 +29,9 @@ impl Listener {
         };
         let arrival = self.roster.handle_message(now, &origin, &message);
         if let Some(remark) = arrival.remark {
+            if self.roster.is_complete() {
+                self.note_recovery(crate::Lapse::AbsentHosts);
+            }
             self.remark_on(now, &origin, remark);
         }
         if arrival.is_repeat {

@@ -58,6 +58,8 @@ pub struct Listener {
     has_matched_until: bool,
     is_next_notice_last: bool,
     survey: Option<Survey>,
+    /// The lapses that are over, until a survey has said so.
+    recovered: Vec<crate::Lapse>,
 }
 
 impl Listener {
@@ -74,6 +76,7 @@ impl Listener {
             has_matched_until: false,
             is_next_notice_last: false,
             survey: None,
+            recovered: Vec::new(),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Listener;
-use crate::{Attention, format_duration, format_roughly};
+use crate::{Attention, Lapse, format_duration, format_roughly};
 
 impl Listener {
     /// When a silence will have lasted too long, unless it has been remarked on.
@@ -36,9 +36,12 @@ impl Listener {
             return;
         }
         self.spoke = Some(now);
-        if let Some(since) = self.silent_since.take().filter(|_| settings.says_when_over) {
+        let Some(since) = self.silent_since.take() else { return };
+        if settings.says_when_over {
             let lasted = format_roughly(now.saturating_duration_since(since));
             self.handle_remark(now, &format!("stopped being silent after {lasted}"));
+        } else {
+            self.note_recovery(Lapse::Silence);
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::Listener;
 use super::shared::Shared;
+use crate::Lapse;
 use crate::survey::{CensusTaker, Survey};
 use crate::text::secrets::below_name::LinesAbove;
 
@@ -33,10 +34,16 @@ impl Shared {
 }
 
 impl Listener {
-    /// What it has found out besides its notices. Ask after each [`poll`](Self::poll), since only
-    /// the latest is kept.
+    /// What it has found out besides its notices. Ask after each [`poll`](Self::poll) until there
+    /// is no more, since only the latest is kept.
     pub fn take_survey(&mut self) -> Option<Survey> {
-        self.survey.take()
+        self.survey.take().or_else(|| self.recovered.pop().map(Survey::Recovered))
+    }
+
+    pub(crate) fn note_recovery(&mut self, lapse: Lapse) {
+        if !self.recovered.contains(&lapse) {
+            self.recovered.push(lapse);
+        }
     }
 
     pub(super) fn census_due(&self) -> Option<Instant> {

@@ -1,6 +1,7 @@
 //! Lines heard together, until they are put into words.
 
 mod frames;
+mod lapses;
 mod muting;
 mod numbered;
 mod outcome;
@@ -16,6 +17,8 @@ use crate::lines::{Line, NewestLines, Tag};
 use crate::origins::run_heading;
 use crate::text::display::{REMARK_BYTES, push_escaped};
 pub(crate) use frames::LatestFrames;
+pub use lapses::Lapse;
+pub use muting::Withheld;
 pub use numbered::NoticeBuilder;
 pub(crate) use outcome::RunOutcome;
 pub use render::Heading;

@@ -29,8 +29,8 @@ impl Notice {
         self.outcome == Some(RunOutcome::Failed)
     }
 
-    /// Takes out the remarks on how a run went, as a mute of the whole watch does.
-    pub fn drop_run_remarks(&mut self) {
+    /// Takes out the remarks on how a run went.
+    fn drop_run_remarks(&mut self) {
         let openings = [RunOutcome::PASSING, RunOutcome::STILL_FAILING];
         self.remarks.retain(|remark| !openings.iter().any(|opening| remark.starts_with(opening)));
     }

@@ -11,8 +11,8 @@ pub(crate) use census::CensusTaker;
 pub use census::{Arrivals, Census, CensusRow};
 pub use past::{OldLog, read_past};
 
-use crate::Notice;
 use crate::features::Features;
+use crate::{Lapse, Notice};
 
 /// So much of a line's start tells whether a later run still prints it.
 const PRESENCE_BYTES: usize = 400;
@@ -27,6 +27,8 @@ pub enum Survey {
     Present(BTreeSet<u64>),
     /// What a watch would have had to say, each so long before it began. The oldest comes first.
     Past(Vec<(Duration, PastReport)>),
+    /// A lapse that was remarked on is over, and no remark says so.
+    Recovered(Lapse),
     /// The watch has stopped, so no more is to be learnt.
     Over,
 }

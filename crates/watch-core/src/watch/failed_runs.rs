@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::poll_wait::PollWait;
 use super::{Exit, Settlement, Status, Watch, Watched};
-use crate::{Attention, format_duration, format_roughly};
+use crate::{Attention, Lapse, format_duration, format_roughly};
 
 /// A restart's backoff is this short only when the run before it was not part of a crash loop.
 const FIRST_RESTART: Duration = Duration::from_secs(1);
@@ -81,6 +81,8 @@ impl Watch {
         let is_repeated = matches!(self.watched, Watched::RepeatedCommand(_));
         if is_repeated && self.listener.settings().says_when_over {
             self.listener.handle_remark(now, &remark);
+        } else {
+            self.listener.note_recovery(Lapse::FailedRuns);
         }
     }
 }

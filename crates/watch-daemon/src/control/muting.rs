@@ -41,6 +41,7 @@ impl Service {
             text.push_str("; a standing watch's urgent lines still wake");
         }
         self.write_in_journal(&text);
+        self.registry.review_hearing();
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
 
@@ -65,6 +66,7 @@ impl Service {
             text.push_str(&format!("; the operator's mute of {} stays", names(&still_muted)));
         }
         self.write_in_journal(&text);
+        self.registry.review_hearing();
         Ok(MutedJobs { jobs: jobs.iter().map(ListedJob::of).collect(), text })
     }
 

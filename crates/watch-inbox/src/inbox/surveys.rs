@@ -22,6 +22,10 @@ impl OwnerInbox {
                 job.memory.handle_present(present, now);
                 None
             }
+            Survey::Recovered(lapse) => {
+                job.memory.handle_recovery(lapse);
+                None
+            }
             Survey::Over => {
                 job.memory.save_baseline();
                 None

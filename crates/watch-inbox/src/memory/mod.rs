@@ -21,6 +21,7 @@ mod incidents;
 mod late_cooldown;
 mod level;
 mod mute;
+mod muting;
 mod pace;
 mod past;
 mod presence;
@@ -38,14 +39,13 @@ mod told_kind;
 mod why;
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use watch_core::{Notice, Rendered};
+use watch_core::{Notice, Rendered, Withheld};
 
+use crate::MuteAuthor;
 pub(crate) use agenda::Agenda;
 pub(crate) use baseline::Baseline;
 pub(crate) use cooldown::{CountsRoom, Occasion};
-use incidents::Sign;
 pub(crate) use mute::LONGEST_MODEL_MUTE;
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
 pub use rules::{Auto, NewsRules, Rate, RateError};
@@ -61,8 +61,6 @@ pub use why::{Explanation, Knowledge, KnownLine};
 
 /// A notice keeps few remarks, so only so many surges at once get one.
 const MAX_SURGE_REMARKS: usize = 2;
-
-use crate::MuteAuthor;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Memory {
@@ -103,7 +101,7 @@ impl Memory {
             || self.mutes(now).next().is_some()
     }
 
-    /// Counts what is not worth a wake, and returns the rest. Remarks always pass.
+    /// Counts what is not worth a wake, and returns the rest. Only a mute holds a remark back.
     pub(crate) fn sift(&mut self, mut notice: Notice, now: Stamp) -> Notice {
         if self.rules == NewsRules::default() && self.summary.mutes.is_empty() {
             return notice;
@@ -172,23 +170,6 @@ impl Memory {
         self.summary.blank = Some(notice.blank());
     }
 
-    /// Takes out what is muted. Also for a notice that was held before the mute.
-    pub(crate) fn sift_muted(&mut self, notice: &mut Notice, now: Stamp) {
-        let muted = self.summary.mutes.sift(notice, now);
-        if muted.count() > 0 {
-            self.remember_cap(notice);
-            self.is_summary_changed = true;
-            // Muted is not stopped.
-            for Sighting { id, times, .. } in self.told.hear_muted(&muted, now) {
-                self.summary.incidents.prolong(Sign::Failure(id), times, now);
-                self.summary.incidents.prolong(Sign::Surge(id), times, now);
-            }
-            if self.whole_mute_until(now).is_some() {
-                self.summary.threshold.prolong(now);
-            }
-        }
-    }
-
     fn sift_by_rate(&mut self, notice: &mut Notice, now: Stamp) -> Option<RateLevel> {
         let rate = self.rules.threshold.filter(|_| notice.count() > 0)?;
         let threshold = &mut self.summary.threshold;
@@ -238,6 +219,8 @@ impl Memory {
     /// The owner has read every line, so it needs no count of them.
     pub(crate) fn handle_all_read(&mut self) {
         self.told.update(|kind| kind.spared.is_some(), |kind| kind.spared = None);
+        self.is_summary_changed |= !self.summary.mutes.is_empty();
+        self.summary.mutes.revise_withheld(Withheld::forget_lines);
     }
 
     /// Whether a cooldown would have spared most of the job's wakes.
@@ -247,7 +230,9 @@ impl Memory {
 
     /// When [`poll_stopped`](Self::poll_stopped) next has something to say.
     pub(crate) fn stops_at(&self) -> Option<Stamp> {
-        self.lines_stop_at().into_iter().chain(self.service_due_at()).min()
+        let due = [self.lines_stop_at(), self.summary.mutes.wakes_at(), self.service_due_at()];
+        let due = due.into_iter().flatten().min()?;
+        Some(self.whole_mute_until(due).unwrap_or(due))
     }
 
     fn lines_stop_at(&self) -> Option<Stamp> {
@@ -258,16 +243,11 @@ impl Memory {
 
     fn rate_stops_at(&self) -> Option<Stamp> {
         self.rules.threshold?;
-        let stops_at = self.summary.threshold.over_until()? + self.rules.resolved?;
-        Some(self.whole_mute_until(stops_at).unwrap_or(stops_at))
+        Some(self.summary.threshold.over_until()? + self.rules.resolved?)
     }
 
-    /// When the mutes of the whole job end, if there are any `now`.
-    fn whole_mute_until(&self, now: Stamp) -> Option<Stamp> {
-        self.mutes(now).filter(|mute| mute.muted.is_whole()).map(|mute| mute.until).max()
-    }
-
-    /// The news that time alone brings: something is over, goes on for long, or has gone quiet.
+    /// The news that time alone brings: a mute or a failure is over, or something goes on for long
+    /// or has gone quiet.
     pub(crate) fn poll_stopped(&mut self, now: Stamp) -> Option<Notice> {
         let rules = self.rules;
         let has_listened = self.lines_stop_at().is_some_and(|at| at <= now);
@@ -285,6 +265,7 @@ impl Memory {
         }
         remarks.extend(self.poll_service(now));
         let mut notice = self.summary.blank.clone()?;
+        self.tell_ended_mutes(&mut notice, now);
         for remark in remarks {
             notice.add_remark(remark);
         }
@@ -341,9 +322,9 @@ impl Memory {
             self.unmute(MuteAuthor::Operator, now);
         }
         let usual = if is_own_wake { self.take_usual_failures(now) } else { None };
+        self.tell_ended_mutes(&mut notice, now);
         let summary = &mut self.summary;
-        let mut remarks =
-            vec![usual, summary.mutes.take_remark(now), summary.forgotten.take_remark()];
+        let mut remarks = vec![usual, summary.forgotten.take_remark()];
         if is_own_wake {
             remarks.push(summary.threshold.take_remark(now));
         }
@@ -363,36 +344,6 @@ impl Memory {
             now,
         );
         (!notice.is_empty()).then_some(notice)
-    }
-
-    /// Starts a mute, which also silences the reminders of what it covers.
-    pub(crate) fn mute(&mut self, muted: &Muted, duration: Duration, now: Stamp) {
-        self.summary.mutes.add(muted.clone(), duration, now);
-        self.is_summary_changed = true;
-        self.silence_reminders(muted, now + duration);
-    }
-
-    fn silence_reminders(&mut self, muted: &Muted, until: Stamp) {
-        let covers = |kind: &ToldKind| match &kind.spared {
-            Some(spared) => muted.covers(spared.newest()),
-            None => muted.is_whole() && !kind.is_urgent,
-        };
-        self.told.update(covers, |kind| kind.muted_until = Some(until));
-    }
-
-    /// Ends the mutes that `by` may end, and says how many there were.
-    pub(crate) fn unmute(&mut self, by: MuteAuthor, now: Stamp) -> usize {
-        self.told.update(|kind| kind.muted_until.is_some(), |kind| kind.muted_until = None);
-        let ended = self.summary.mutes.end(by, now);
-        for kept in self.mutes(now).cloned().collect::<Vec<_>>() {
-            self.silence_reminders(&kept.muted, kept.until);
-        }
-        self.is_summary_changed |= ended > 0;
-        ended
-    }
-
-    pub(crate) fn mutes(&self, now: Stamp) -> impl Iterator<Item = &Mute> {
-        self.summary.mutes.active(now)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use watch_core::{Example, Notice, Pattern, one_line};
+use watch_core::{Example, Notice, Pattern, Withheld, one_line};
 
 use super::stamp::{DAY, Stamp};
 use crate::mute_order::{MuteAuthor, OriginName};
@@ -102,6 +102,8 @@ pub struct Mute {
     from: Stamp,
     pub(super) until: Stamp,
     lines: u64,
+    #[serde(default, skip_serializing_if = "Withheld::is_empty")]
+    withheld: Withheld,
 }
 
 impl Mute {
@@ -138,6 +140,20 @@ impl Mute {
     pub fn lines(&self) -> u64 {
         self.lines
     }
+
+    /// Whether it covers all of the job but its urgent lines.
+    pub fn is_whole(&self) -> bool {
+        self.muted.is_whole()
+    }
+
+    /// Whether it covers a host so that this may be absent.
+    pub fn covers_host(&self, host: &str) -> bool {
+        self.pattern().is_none() && self.muted.origin.as_ref().is_none_or(|name| name.names(host))
+    }
+
+    fn has_something_to_tell(&self) -> bool {
+        self.lines > 0 || !self.withheld.is_empty()
+    }
 }
 
 /// One job's mutes. One that has ended stays until its count has been told.
@@ -156,14 +172,14 @@ impl Mutes {
 
     /// Muting the same lines again sets a new end.
     pub(super) fn add(&mut self, muted: Muted, duration: Duration, now: Stamp) {
-        self.0.retain(|mute| now < mute.until || mute.lines > 0);
+        self.0.retain(|mute| now < mute.until || mute.has_something_to_tell());
         let until = now + duration;
         if let Some(same) = self.0.iter_mut().find(|mute| mute.muted.is_renewed_by(&muted)) {
             same.muted.reason = muted.reason.or(same.muted.reason.take());
             same.until = until;
             return;
         }
-        let mut mute = Mute { muted, from: now, until, lines: 0 };
+        let mut mute = Mute { muted, from: now, until, lines: 0, withheld: Withheld::default() };
         if self.0.len() >= MAX_MUTES
             && let Some(ended) = self.0.iter().position(|mute| mute.until <= now)
         {
@@ -171,6 +187,7 @@ impl Mutes {
             let ended = self.0.remove(ended);
             mute.from = ended.from;
             mute.lines = ended.lines;
+            mute.withheld = ended.withheld;
         }
         self.0.push(mute);
     }
@@ -186,8 +203,14 @@ impl Mutes {
         ended
     }
 
-    /// Takes what is muted out of `notice`, counts it and returns it.
-    pub(super) fn sift(&mut self, notice: &mut Notice, now: Stamp) -> Notice {
+    /// Takes the muted lines out of `notice`, counts them and returns them. Those that `are_new`
+    /// are also kept for the end of their mute.
+    pub(super) fn sift(
+        &mut self,
+        notice: &mut Notice,
+        are_new: impl Fn(&Muted, Example) -> bool,
+        now: Stamp,
+    ) -> Notice {
         let mut all = notice.blank();
         for index in 0..self.0.len() {
             let Mute { muted, until, .. } = &self.0[index];
@@ -195,7 +218,6 @@ impl Mutes {
                 continue;
             }
             let taken = if muted.is_whole() {
-                notice.drop_run_remarks();
                 notice.take_ordinary()
             } else if muted.origin.is_none() {
                 notice.take_out(|example| muted.covers(example))
@@ -206,9 +228,42 @@ impl Mutes {
             };
             let mute = &mut self.0[index];
             mute.lines += taken.count();
+            mute.withheld
+                .add_lines(taken.clone().take_out(|example| are_new(&mute.muted, example)));
             all.merge(taken);
         }
         all
+    }
+
+    /// Takes the remarks on lapses that are muted out of `notice`, and says whether there were any.
+    pub(super) fn sift_lapses(&mut self, notice: &mut Notice, now: Stamp) -> bool {
+        let mut has_taken = false;
+        for index in 0..self.0.len() {
+            if self.0[index].until <= now {
+                continue;
+            }
+            let mut withheld = std::mem::take(&mut self.0[index].withheld);
+            let mute = &self.0[index];
+            has_taken |= withheld.take_lapses(notice, |hosts| {
+                let are_muted = |hosts: Vec<&str>| {
+                    hosts.iter().any(|host| mute.covers_host(host))
+                        && hosts.iter().all(|host| self.mutes_origin(host, None, now))
+                };
+                mute.is_whole() || hosts.is_some_and(are_muted)
+            });
+            self.0[index].withheld = withheld;
+        }
+        has_taken
+    }
+
+    /// Changes what each of them has kept for its end.
+    pub(super) fn revise_withheld(&mut self, revise: impl Fn(&mut Withheld)) {
+        self.0.iter_mut().for_each(|mute| revise(&mut mute.withheld));
+    }
+
+    /// When the first of them ends whose end is worth a wake.
+    pub(super) fn wakes_at(&self) -> Option<Stamp> {
+        self.0.iter().filter(|mute| !mute.withheld.is_empty()).map(|mute| mute.until).min()
     }
 
     fn mutes_origin(&self, origin: &str, pattern: Option<&str>, now: Stamp) -> bool {
@@ -216,25 +271,44 @@ impl Mutes {
         alike.filter_map(|mute| mute.muted.origin.as_ref()).any(|name| name.names(origin))
     }
 
-    /// From when there is a count to tell.
+    /// From when there is a count to tell that is worth no wake of its own.
     pub(super) fn owes_from(&self) -> Option<Stamp> {
-        self.0.iter().filter(|mute| mute.lines > 0).map(|mute| mute.until).min()
+        let counts = self.0.iter().filter(|mute| mute.lines > 0 && mute.withheld.is_empty());
+        counts.map(|mute| mute.until).min()
     }
 
-    /// Forgets the mutes that have ended, and says what they counted.
-    pub(super) fn take_remark(&mut self, now: Stamp) -> Option<String> {
+    /// Forgets the mutes that have ended, and says what they counted and kept.
+    pub(super) fn tell_ended(&mut self, notice: &mut Notice, now: Stamp) -> bool {
         let mut ended: Vec<_> = self.0.extract_if(.., |mute| mute.until <= now).collect();
-        ended.retain(|mute| mute.lines > 0);
-        let from = ended.iter().map(|mute| mute.from).min()?.seen_from(now);
-        let until = ended.iter().map(|mute| mute.until).max()?.seen_from(now);
-        let lines: u64 = ended.iter().map(|mute| mute.lines).sum();
-        let mut remark = format!("muted {lines} line(s)");
-        let only = ended.first().filter(|_| ended.len() == 1);
-        remark.extend(only.and_then(Mute::origin).map(|origin| format!(" of {origin}")));
-        let pattern = only.and_then(Mute::pattern).map(|pattern| one_line(pattern, 80));
-        remark.extend(pattern.map(|pattern| format!(" matching /{pattern}/")));
-        remark.push_str(&format!(" from {from} to {until}"));
-        remark.extend(only.and_then(Mute::reason).map(|reason| format!(": {reason}")));
-        Some(remark)
+        ended.retain(Mute::has_something_to_tell);
+        let Some(mut remark) = describe(&ended, now) else { return false };
+        let mut withheld = Withheld::default();
+        ended.into_iter().for_each(|mute| withheld.merge(mute.withheld));
+        if let Some(mut earlier) = withheld.into_notice() {
+            if earlier.count() > 0 {
+                remark.push_str(&format!("; above are the {} that were new", earlier.count()));
+            }
+            earlier.merge(std::mem::take(notice));
+            *notice = earlier;
+        }
+        notice.add_remark(remark);
+        true
     }
+}
+
+fn describe(ended: &[Mute], now: Stamp) -> Option<String> {
+    let from = ended.iter().map(|mute| mute.from).min()?.seen_from(now);
+    let until = ended.iter().map(|mute| mute.until).max()?.seen_from(now);
+    let lines: u64 = ended.iter().map(|mute| mute.lines).sum();
+    let mut remark = match lines {
+        0 => "that came in a mute".to_owned(),
+        _ => format!("muted {lines} line(s)"),
+    };
+    let only = ended.first().filter(|_| ended.len() == 1);
+    remark.extend(only.and_then(Mute::origin).map(|origin| format!(" of {origin}")));
+    let pattern = only.and_then(Mute::pattern).map(|pattern| one_line(pattern, 80));
+    remark.extend(pattern.map(|pattern| format!(" matching /{pattern}/")));
+    remark.push_str(&format!(" from {from} to {until}"));
+    remark.extend(only.and_then(Mute::reason).map(|reason| format!(": {reason}")));
+    Some(remark)
 }

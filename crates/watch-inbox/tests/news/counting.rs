@@ -49,6 +49,7 @@ proptest! {
         rig.inbox.set_busy(false);
         let story = rig.end().wait("2d").story();
         let remarked = sum_after(&story, "[watch: muted ") + sum_after(&story, "held back ");
-        prop_assert_eq!(rig.counted + remarked, heard, "{}", story);
+        let shown_after_mutes = sum_after(&story, "above are the ");
+        prop_assert_eq!(rig.counted + remarked - shown_after_mutes, heard, "{}", story);
     }
 }

@@ -47,3 +47,29 @@ fn silences_reminders_and_is_not_taken_for_the_end_of_the_trouble() {
     assert_eq!(rig.repeat(DEPLOY, "1m", "59m").wakes.len(), 1, "{}", rig.story());
     assert!(!rig.repeat(DEPLOY, "1m", "1h").story().contains("stopped"));
 }
+
+#[test]
+fn its_end_is_one_wake_for_the_kinds_that_were_new_in_it() {
+    let mut rig = Rig::new("cooldown=1d");
+    mute(rig.write(DEPLOY).wait("1m"), None, "1h");
+    rig.repeat(DEPLOY, "1m", "10m").repeat("ERROR migration 7 failed", "1m", "10m").restart("1m");
+    rig.wait("1h").write("ERROR migration 7 failed").wait("1h");
+    assert_snapshot!(rig.story());
+}
+
+#[test]
+fn its_end_is_no_wake_if_nothing_was_new() {
+    let mut rig = Rig::new("cooldown=1d");
+    mute(rig.write(DEPLOY).wait("1m"), None, "1h");
+    assert_eq!(rig.write(DEPLOY).wait("2h").wakes.len(), 1, "{}", rig.story());
+}
+
+#[test]
+fn what_a_short_mute_kept_waits_for_the_end_of_a_longer_one_of_the_whole_job() {
+    let mut rig = Rig::new("cooldown=1d");
+    mute(&mut rig, Some("deploy"), "10m");
+    mute(rig.write(DEPLOY).wait("1m"), None, "1h");
+    assert!(rig.write("ERROR disk full").wait("59m").wakes.is_empty());
+    assert_eq!(rig.wait("1d").wakes.len(), 1);
+    assert!(rig.last().contains(DEPLOY) && rig.last().contains("disk full"), "{}", rig.story());
+}

@@ -180,7 +180,7 @@ impl Job {
             if notice.is_some() || self.save_deadline().is_some_and(|at| at <= now) {
                 registry.report(self.report(notice, None));
             }
-            if let Some(survey) = self.watch.listener_mut().take_survey() {
+            while let Some(survey) = self.watch.listener_mut().take_survey() {
                 registry.survey(survey);
             }
             if yielded.elapsed() > TIME_SLICE {

@@ -12,10 +12,20 @@ impl LocalRegistry {
         self.0.hearing_changes.subscribe()
     }
 
-    /// The daemons that report to a job, by name.
+    /// Has those who follow the [changes](Self::hearing_changes) look again, as after a mute.
+    pub fn review_hearing(&self) {
+        self.0.hearing_changes.send_replace(());
+    }
+
+    /// The daemons that report to a job, by name; as last saved, if it is not listening.
     pub fn hosts(&self, job: &str) -> Vec<FleetHost> {
         let control = self.change(|state| state.controls.get(job).cloned());
-        control.map(|control| control.hosts()).unwrap_or_default()
+        if let Some(control) = control {
+            return control.hosts();
+        }
+        let progress = self.with_hub(|hub| hub.job(job)?.progress.clone());
+        let saved = progress.iter().flat_map(|progress| &progress.heartbeats);
+        saved.map(|(name, &milliseconds)| FleetHost::saved(name, milliseconds)).collect()
     }
 }
 
