@@ -43,6 +43,11 @@ impl Model {
         self.requests.recv_timeout(PATIENCE).context("no model request came")
     }
 
+    /// The next request, if one has come.
+    pub(super) fn try_next(&self) -> Option<Request> {
+        self.requests.try_recv().ok()
+    }
+
     /// The next request, which must bring `text`.
     pub(super) fn expect(&self, text: &str) -> Result<Request> {
         let request = self.next().with_context(|| format!("waiting for {text:?}"))?;

@@ -3,6 +3,7 @@
 mod daemon_mcp;
 mod dsh_profile;
 mod first_profile;
+mod incident;
 mod mcp_sdk;
 mod one_shot;
 mod opencode_mcp;
@@ -29,6 +30,8 @@ const ALL: &[Scenario] = &[
     Scenario("daemon, opencode", standing::with_opencode),
     Scenario("daemon, dsh-watch profile", dsh_profile::run),
     Scenario("daemon, opencode by MCP", daemon_mcp::run),
+    Scenario("incident, Gemini CLI", incident::with_gemini),
+    Scenario("incident, opencode", incident::with_opencode),
     Scenario("init, Codex", first_profile::with_codex),
     Scenario("init, Gemini CLI", first_profile::with_gemini),
     Scenario("init, opencode 1", first_profile::with_opencode),
