@@ -108,7 +108,7 @@ impl Place {
     }
 
     /// The option that names it on a command line, after a space.
-    pub(crate) fn option(&self) -> String {
+    pub fn option(&self) -> String {
         let quoted = |file: &Path| shlex::try_quote(&file.to_string_lossy()).map(String::from).ok();
         self.file().and_then(quoted).map_or(String::new(), |file| format!(" --profile {file}"))
     }

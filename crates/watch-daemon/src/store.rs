@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use watch_jobs::{Change, LocalRegistry, Store};
 
 use crate::Error;
@@ -70,11 +70,28 @@ pub(crate) fn attach(path: &Path, registry: &LocalRegistry) -> Result<(), Error>
         let store = Sqlite { connection, path: path.to_owned(), is_set_up: false };
         registry.attach(store, records).map_err(|error| Problem::Damaged(error.to_string()))
     };
-    load().map_err(|problem| {
-        let may_pass = matches!(problem, Problem::Unusable(_) | Problem::Locked);
+    load().map_err(|problem| problem.into_error(path))
+}
+
+/// Loads the store at `path` into `registry`, which commits nowhere. A daemon may be using it.
+pub(crate) fn copy_into(path: &Path, registry: &LocalRegistry) -> Result<(), Error> {
+    struct Nowhere;
+    impl Store for Nowhere {}
+    let load = || {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        check_or_create(&connection)?;
+        let records = records(&connection)?;
+        registry.attach(Nowhere, records).map_err(|error| Problem::Damaged(error.to_string()))
+    };
+    load().map_err(|problem| problem.into_error(path))
+}
+
+impl Problem {
+    fn into_error(self, path: &Path) -> Error {
+        let may_pass = matches!(self, Self::Unusable(_) | Self::Locked);
         let error = if may_pass { Error::failed } else { Error::refused };
-        error(format!("the store {} {problem}", path.display()))
-    })
+        error(format!("the store {} {self}", path.display()))
+    }
 }
 
 fn check_or_create(connection: &Connection) -> Result<(), Problem> {

@@ -27,9 +27,15 @@ pub(crate) struct Changes {
 
 impl Troubles {
     pub(crate) fn load(registry: &LocalRegistry, hooks: Hooks) -> Self {
-        let saved = registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok());
-        let open = Arc::new(Mutex::new(saved.unwrap_or_default()));
-        Self { registry: registry.clone(), hooks, open }
+        Self {
+            registry: registry.clone(),
+            hooks,
+            open: Arc::new(Mutex::new(Self::saved(registry))),
+        }
+    }
+
+    pub(crate) fn saved(registry: &LocalRegistry) -> Vec<Trouble> {
+        registry.note(NOTE).and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default()
     }
 
     pub(crate) fn list(&self) -> Vec<Trouble> {

@@ -164,6 +164,14 @@ pub(crate) enum Remote {
         #[command(flatten)]
         query: Query,
     },
+    /// Print one HTML page: what needs a person, wakes and cost, and all that the agent did
+    Report {
+        /// How far back it goes
+        #[arg(long, value_name = "D", default_value = "7d")]
+        since: Span,
+        #[command(flatten)]
+        address: DaemonAddress,
+    },
     /// Drain a job's backlog
     Output {
         /// An id or a label

@@ -1,6 +1,6 @@
 //! `watch history`. It reads the state folder, so it works after a daemon has stopped too.
 
-use watch_daemon::protocol::{self, PastOutcome, PastWake};
+use watch_daemon::protocol::{self, PastOutcome, PastWake, PastWakes};
 use watch_jobs::Span;
 
 use super::asking::{millis, show};
@@ -14,12 +14,11 @@ const MAX_ANSWER_BYTES: usize = 60;
 const HEADINGS: [&str; 8] =
     ["WAKE", "TIME", "OUTCOME", "TOOK", "TOKENS", "COST", "REASON", "ANSWER"];
 
-pub(super) async fn run(
-    query: &Query,
+pub(super) fn read(
+    daemon: &Daemon,
     wake: Option<u64>,
     since: Option<Span>,
-) -> Result<(), Failure> {
-    let daemon = Daemon::at(&query.address)?;
+) -> Result<PastWakes, Failure> {
     if !daemon.is_default() && !daemon.place.has_state() {
         return Err(Failure::refused(format!(
             "no daemon has run for this profile; start one with `watch daemon --profile {}`",
@@ -27,7 +26,15 @@ pub(super) async fn run(
         )));
     }
     let request = protocol::GetHistory { wake, since_ms: millis(since) };
-    let past = watch_daemon::read_history(&daemon.place, daemon.owner.as_deref(), &request)?;
+    Ok(watch_daemon::read_history(&daemon.place, daemon.owner.as_deref(), &request)?)
+}
+
+pub(super) async fn run(
+    query: &Query,
+    wake: Option<u64>,
+    since: Option<Span>,
+) -> Result<(), Failure> {
+    let past = read(&Daemon::at(&query.address)?, wake, since)?;
     let words = match past.wakes.as_slice() {
         [] => "(no wakes)".to_owned(),
         [only] if wake.is_some() => in_full(only),

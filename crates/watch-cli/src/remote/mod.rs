@@ -5,6 +5,7 @@ mod connect;
 pub(crate) mod ends;
 mod history;
 mod prometheus;
+mod report;
 mod running;
 mod table;
 pub(crate) mod texts;
@@ -83,6 +84,7 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
             let words = if prometheus { prometheus::metrics } else { texts::status };
             show(&query, &status, &words(&status)).await
         }
+        Remote::Report { since, address } => report::run(address, since).await,
         Remote::History { wake, since, query } => history::run(&query, wake, since).await,
         Remote::Kill { job: None, query, .. } => running::kill_all(&query).await,
         Remote::Kill { job: Some(job), query, .. } => {

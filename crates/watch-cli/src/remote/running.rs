@@ -21,13 +21,18 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// What fits in a request.
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;
 
+/// The status, of a daemon that answers within a few seconds.
+pub(super) async fn prompt_status(query: &Query) -> Result<protocol::OwnerStatus, Failure> {
+    let request = protocol::GetStatus {};
+    let asked = tokio::time::timeout(CHECK_TIMEOUT, ask(query, &request, AT_ONCE)).await;
+    asked.unwrap_or_else(|_| Err(frozen(CHECK_TIMEOUT)))
+}
+
 /// For a monitor: a daemon that is absent or frozen is trouble like any other.
 pub(super) async fn check(query: &Query) -> Result<(), Failure> {
     // A profile that cannot be found is the caller's mistake, not the daemon's trouble.
     Daemon::at(&query.address)?;
-    let request = protocol::GetStatus {};
-    let asked = tokio::time::timeout(CHECK_TIMEOUT, ask(query, &request, AT_ONCE)).await;
-    let status = asked.unwrap_or_else(|_| Err(frozen(CHECK_TIMEOUT)));
+    let status = prompt_status(query).await;
     let status = status.map_err(|failure| Failure::new(FAILED, failure.message))?;
     if status.troubles.is_empty() {
         return show(query, &status, "ok").await;

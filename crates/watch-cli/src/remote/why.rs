@@ -61,7 +61,7 @@ fn cells(kind: &JobKind) -> [String; 6] {
 }
 
 /// In the longest unit of time that keeps the number small.
-fn rate(per_hour: f64) -> String {
+pub(super) fn rate(per_hour: f64) -> String {
     let units = [(24.0, "d"), (1.0, "h"), (1.0 / 60.0, "m")];
     let (hours, unit) = units
         .into_iter()

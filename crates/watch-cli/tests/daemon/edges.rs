@@ -117,3 +117,27 @@ fn a_wrong_agent_table_is_refused_without_a_broker() {
         assert_has(world.fails("check --profile p.toml", 2), refusal);
     }
 }
+
+#[test]
+fn a_muted_host_may_be_absent_until_its_mute_ends() {
+    needs_nats_server!();
+    let server = Server::with_streams();
+    let (centre, muted) = (centre(&server), edge(&server, "web-1", "heartbeat = '1s'"));
+    let other = edge(&server, "web-2", "");
+    let (daemon, rebooting, _other) = (centre.daemon(), muted.daemon(), other.daemon());
+    centre.ask("mute --for 1h --origin web-1");
+    muted.log("ERROR rebooting");
+    centre.until_heard(1);
+    rebooting.kill();
+    centre.until_status(|status| status["hosts"][0]["silent"] == true);
+    other.log("ERROR elsewhere");
+    run_with(&centre, "ERROR elsewhere");
+    assert!(!centre.runs().concat().contains("web-1"), "{:?}", centre.runs());
+    assert_eq!(centre.ask("status --check"), "ok");
+
+    centre.ask("unmute");
+    assert_has(run_with(&centre, "ERROR rebooting"), "[watch: wakes.web-1: went silent");
+    centre.until_status(|status| status["troubles"][0]["kind"] == "deaf");
+    daemon.terminate();
+    assert_has(centre.ask("report"), "<b>wakes.web-1</b> <span class=\"tag bad\">silent");
+}

@@ -2,12 +2,15 @@
 //!
 //! A test shows that something does not happen by causing something else, which must come next.
 
+mod approvals;
+mod backup;
 mod briefing;
 mod budget;
 mod claude;
 mod codex;
 mod commands;
 mod cordis;
+mod costs;
 mod crashes;
 mod deafness;
 mod detached;
@@ -20,6 +23,7 @@ mod history;
 mod hooks;
 mod hub;
 mod leftovers;
+mod maintenance;
 mod mcp;
 mod mcp_bounds;
 mod mcp_clients;
@@ -37,6 +41,7 @@ mod reach;
 mod ready;
 mod released_state;
 mod replay;
+mod report;
 mod rig;
 mod running;
 mod serve;
