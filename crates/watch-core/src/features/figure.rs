@@ -95,7 +95,7 @@ fn is_code(token: &[u8]) -> bool {
 
 /// Whether one part of a token is hexadecimal, has a long number, or mixes letters and digits as
 /// no name does.
-fn is_random(part: &[u8]) -> bool {
+pub(super) fn is_random(part: &[u8]) -> bool {
     let changes = part.windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
     let is_hex = part.len() >= 7 && part.iter().all(u8::is_ascii_hexdigit);
     is_hex

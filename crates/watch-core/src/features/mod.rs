@@ -62,7 +62,7 @@ pub(crate) struct Feature {
     pub(crate) class: FeatureClass,
     /// Only spaces, numbers and values lie between it and the feature before.
     pub(crate) goes_on: bool,
-    /// Names a value's place in any line: its field, or its stem and the word before. Or 0.
+    /// Names a value's place in any line: by its family of names, or else the word before. Or 0.
     pub(crate) label: u32,
 }
 
@@ -77,7 +77,7 @@ pub(crate) struct Number {
     /// It has a name and no unit, as `replicas=3` has, so it may be meant to stay as it is.
     pub(crate) may_be_setting: bool,
     key: Key,
-    span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// One line or event, read. Its buffers are reused, since a flood reads every line.
@@ -87,6 +87,9 @@ pub(crate) struct Features {
     /// One for each hash.
     pub(crate) list: Vec<Feature>,
     pub(crate) numbers: Vec<Number>,
+    /// The tokens that would give other features with other digits, each with the position of the
+    /// one feature that would differ, if that is all.
+    pub(crate) deciding_digits: Vec<(Option<usize>, Range<usize>)>,
     /// One hash of all the features,
     pub(crate) shape: u64,
     /// and one that is the same whatever the values are.
@@ -135,6 +138,7 @@ impl Features {
         self.hashes.clear();
         self.list.clear();
         self.numbers.clear();
+        self.deciding_digits.clear();
         (self.route, self.has_request) = (None, false);
     }
 

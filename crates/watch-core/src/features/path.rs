@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::figure::Figure;
+use super::figure::{Figure, is_random};
 use super::mix;
 
 #[rustfmt::skip]
@@ -36,6 +36,12 @@ pub(super) fn looks_like_a_file(path: &[u8]) -> bool {
 /// A file's hash, without the numbers and ids in its path.
 pub(super) fn hash_of_file(path: &[u8]) -> u64 {
     steps(path).fold(1, |hash, step| mix(hash, hash_of_step(step)))
+}
+
+/// Whether a program has made up a part of it, as it does for temporary files.
+pub(super) fn has_id(path: &[u8]) -> bool {
+    path.split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|part| part.iter().any(u8::is_ascii_digit) && is_random(part))
 }
 
 /// The first step that names a part of the site, which `api` and `v1` do not.

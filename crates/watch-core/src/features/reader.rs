@@ -182,11 +182,14 @@ impl<'a, 't> Reader<'a, 't> {
             self.at += 1 + usize::from(is_break);
             return;
         }
+        if self.line[start..self.at].contains(&b'\\') {
+            self.note_digits(start..self.at);
+        }
         // A script without spaces has a whole message in one token. It takes three bytes a letter.
         let text = &self.line[start..self.at];
         let is_unspaced = matches!(text, [0xe0..=0xff, ..] | [b'\\', b'u', b'3'..=b'f', ..]);
         match self.field_key() {
-            Some(Key::Actor) => self.add_value(xxh3_64(text), Key::Actor, 0),
+            Some(Key::Actor) => self.add_value(xxh3_64(text), Key::Actor, None),
             _ if is_unspaced => self.add(xxh3_64(text), FeatureClass::Fixed, 0),
             _ => self.add(xxh3_64(text), FeatureClass::Word, 0),
         }
@@ -218,8 +221,10 @@ impl<'a, 't> Reader<'a, 't> {
         if is_request {
             self.take_request_path(&rest[..path::length_of_request(rest)]);
         } else {
+            self.note_digits(self.at..self.at + file.len());
             self.at += file.len();
-            self.add_value(path::hash_of_file(file), Key::Other, 1);
+            let key = if path::has_id(file) { Key::Actor } else { Key::Other };
+            self.add_value(path::hash_of_file(file), key, None);
         }
         (self.previous, self.gap) = (Previous::Nothing, 0);
     }
@@ -241,9 +246,11 @@ impl<'a, 't> Reader<'a, 't> {
         }
         if let Previous::Count { is_zero } = self.previous
             && self.gap == SPACE
+            && self.line[span.start - 2].is_ascii_digit()
             && matches!(Key::of(word), Key::Failures | Key::Error)
             && !self.is_field_name()
         {
+            self.out.deciding_digits.push((None, span.start - 2..span.start));
             self.add_failures(is_zero);
         }
         let is_filler = || self.names_a_code() && Key::of(word) == Key::Filler;
@@ -259,7 +266,7 @@ impl<'a, 't> Reader<'a, 't> {
         } else if seen & (SMALL | CAPITAL) == SMALL | CAPITAL && has_random_case(word) {
             self.add_id(span);
         } else if seen & JOINER != 0 && is_email(word) {
-            self.add_value(hash, Key::Actor, 2);
+            self.add_value(hash, Key::Actor, None);
         } else if self.gap & (EQUALS | QUOTE) != 0 && self.is_whole_value(span.start) {
             self.add_word_as_value(word, hash);
         } else {
@@ -302,10 +309,10 @@ impl<'a, 't> Reader<'a, 't> {
             Some(Key::Id | Key::Url) => {}
             Some(Key::Code) => self.add(hash, FeatureClass::Verdict, 0),
             Some(Key::Message | Key::Error) => self.add(hash, FeatureClass::Fixed, 0),
-            Some(Key::Actor) => self.add_value(hash, Key::Actor, 0),
+            Some(Key::Actor) => self.add_value(hash, Key::Actor, None),
             None if self.is_exception => {}
             _ if is_phrase(word) => self.add(hash, FeatureClass::Fixed, 0),
-            key => self.add_value(hash, key.unwrap_or(Key::Other), 0),
+            key => self.add_value(hash, key.unwrap_or(Key::Other), None),
         }
     }
 
@@ -328,34 +335,47 @@ impl<'a, 't> Reader<'a, 't> {
                 // Scanners ask for any path, so theirs are no routes of the site.
                 self.out.route = None;
             }
+            self.note_digits(span);
             self.add(xxh3_64(token), FeatureClass::Code, 0);
             self.previous = previous;
             return;
         }
         match figure {
             Figure::Name { hash, .. } if self.is_field_name() => {
+                self.note_digits(span);
                 self.add(hash, FeatureClass::Fixed, 0);
                 previous = Previous::Word(token, hash);
             }
             _ if key == Key::Id && self.field_key().is_some() => self.add_number(span, key),
             Figure::Name { .. } if self.is_exception && self.is_quoted(span.start) => {}
             Figure::Name { hash, stem } => {
-                let key = if is_email(token) { Key::Actor } else { key };
-                self.add_value(hash, key, stem);
+                // What a program numbers as `batch_7` is seldom a host or a file.
+                let is_numbered = || token.contains(&b'_') && !token.contains(&b'.');
+                let key = if is_email(token) || is_numbered() { Key::Actor } else { key };
+                if hash != stem {
+                    self.note_digits(span);
+                }
+                self.add_value(hash, key, Some(family(token)));
             }
             Figure::Address if self.is_clients_address(span.start, key) => {
                 self.add_number(span, Key::Id)
             }
-            Figure::Address => self.add_value(xxh3_64(token), key, 3),
-            Figure::Code => self.add_value(xxh3_64(token), key, 4),
+            Figure::Address | Figure::Code => {
+                self.note_digits(span);
+                self.add_value(xxh3_64(token), key, None);
+            }
             Figure::Id => self.add_id(span),
             Figure::Number if key == Key::Actor && self.field_key().is_some() => self.add_id(span),
             Figure::Number => {
                 let is_count = token.len() < DIGITS_OF_ID && token.iter().all(u8::is_ascii_digit);
                 if is_count && key == Key::Failures && self.gap & (EQUALS | COLON) != 0 {
+                    self.out.deciding_digits.push((None, span.clone()));
                     self.add_failures(token == b"0");
                 } else if is_count {
                     previous = Previous::Count { is_zero: token == b"0" };
+                }
+                if token.len() == "503".len() && self.is_status_in_context() {
+                    self.out.deciding_digits.push((None, span.clone()));
                 }
                 self.add_number(span, key);
             }
@@ -364,7 +384,8 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn is_code(&self, token: &[u8], figure: Figure, key: Key, expected: Expected) -> bool {
-        let is_whole = !token.contains(&b'.') && token.len() <= "0x80070005".len() + 1;
+        let is_epoch = token.len() == "1700000000".len() && token[0] == b'1';
+        let is_whole = !token.contains(&b'.') && token.len() <= "-1073741819".len() && !is_epoch;
         let is_lone_number = || {
             token.iter().skip(1).all(u8::is_ascii_digit)
                 && matches!(
@@ -451,16 +472,27 @@ impl<'a, 't> Reader<'a, 't> {
         self.is_in_clause = true;
     }
 
-    /// `stem` is the same for values of one family, such as `db-1` and `db-2`.
-    fn add_value(&mut self, hash: u64, key: Key, stem: u64) {
+    /// The digits in `span` decide the feature that is added next.
+    fn note_digits(&mut self, span: Range<usize>) {
+        self.out.deciding_digits.push((Some(self.out.hashes.len()), span));
+    }
+
+    /// `family` is the same for names such as `db-1` and `db-2`, wherever they stand.
+    fn add_value(&mut self, hash: u64, key: Key, family: Option<u64>) {
         let class = match key {
             _ if self.is_exception => FeatureClass::Actor,
             Key::Subject => FeatureClass::Subject,
             Key::Actor => FeatureClass::Actor,
             _ => FeatureClass::Value,
         };
-        let stem = if self.field_key().is_some() { 0 } else { stem };
-        self.add(hash, class, (mix(self.label(), stem) >> 32) as u32);
+        // That one error came from many hosts makes no other one known for a new host, unless the
+        // hosts are numbered.
+        let label = match family {
+            Some(family) if self.field_key().is_none() => family,
+            _ if class == FeatureClass::Subject => 0,
+            _ => mix(self.label(), self.field_key().is_some().into()) | 1 << 32,
+        };
+        self.add(hash, class, (label >> 32) as u32);
     }
 
     /// An id keeps its place, since the next one may happen to look like a name.
@@ -528,6 +560,11 @@ fn is_phrase(word: &[u8]) -> bool {
         it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase() && it[2].is_ascii_lowercase()
     };
     capitals * 3 <= word.len() && word.windows(3).any(begins_word)
+}
+
+/// A hash of the letters with which a name begins.
+fn family(name: &[u8]) -> u64 {
+    xxh3_64(&name[..name.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()])
 }
 
 fn is_email(token: &[u8]) -> bool {

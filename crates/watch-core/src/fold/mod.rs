@@ -8,6 +8,7 @@ mod entry;
 mod evidence;
 mod family;
 mod known;
+mod layouts;
 mod long_entry;
 mod numbers;
 mod outline;

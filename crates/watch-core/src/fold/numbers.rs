@@ -1,7 +1,5 @@
 //! Finds the entries of a kind whose numbers stand out.
 
-use crate::features::Number;
-
 /// A position with more values than this is an id or a measurement, and is no longer watched.
 const MAX_VALUES: usize = 8;
 /// A value is odd when at most one entry in this many has it.
@@ -26,10 +24,15 @@ impl Numbers {
     }
 
     /// Counts an entry's numbers, and tells whether it brings a new value.
-    pub(super) fn count(&mut self, numbers: &[Number], seq: u64, times: u64) -> bool {
+    pub(super) fn count(
+        &mut self,
+        hash_at: impl Fn(usize) -> Option<u64>,
+        seq: u64,
+        times: u64,
+    ) -> bool {
         let mut novel = false;
         self.watched.retain_mut(|(at, values)| {
-            let hash = numbers.get(*at).map_or(0, |number| number.hash);
+            let hash = hash_at(*at).unwrap_or_default();
             if let Some(known) = values.iter_mut().find(|value| value.hash == hash) {
                 known.times += times;
             } else if values.len() == MAX_VALUES {

@@ -48,11 +48,11 @@ impl Outline {
     }
 
     /// Names the place of the feature `at`, so that other kinds can learn that it varies. 0 if they
-    /// must not: that one error came from many hosts makes no other one known for a new host.
+    /// must not.
     pub(super) fn label(&self, at: usize) -> u32 {
         let Features { hashes, list: features, .. } = &self.features;
         match features[at].class {
-            FeatureClass::Actor | FeatureClass::Value => features[at].label,
+            class if class.is_value() => features[at].label,
             FeatureClass::Word => {
                 let words = (0..features.len())
                     .filter(|&other| features[other].class == FeatureClass::Word);

@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 use slab::Slab;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::layouts::Layouts;
 use super::numbers::{Numbers, RARITY};
 use super::{Entry, Kind};
 use crate::features::{ANY, FeatureClass, Features, differences, fits, keeps_message};
@@ -40,6 +42,7 @@ pub(super) struct Table {
     /// Spares most lines the search of their shelf. It has each line's shape, and the skeletons
     /// of rows that have a wildcard, since values may never come twice.
     by_shape: HashMap<u64, usize>,
+    layouts: Layouts,
     features: Features,
     first_bytes: usize,
     budget: usize,
@@ -80,21 +83,27 @@ impl Table {
 
     /// Counts `times` entries like `entry`, and returns their row unless they were left out.
     fn count(&mut self, entry: &Entry, times: u64, heard: u64, must_fit: bool) -> Option<usize> {
-        self.features.read(entry);
-        let row_of = |key| self.by_shape.get(key).copied();
-        let is_fitting = |&id: &usize| fits(&self.rows[id].template, &self.features.hashes);
-        let known = row_of(&self.features.shape)
-            .or_else(|| row_of(&self.features.skeleton).filter(is_fitting));
-        let Some(id) = known.or_else(|| self.place(entry, must_fit)) else {
-            self.left_out += heard;
-            return None;
+        let key = self.layouts.key_of(entry);
+        let (id, novel) = match key.and_then(|key| self.layouts.find(key, &entry.text)) {
+            Some((id, numbers)) => {
+                let hash_at =
+                    |at: usize| Some(xxh3_64(&entry.text.as_bytes()[numbers.get(at)?.clone()]));
+                (id, self.rows[id].numbers.count(hash_at, entry.seq, times))
+            }
+            None => {
+                let Some(id) = self.read(entry, key, must_fit) else {
+                    self.left_out += heard;
+                    return None;
+                };
+                let hash_at = |at: usize| Some(self.features.numbers.get(at)?.hash);
+                (id, self.rows[id].numbers.count(hash_at, entry.seq, times))
+            }
         };
         let row = &mut self.rows[id];
         let is_first = row.kind.times == 0;
         row.kind.times += times;
         row.kind.heard += heard;
         row.kind.add_origin(entry.origin.as_ref());
-        let novel = row.numbers.count(&self.features.numbers, entry.seq, times);
         if is_first {
             return Some(id);
         }
@@ -104,6 +113,20 @@ impl Table {
             self.keep_as_filler(id, entry);
         }
         Some(id)
+    }
+
+    /// Finds or makes the row for an entry by its features. `key` is that of its layout.
+    fn read(&mut self, entry: &Entry, key: Option<u64>, must_fit: bool) -> Option<usize> {
+        self.features.read(entry);
+        let row_of = |key| self.by_shape.get(key).copied();
+        let is_fitting = |&id: &usize| fits(&self.rows[id].template, &self.features.hashes);
+        let known = row_of(&self.features.shape)
+            .or_else(|| row_of(&self.features.skeleton).filter(is_fitting));
+        // A layout is worth keeping only for a kind that comes again.
+        if let Some((key, id)) = key.zip(known) {
+            self.layouts.remember(key, &entry.text, &self.features, (id, &self.rows[id].template));
+        }
+        known.or_else(|| self.place(entry, must_fit))
     }
 
     fn keep_as_filler(&mut self, id: usize, entry: &Entry) {
@@ -239,6 +262,7 @@ impl Table {
         let row = self.rows.remove(id);
         self.shelves.entry(row.shelf).or_default().retain(|&other| other != id);
         self.by_shape.clear();
+        self.layouts.forget_rows();
         self.first_bytes -= row.kind.first.text.len();
         row.kind
     }

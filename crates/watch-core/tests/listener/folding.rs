@@ -60,6 +60,25 @@ fn one_unique_line_survives_wherever_it_stands() {
 }
 
 #[test]
+fn digits_that_decide_a_kind_are_told_apart_in_a_flood() {
+    for (form, usual, other) in [
+        ("sync # exit code {}", "100", "137"),
+        ("sync #: {} failed", "0", "7"),
+        ("sync # errors={}", "0", "7"),
+        ("sync # to db-{} done", "1", "2"),
+        ("sync # of /var/a{}.db done", "1", "2"),
+        (r"sync # \u78c{}\u76d8", "1", "2"),
+    ] {
+        let line = |number: usize| {
+            let value = if number >= 3000 && number % 2 == 0 { other } else { usual };
+            form.replace('#', &number.to_string()).replace("{}", value)
+        };
+        let shown = notice_of(&flood(4000, line), 1024).render(&heading(), 1024).text;
+        assert!(shown.contains("[×3500] ") && shown.contains("[×500] "), "{shown}");
+    }
+}
+
+#[test]
 fn a_unique_line_survives_a_hundred_thousand_and_many_merges() {
     let batch = |round: usize| {
         let unique = |number| (round, number) == (3, 777);
