@@ -114,6 +114,13 @@ fn a_place_varies_once_it_has_been_seen_to() {
 }
 
 #[test]
+fn what_has_varied_under_one_code_does_under_another() {
+    let line = |errno, number| format!("ERROR upload failed errno={errno} file={}", word(number));
+    let known = (0..12).map(|number| line(104, number)).chain([line(28, 12)]);
+    assert!(is_repeat(known, &line(28, 13)));
+}
+
+#[test]
 fn values_that_keep_returning_are_a_set_and_a_new_one_is_news() {
     let lines = (0..80).map(|number| format!("ERROR no answer from {} at all", word(number / 10)));
     assert!(!is_repeat(lines, "ERROR no answer from ledger at all"));

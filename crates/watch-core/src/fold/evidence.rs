@@ -64,8 +64,13 @@ pub(super) fn template_for(
             others.map(|(other, _)| other[at]).chain([hashes[at]]).collect::<BTreeSet<_>>().len()
         };
         let is_many = || features[at].class != FeatureClass::Route && values(u32::MAX) >= MANY;
+        let varies_with_another_code = neighbours.iter().any(|(other, _)| {
+            let is_code = |at: usize| features[at].class == FeatureClass::Code;
+            other[at] == ANY && differences(other, hashes).all(is_code) && !is_code(at)
+        });
         let has_neighbours = neighbours.len() + 1 >= needed;
         if (has_neighbours && (values(RARELY) >= needed || is_many()))
+            || varies_with_another_code
             || has_varied(outline.label(at))
         {
             template[at] = ANY;

@@ -162,11 +162,13 @@ impl<T> KnownKinds<T> {
             merge(&mut oldest, other);
             oldest
         });
+        // A user or a request is nothing that is meant to stay the same.
+        let may_settle = |at: usize| outline.features.list[at].class != FeatureClass::Actor;
         self.restore(KnownKind {
             id: Some(id),
             group: outline.group,
             varied: wildcards().map(|at| outline.label(at)).collect(),
-            places: Places::of(&outline.features, wildcards()),
+            places: Places::of(&outline.features, wildcards().filter(|&at| may_settle(at))),
             template,
             sightings: covered.len() as u32 + 1,
             state: merged.unwrap_or_else(new),

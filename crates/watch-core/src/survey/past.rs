@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::{PastReport, Survey};
 use crate::{Filter, Listener, Settings, TimeReader};
 
-/// Of a sparse log, which has a report for nearly every line, only the newest so many are kept.
+/// A sparse log has a report for nearly every line, so only the newest so many notices are kept,
+/// and as many censuses.
 const MAX_REPORTS: usize = 4096;
 /// The lines of a log without times are taken to have come evenly within this long.
 const UNTIMED_SPAN: Duration = Duration::from_secs(86_400);
@@ -53,7 +54,13 @@ pub fn read_past(
     let has_times = lines.iter().any(|line| line.is_timed);
 
     let listener = Listener::new(settings, instant).ok()?;
-    let mut past = PastListener { listener, end, has_times, reports: VecDeque::new() };
+    let mut past = PastListener {
+        listener,
+        end,
+        has_times,
+        notices: VecDeque::new(),
+        censuses: VecDeque::new(),
+    };
     for (log, stream) in logs.iter().zip(0..) {
         let first = lines.iter().find(|line| line.stream == stream);
         past.listener.handle_open(stream, first.map_or(0, |line| line.offset), &[], &[]);
@@ -66,7 +73,9 @@ pub fn read_past(
     }
     // The last lines may be seconds old, and their reports are due only after the end.
     past.run_until(end + UNTIMED_SPAN);
-    Some(Survey::Past(past.reports.into()))
+    let mut reports: Vec<_> = past.notices.into_iter().chain(past.censuses).collect();
+    reports.sort_by_key(|&(age, _)| std::cmp::Reverse(age));
+    Some(Survey::Past(reports))
 }
 
 struct PastListener {
@@ -74,7 +83,8 @@ struct PastListener {
     end: Instant,
     /// Otherwise a census would make up a pace.
     has_times: bool,
-    reports: VecDeque<(Duration, PastReport)>,
+    notices: VecDeque<(Duration, PastReport)>,
+    censuses: VecDeque<(Duration, PastReport)>,
 }
 
 impl PastListener {
@@ -89,13 +99,15 @@ impl PastListener {
         let age = self.end.saturating_duration_since(now);
         if let Some(mut notice) = self.listener.poll(now).filter(|notice| notice.count() > 0) {
             notice.recent.replace(std::iter::empty(), 0);
-            self.reports.push_back((age, PastReport::Notice(notice)));
+            self.notices.push_back((age, PastReport::Notice(notice)));
         }
         if let Some(Survey::Census(census)) = self.listener.take_survey().filter(|_| self.has_times)
         {
-            self.reports.push_back((age, PastReport::Census(*census)));
+            self.censuses.push_back((age, PastReport::Census(*census)));
         }
-        self.reports.drain(..self.reports.len().saturating_sub(MAX_REPORTS));
+        for reports in [&mut self.notices, &mut self.censuses] {
+            reports.drain(..reports.len().saturating_sub(MAX_REPORTS));
+        }
     }
 }
 

@@ -70,7 +70,7 @@ fn digits_that_decide_a_kind_are_told_apart_in_a_flood() {
         (r"sync # \u78c{}\u76d8", "1", "2"),
     ] {
         let line = |number: usize| {
-            let value = if number >= 3000 && number % 2 == 0 { other } else { usual };
+            let value = if number >= 3000 && number.is_multiple_of(2) { other } else { usual };
             form.replace('#', &number.to_string()).replace("{}", value)
         };
         let shown = notice_of(&flood(4000, line), 1024).render(&heading(), 1024).text;

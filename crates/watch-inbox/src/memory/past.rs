@@ -77,7 +77,7 @@ impl Memory {
                 self.told.kinds.remove(id);
                 left_out += 1;
             } else if let Some(kind) = self.told.kinds.get_mut(id) {
-                (kind.spared, kind.told_at) = (None, now);
+                (kind.spared, kind.told_at, kind.woke_at) = (None, now, now);
             }
         }
         if notice.count() > 0 {

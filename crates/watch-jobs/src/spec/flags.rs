@@ -52,7 +52,8 @@ impl FlagValue for bool {
 
 impl<T: Parsed> FlagValue for Option<T> {
     fn configure(flag: Arg) -> Arg {
-        flag.value_parser(|text: &str| text.parse::<T>())
+        // Otherwise clap gives a flag without a value the default `false`, as if that had been said.
+        flag.action(ArgAction::Set).value_parser(|text: &str| text.parse::<T>())
     }
 
     fn read(matches: &ArgMatches, field: &str) -> Option<Self> {
