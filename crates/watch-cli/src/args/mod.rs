@@ -6,6 +6,7 @@ mod replay;
 mod setup;
 mod wait;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::error::{ContextKind, ContextValue};
@@ -69,6 +70,13 @@ impl Cli {
                         ContextValue::Strings(vec![name.into()]),
                     );
                 }
+            }
+            // It may quote an argument.
+            let plain = error.render().to_string();
+            let safe = watch_core::safe_text(&plain);
+            if error.use_stderr() && safe.trim_end() != plain.trim_end() {
+                let _ = writeln!(std::io::stderr(), "{safe}");
+                std::process::exit(error.exit_code());
             }
             error.exit()
         })
@@ -240,7 +248,13 @@ pub(crate) enum Remote {
     /// Have a daemon read its profile again, and say whether that worked
     Reload(Query),
     /// Stop a daemon, and wait until it has saved its state
-    Stop(Query),
+    Stop {
+        /// Stop the built-in daemon although jobs of other owners run
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        query: Query,
+    },
     /// Send again the wakes that were set aside
     Retry(Query),
     /// Allow what the agent asks for, once

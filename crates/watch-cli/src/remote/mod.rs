@@ -4,6 +4,7 @@ mod asking;
 mod connect;
 pub(crate) mod ends;
 mod history;
+mod neighbours;
 mod prometheus;
 mod report;
 mod running;
@@ -15,6 +16,7 @@ mod why;
 use std::ffi::OsString;
 use std::io::IsTerminal;
 
+use nix::sys::stat::{Mode, umask};
 use serde::Serialize;
 use serde_json::json;
 use watch_daemon::protocol::{self, ReadyOutcome};
@@ -37,8 +39,16 @@ pub(crate) fn arming(spec: &WatchSpec) -> Result<protocol::Arm, Failure> {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
         request.env = Some(std::env::vars_os().filter_map(as_text).collect());
+        request.umask = Some(own_umask());
     }
     Ok(request)
+}
+
+/// It can be read only by setting it. What stands in for that moment lets nothing out.
+fn own_umask() -> u32 {
+    let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    umask(mask);
+    mask.bits() as _
 }
 
 #[derive(Serialize)]
@@ -122,7 +132,7 @@ pub(crate) async fn run(command: Remote) -> Result<(), Failure> {
             running::say(&query, text.join(" "), wait, timeout).await
         }
         Remote::Reload(query) => running::reload(&query).await,
-        Remote::Stop(query) => running::stop(&query).await,
+        Remote::Stop { all, query } => running::stop(&query, all).await,
         Remote::Wait(wait) => waiting::run(&wait).await,
     }
 }
@@ -146,6 +156,12 @@ async fn list(query: &Query, all: bool) -> Result<(), Failure> {
     } else {
         ask(query, &protocol::List { all }, AT_ONCE).await?
     };
-    let words = if all { texts::list_by_owner } else { texts::list };
-    show(query, &jobs, &words(&jobs)).await
+    let mut words = if all { texts::list_by_owner(&jobs) } else { texts::list(&jobs) };
+    if !all
+        && !query.json
+        && let Some(others) = neighbours::describe(query, &jobs).await?
+    {
+        words.push_str(&format!("\n[watch: {others}; `watch list --all` shows them]"));
+    }
+    show(query, &jobs, &words).await
 }

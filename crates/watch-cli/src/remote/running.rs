@@ -9,7 +9,7 @@ use watch_sources::{Source, SourceEvent};
 
 use super::asking::{AT_ONCE, ask, millis, show};
 use super::connect::{Daemon, frozen};
-use super::texts;
+use super::{neighbours, texts};
 use crate::args::Query;
 use crate::console::tell;
 use crate::failure::{FAILED, Failure};
@@ -108,7 +108,16 @@ pub(super) async fn reload(query: &Query) -> Result<(), Failure> {
 }
 
 /// Returns once the process is gone, so that another daemon can start at once.
-pub(super) async fn stop(query: &Query) -> Result<(), Failure> {
+pub(super) async fn stop(query: &Query, all: bool) -> Result<(), Failure> {
+    if !all && Daemon::at(&query.address)?.is_default() {
+        let own = ask(query, &protocol::List { all: false }, AT_ONCE).await?;
+        if let Some(others) = neighbours::describe(query, &own).await? {
+            return Err(Failure::refused(format!(
+                "{others}, and would end too; `watch kill --all` ends only yours, and \
+                 `watch stop --all` stops the daemon all the same"
+            )));
+        }
+    }
     let stopped = ask(query, &protocol::StopDaemon {}, PROCESSES_END).await?;
     if let Ok(mut process) = Source::process(stopped.pid) {
         let exit = async { while !matches!(process.next().await, SourceEvent::Ended(_)) {} };

@@ -46,12 +46,56 @@ fn each_project_is_an_owner_that_sees_only_its_own() {
     within("other/src", "arm --detach -f ../../app.log --label theirs").success();
     world.log("one");
 
-    within("other", "list").stdout("watch-2 [watch] running — theirs\n");
+    let others = format!("1 job(s) of other owners are running ({})", world.path("").display());
+    let hint = format!("[watch: {others}; `watch list --all` shows them]");
+    within("other", "list").stdout(format!("watch-2 [watch] running — theirs\n{hint}\n"));
     within("other", "kill watch-1").code(2);
     within("other", "output watch-1").code(2);
     within("other", "wait").stdout("[watch theirs · watch-2] 1 line:\none\n");
     assert_eq!(world.run("wait"), notice("one"));
-    assert_eq!(world.run("list --owner nobody"), "(no background jobs)");
+    assert_has(world.run("list --owner nobody"), "(no background jobs)\n[watch: 2 job(s) of");
+}
+
+#[test]
+fn stop_spares_other_owners_unless_it_is_told_not_to() {
+    let world = World::new();
+    world.run("arm --detach -f app.log");
+    world.run("arm --detach -f app.log --owner 'https://ci:hunter2@host\x1b[2J'");
+    assert_has(world.fails("stop", 2), "running (https://ci:[redacted]@host), and would end too");
+    assert!(!world.run("list --all --json").contains("hunter2"));
+    assert_has(world.run("stop --all"), "stopped the daemon");
+
+    let world = World::new();
+    world.run("arm --detach -f app.log");
+    world.run("arm --detach -c true --owner other");
+    world.run("wait --owner other");
+    assert_has(world.run("stop"), "stopped the daemon");
+}
+
+#[test]
+fn a_command_gets_its_own_callers_umask_and_no_descriptor_of_the_first() {
+    let world = World::new();
+    let from_shell = |script: &str| {
+        let watch = world.command("");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", script]).arg(watch.get_program()).current_dir(world.path("")).env_clear();
+        shell.envs(watch.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        assert!(shell.output().unwrap().status.success());
+    };
+    from_shell(r#"umask 0; "$0" arm --detach -f app.log 9>lock"#);
+    from_shell(r#"umask 027; "$0" arm --detach -c 'echo $(umask; (: >&9) 2>&- || echo closed)'"#);
+    assert_has(world.run("wait"), "\n0027 closed");
+}
+
+#[test]
+fn a_callers_secret_variable_is_masked_in_every_watch() {
+    let world = World::new();
+    world.run("arm --detach -f app.log --label log");
+    let mut arm =
+        world.watch("arm --detach -c 'echo sent $SHOP_API_KEY >>app.log; exec sleep 600'");
+    arm.env("SHOP_API_KEY", "made-up-4417").assert().success();
+    assert_eq!(world.run("wait"), notice("sent [redacted]"));
+    world.run("stop");
 }
 
 #[test]
@@ -76,4 +120,13 @@ fn a_daemon_that_cannot_start_says_why() {
     let world = World::new();
     world.write("state/watch/default/state.db", "not a database at all");
     assert_has(world.fails("arm --detach -f app.log", 2), "state.db is damaged");
+}
+
+#[test]
+fn a_refusal_that_quotes_a_secret_masks_it() {
+    let world = World::new();
+    for option in ["--timeout", "--workdir"] {
+        let refusal = world.fails(&format!("arm --detach -c true {option} https://a:hunter2@b"), 2);
+        assert_has(refusal, "https://a:[redacted]@b");
+    }
 }
