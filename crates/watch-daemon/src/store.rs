@@ -14,7 +14,7 @@ use crate::Error;
 /// `wtch`, which tells our store from another SQLite file.
 const APPLICATION_ID: i32 = 0x7774_6368;
 /// The version of the table and of the records in it.
-const FORMAT: i32 = 2;
+const FORMAT: i32 = 3;
 /// A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole, so
 /// the log is [synced](LogSync) before a sender is answered.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;

@@ -3,6 +3,7 @@
 //! A test shows that something does not happen by causing something else, which must come next.
 
 mod approvals;
+mod auto_on_logs;
 mod backup;
 mod briefing;
 mod budget;

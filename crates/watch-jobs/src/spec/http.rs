@@ -36,8 +36,10 @@ pub(super) fn adjust(settings: &mut Settings, request: &Request) {
     if request.spec.listen.is_none() {
         return;
     }
-    settings.keeps_unshown = request.save_every.is_some();
-    if !settings.keeps_unshown {
+    let has_store = request.save_every.is_some();
+    // `auto` never shows a log's usual failures, so keeping them would fill any room.
+    settings.keeps_unshown = has_store && !request.spec.is_auto();
+    if !has_store {
         settings.window = settings.window.min(LONGEST_WINDOW_WITHOUT_STORE);
     }
 }
