@@ -1,4 +1,4 @@
-//! A hub that is locked down as docs/fleet.md shows it, and one with small limits.
+//! A hub that is locked down as docs/guide.md shows it, and one with small limits.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -10,10 +10,13 @@ use serde_json::json;
 use crate::rig::{LOG, World, assert_has, until};
 use crate::subjects::subject_watch;
 
+/// The guide's users and permissions, with passwords of our own.
 fn documented_settings() -> String {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/fleet.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/guide.md");
     let page = std::fs::read_to_string(page).unwrap();
-    page.split("```conf\n").nth(1).unwrap().split("```").next().unwrap().to_owned()
+    let (_, rest) = page.split_once("include passwords.conf\n").unwrap();
+    let (users, _) = rest.split_once("```").unwrap();
+    format!("admin: CHANGE-ME-0\ncentre: CHANGE-ME-1\nweb-1: CHANGE-ME-2\n{users}")
 }
 
 /// `rest` goes on in its `[agent]` table.

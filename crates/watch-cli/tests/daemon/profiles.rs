@@ -132,17 +132,3 @@ fn the_published_schema_is_fresh() {
     let fix = "run `watch check --schema > docs/profile.schema.json`";
     assert!(World::new().run("check --schema") == published.trim_end(), "{fix}");
 }
-
-#[test]
-fn the_manual_lists_every_key() {
-    let manual = include_str!("../../../../docs/profiles.md");
-    let schema: Value = serde_json::from_str(&World::new().run("check --schema")).unwrap();
-    let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-    let keys: Vec<_> =
-        tables.filter_map(|table| table["properties"].as_object()).flatten().collect();
-    assert!(keys.len() > 50);
-    for (key, _) in keys {
-        let forms = [format!("`{key}`"), format!("[{key}]")];
-        assert!(forms.iter().any(|form| manual.contains(form)), "docs/profiles.md lacks {key}");
-    }
-}

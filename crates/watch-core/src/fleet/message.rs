@@ -1,4 +1,4 @@
-//! The wire form of a wake. docs/fleet.md describes it, and a released version never changes.
+//! The wire form of a wake. docs/reference/json.md describes it. A released version never changes.
 
 use std::time::Duration;
 

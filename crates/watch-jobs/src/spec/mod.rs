@@ -58,10 +58,10 @@ watch_options! {
     #[flag(SOURCE, short = 'c', value_name = "TEXT", help = "Run a command once through `sh -c`")]
     #[tool(string, "Runs in bash")]
     pub command: Option<CommandLine>,
-    /// Settle when this process ends; alone, or with `file`.
+    /// End when this process ends. Give it alone, or with `file`.
     #[flag(SOURCE, value_name = "PID")]
     pub pid: Option<u32>,
-    /// Complete after this long, or at this RFC 3339 time. Its `label` is the note to oneself.
+    /// Complete after this long, or at this RFC 3339 time. The wake repeats its `label`.
     #[flag(SOURCE, value_name = "WHEN")]
     #[tool(string, "Alone: wake after e.g. 10m, or at an RFC 3339 time; label is your note")]
     pub timer: Option<TimerEnd>,
@@ -108,7 +108,7 @@ watch_options! {
     #[flag(SOURCE)]
     #[tool(boolean)]
     pub hold_stdin: bool,
-    /// Re-run the command at this interval, and hear only lines that it has never printed.
+    /// Run the command again at this interval, and hear only what is new.
     #[flag(SOURCE, value_name = "D")]
     #[tool(string, "Re-run at this interval; hear only new lines")]
     pub every: Option<Span>,
@@ -172,7 +172,7 @@ watch_options! {
     #[flag(HEARING, value_name = "PATH", value_parser = path())]
     #[tool(string, "Likewise, once it exists")]
     pub ready_file: Option<PathBuf>,
-    /// How long arming in a daemon waits to be ready, 60s unless given; elsewhere, say when it is late.
+    /// Say so if it is not ready after this long. Arming in a daemon stops waiting then, or after 60s.
     #[flag(HEARING, value_name = "D")]
     #[tool(string)]
     pub ready_timeout: Option<Span>,
@@ -194,15 +194,15 @@ watch_options! {
     /// Wake only once this many lines are heard within this long, as in 20/1m.
     #[flag(NEWS, value_name = "N/D", allow_hyphen_values = true)]
     pub threshold: Option<LineRate>,
-    /// Say so when what has woken the owner has been over for this long.
+    /// Say so when an error has stayed away for this long.
     #[flag(NEWS, value_name = "D")]
     pub resolved: Option<Span>,
 
-    /// Hear this line whatever the filter, then settle; only its match completes the watch.
+    /// End at this line, whatever the filter. Any other end is then a failure.
     #[flag(ENDING)]
     #[tool(string, "End, with the command, once a line matches")]
     pub until: Patterns,
-    /// Settle after this many notices, ending the command. Default: 0, never.
+    /// End after this many notices, and stop the command. Default: 0, never.
     #[flag(ENDING, value_name = "N")]
     #[tool(integer)]
     pub max_events: Option<u64>,
