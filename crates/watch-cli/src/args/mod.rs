@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arm;
+mod help;
 mod limits;
 mod replay;
 mod setup;
@@ -14,29 +15,28 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use watch_jobs::Span;
 
 pub(crate) use arm::ArmArgs;
+use help::CommandsByTask;
 pub(crate) use limits::ServerLimits;
 pub(crate) use replay::ReplayArgs;
 pub(crate) use setup::{Doctor, Init, Setup};
 pub(crate) use wait::WaitArgs;
 
 const ABOUT: &str = "\
-Lets an AI agent sleep until a stream has something to say.
+Lets an AI agent sleep until a command or a log has something to say.
 
 Examples:
-  watch setup codex                                    let a harness's model arm its own watches
-  watch arm -c 'npm run dev' -e 'error|warn|Ready'     print a notice for each batch of matches
-  watch arm -f app.log -e 'ERROR' --exec my-agent      wake a command, under a budget
-  watch arm -f app.log --until Ready --timeout 30s     wait for one line
-  watch arm --detach -f app.log -e ERROR; watch wait   a watch that outlives this shell
-  watch daemon --profile shop.toml                     keep an agent on watch for weeks";
+  watch arm --auto -c 'npm test'             print each failure with its reason
+  watch arm --ready-port 3000 --timeout 1m   wait for a port
+  watch setup codex                          let a model arm its own watches
+  watch init shop -f app.log --agent codex   put an agent on a log for weeks";
 
 const PASSED_ON: &str = "Any other call, such as `watch -n1 ls`, goes to the next `watch` on PATH.";
 
 const ARM_ABOUT: &str = "\
-Listen to a command or a file, and print or deliver notices.
+Watch a command or a file, or wait for something.
 
 Examples:
-  watch arm -c 'npm run dev' -e 'error|warn|Ready' --label dev
+  watch arm --auto -c 'npm run dev' --label dev
   watch arm -f /var/log/app.log -e 'ERROR|FATAL' --exec 'my-agent'
   watch arm -f server.log --until Ready --timeout 30s && next-step
   watch arm --ready-url http://localhost:3000/health --timeout 1m && next-step
@@ -48,7 +48,9 @@ Durations read 250ms, 90s, 5m, 2h, 1d or 0.
 Exit status: 0 completed; 1 failed, or a wake left undelivered; 2 refused; 124 timed out; 128+N signal N.";
 
 #[derive(Debug, Parser)]
+#[command(mut_subcommand("arm", help::shorten_arm))]
 #[command(mut_subcommand("replay", replay::hide_source_flags))]
+#[command(list_commands_by_task())]
 #[command(name = "watch", version, about = ABOUT, after_help = PASSED_ON, max_term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -85,14 +87,14 @@ impl Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Listen to a command or a file, and print or deliver notices
-    #[command(long_about = ARM_ABOUT, after_help = ARM_STATUS)]
+    /// Watch a command or a file, or wait for something
+    #[command(long_about = ARM_ABOUT, after_long_help = ARM_STATUS)]
     Arm(Box<ArmArgs>),
-    /// Give a harness's model the tools to arm watches and be woken by them
+    /// Add the tools to a harness, such as Codex or Claude Code
     Setup(Setup),
-    /// Write a first profile for the daemon
+    /// Write a profile: what to watch, and which agent to wake
     Init(Init),
-    /// Check the set-ups, the profiles and the system's limits; exit 1 if there is a fault
+    /// Check the set-up, the profiles and the system's limits
     Doctor(Doctor),
     /// Run a profile in the foreground; stdout is its journal
     Daemon {
@@ -102,7 +104,7 @@ pub(crate) enum Command {
         #[arg(long, hide = true)]
         new_session: bool,
     },
-    /// Validate a profile, and print what it would run and cost
+    /// Check a profile, and show what it would run and cost
     Check {
         #[command(flatten)]
         profile: ProfileChoice,
@@ -118,14 +120,14 @@ pub(crate) enum Command {
     Replay(Box<ReplayArgs>),
     #[command(flatten)]
     Remote(Remote),
-    /// Serve MCP on stdio, so that a model can arm its own watches
+    /// Serve the tools to any MCP client, on stdio
     Mcp(Mcp),
     /// Wait for a wake as Claude Code's hook; `watch setup claude` installs it
     #[command(hide = true)]
     Hook,
     /// Speak the control protocol on stdio, for plugins
     Serve {
-        /// Describe and carry out a model's tools, instead of arming jobs for the host
+        /// Offer the model's tools, instead of arming jobs for the host
         #[arg(long)]
         tools: bool,
         #[command(flatten)]
@@ -143,15 +145,15 @@ pub(crate) enum Command {
 /// The commands that address a daemon.
 #[derive(Debug, Subcommand)]
 pub(crate) enum Remote {
-    /// List a daemon's jobs
+    /// List the jobs that run in the background
     List {
-        /// Every owner's
+        /// Those of every owner, not only this project's
         #[arg(long, conflicts_with = "owner")]
         all: bool,
         #[command(flatten)]
         query: Query,
     },
-    /// Show an owner's state, credits and held notices, and each watch's counts
+    /// Show the agent's state, any trouble, and each watch's counts
     Status {
         /// Exit 1, with the reason, if anything needs a person or the daemon does not answer
         #[arg(long)]
@@ -166,13 +168,13 @@ pub(crate) enum Remote {
     History {
         /// A wake's id
         wake: Option<u64>,
-        /// Only those of this last stretch of time, such as 2h
+        /// Go back only this far, such as 2h
         #[arg(long, value_name = "D", conflicts_with = "wake")]
         since: Option<Span>,
         #[command(flatten)]
         query: Query,
     },
-    /// Print one HTML page: what needs a person, wakes and cost, and all that the agent did
+    /// Print an HTML page of wakes, cost and what needs a person
     Report {
         /// How far back it goes
         #[arg(long, value_name = "D", default_value = "7d")]
@@ -180,23 +182,23 @@ pub(crate) enum Remote {
         #[command(flatten)]
         address: DaemonAddress,
     },
-    /// Drain a job's backlog
+    /// Print a job's unread lines, or its last ones
     Output {
         /// An id or a label
         job: String,
-        /// Block until there is output or the job settles
+        /// Block until there is output or the job ends
         #[arg(long)]
         wait: bool,
         /// Give up waiting after this long, with status 124
         #[arg(long, value_name = "D", requires = "wait")]
         timeout: Option<Span>,
-        /// Show the source's last N lines instead, heard or not, and drain nothing
+        /// Show the last N lines instead, unfiltered, and mark nothing as read
         #[arg(long, value_name = "N", conflicts_with = "wait")]
         tail: Option<usize>,
         #[command(flatten)]
         query: Query,
     },
-    /// Disarm a job
+    /// End a job and its command
     Kill {
         /// An id or a label
         #[arg(required_unless_present = "all")]
@@ -207,24 +209,24 @@ pub(crate) enum Remote {
         #[command(flatten)]
         query: Query,
     },
-    /// Show the kinds of line that a job knows, or whether a line would wake now
+    /// Say whether a line would wake the agent, and why
     Why {
         /// An id or a label
         job: String,
-        /// A line, with any trace
+        /// A line, with any trace [default: list the kinds of line that the job knows]
         #[arg(allow_hyphen_values = true)]
         line: Option<String>,
         #[command(flatten)]
         query: Query,
     },
-    /// Count lines instead of waking for them, for a while; urgent ones pass unless -e matches
+    /// Stop waking for a while, as during a deploy
     Mute {
         /// An id or a label [default: every running job]
         job: Option<String>,
         /// For how long; at most 7d
         #[arg(long = "for", value_name = "D")]
         duration: Span,
-        /// Only the lines that match
+        /// Only the lines that match. Without this, urgent lines still wake
         #[arg(short = 'e', long, value_name = "RE", allow_hyphen_values = true)]
         pattern: Option<String>,
         /// Only the lines of this file or host, named as in notices
@@ -243,9 +245,9 @@ pub(crate) enum Remote {
         #[command(flatten)]
         query: Query,
     },
-    /// Print the next wake, where there is no agent; exit 1 if nothing can arrive
+    /// Sleep until a background job has a wake, and print it
     Wait(WaitArgs),
-    /// Have a daemon read its profile again, and say whether that worked
+    /// Make a daemon read its profile again
     Reload(Query),
     /// Stop a daemon, and wait until it has saved its state
     Stop {
@@ -255,7 +257,7 @@ pub(crate) enum Remote {
         #[command(flatten)]
         query: Query,
     },
-    /// Send again the wakes that were set aside
+    /// Send the wakes that kept failing again
     Retry(Query),
     /// Allow what the agent asks for, once
     Approve(ApprovalAnswer),
