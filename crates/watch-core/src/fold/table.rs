@@ -13,6 +13,8 @@ use crate::severity::Severity;
 const MAX_KINDS: usize = 1024;
 /// Bounds the comparisons that one new line costs.
 const MAX_KINDS_PER_SHELF: usize = 96;
+/// A notice that waits for hours is folded again and again, and each time finds more that is odd.
+const MAX_ODD: usize = 16;
 const MAX_SHAPES: usize = 8192;
 /// Bytes of kept lines, or four notices' worth if that is more.
 const MIN_BUDGET: usize = 512 * 1024;
@@ -73,9 +75,10 @@ impl Table {
             if row.kind.entries().chain(&row.candidates).any(|kept| kept.seq == entry.seq) {
                 continue;
             }
-            if Some(entry.seq) == newest_seq || (entry.odd && entry.take_room(&mut self.odd_room)) {
+            let is_odd = entry.odd && row.kind.others.iter().filter(|it| it.odd).count() < MAX_ODD;
+            if Some(entry.seq) == newest_seq || (is_odd && entry.take_room(&mut self.odd_room)) {
                 self.rows[id].kind.others.push(entry.clone());
-            } else {
+            } else if !entry.odd {
                 self.keep_as_filler(id, entry);
             }
         }

@@ -95,6 +95,16 @@ fn a_unique_line_survives_a_hundred_thousand_and_many_merges() {
 }
 
 #[test]
+fn a_notice_that_is_merged_again_and_again_stays_small() {
+    let line = |number: usize| {
+        format!("{:02}:{:02} served in {} ms\n", number / 60, number % 60, number * 7 % 40)
+    };
+    let mut held = notice_of(&line(0), 4096);
+    (1..1500).for_each(|number| held.merge(notice_of(&line(number), 4096)));
+    assert!(held.bytes() < 3 * 4096, "{}", held.bytes());
+}
+
+#[test]
 fn a_folded_notice_stops_after_a_few_examples_of_each_kind() {
     let text = flood(4000, |number| {
         let time = format!(

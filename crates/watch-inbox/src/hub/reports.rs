@@ -26,11 +26,12 @@ impl<R: JobRequest> Hub<R> {
 
     /// Takes what a job's listener knows besides its notices.
     pub fn handle_survey(&mut self, id: &JobId, survey: Survey) {
-        if let Some(job) = self.jobs.get(id) {
-            let now = self.now;
-            self.with_inbox(&Address::of(&job.info.owner), |inbox| {
-                inbox.handle_survey(id, survey, now)
-            });
+        let Some(job) = self.jobs.get(id) else { return };
+        let (address, now) = (Address::of(&job.info.owner), self.now);
+        let found = self.with_inbox(&address, |inbox| inbox.handle_survey(id, survey, now));
+        if let Some(job) = self.jobs.get_mut(id) {
+            job.tally.read += found;
+            job.tally.heard += found;
         }
     }
 

@@ -10,11 +10,12 @@ use crate::job::InboxJob;
 use crate::{Explanation, JobId, Knowledge, Moment};
 
 impl OwnerInbox {
-    /// Lets an open job's memory learn from a survey, and holds what that has to say.
-    pub fn handle_survey(&mut self, id: &JobId, survey: Survey, now: Moment) {
+    /// Lets an open job's memory learn from a survey, and holds what that has to say. Returns how
+    /// many lines that counts, which no report has brought.
+    pub fn handle_survey(&mut self, id: &JobId, survey: Survey, now: Moment) -> u64 {
         self.clock.follow(now);
         let now = self.clock.stamp(now.instant);
-        let Some(job) = self.jobs.get_mut(id).filter(|job| !job.state.has_ended) else { return };
+        let Some(job) = self.jobs.get_mut(id).filter(|job| !job.state.has_ended) else { return 0 };
         let notice = match survey {
             Survey::Census(census) => Some(job.memory.handle_census(*census, now)),
             Survey::Past(past) => job.memory.learn_past(past, now),
@@ -31,11 +32,13 @@ impl OwnerInbox {
                 None
             }
         };
+        let lines = notice.as_ref().map_or(0, Notice::count);
         if let Some(notice) = notice.filter(|notice| !notice.is_empty()) {
             self.last_order += 1;
             job.hold(made_at(now, self.last_order, notice));
         }
         self.review_memory(id);
+        lines
     }
 
     /// What a job has learnt of its source.

@@ -116,7 +116,10 @@ impl Symptom {
         let account = self.account(now);
         let is_failure = matches!(self.sign, Sign::Failure(_));
         let account = account.strip_prefix("being ").unwrap_or(&account);
-        format!("still {}{account}", if is_failure { "failing " } else { "" })
+        // It may well be over, though it has not yet stayed away for long enough to say so.
+        let has_paused = self.last.is_some_and(|last| now.since(last) > TOGETHER + self.doubt);
+        let when = if has_paused { "lately" } else { "still" };
+        format!("{when} {}{account}", if is_failure { "failing " } else { "" })
     }
 }
 
