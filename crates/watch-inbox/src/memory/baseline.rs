@@ -126,9 +126,15 @@ impl Baseline {
         }
         for level in kind.levels.iter().filter(|it| first_is_high.contains(&(it.label, true))) {
             let sign = Sign::Slower(id, level.label);
-            if level.is_raised() && !incidents.prolong(sign, 0, now) && level.has_shifted(now) {
+            if !level.is_raised() {
+                continue;
+            }
+            let is_relapse = incidents.take_relapse(sign, now).is_some();
+            let is_new = !incidents.prolong(sign, 0, now) && level.has_shifted(now);
+            if is_new || is_relapse {
                 let remark = format!("slower: {}: {}", level.comparison(), kind.line);
-                let symptom = Symptom::new(sign, &kind.line, level.rise_began, now);
+                let mut symptom = Symptom::new(sign, &kind.line, level.rise_began, now);
+                symptom.is_relapse = is_relapse;
                 symptoms.push(symptom.with_doubt(kind.doubt()).with_remark(remark));
             }
         }

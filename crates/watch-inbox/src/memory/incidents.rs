@@ -12,6 +12,12 @@ use super::surge::LONGEST_EPISODE;
 const TOGETHER: Duration = MINUTE;
 /// An incident that goes on is mentioned once more after this long.
 const REMINDER_AFTER: Duration = HOUR;
+/// A symptom has paused after this long, and after this many of its usual gaps.
+pub(super) const SHORTEST_PAUSE: Duration = Duration::from_secs(120);
+const GAPS_IN_PAUSE: u32 = 20;
+/// An incident that flaps wakes no more often than this, and no closer together.
+const MAX_RELAPSES: usize = 3;
+const BETWEEN_RELAPSES: Duration = Duration::from_secs(300);
 const MAX_INCIDENTS: usize = 16;
 /// Of one incident's symptoms, this many are named. What is missing is mostly a consequence, so
 /// it comes last.
@@ -45,6 +51,9 @@ pub(super) struct Symptom {
     /// What tells of it, if it is to wake.
     #[serde(skip)]
     pub(super) remark: String,
+    /// It is in an incident already, and has come back.
+    #[serde(skip)]
+    pub(super) is_relapse: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,6 +62,9 @@ struct Incident {
     symptoms: Vec<Symptom>,
     woke_at: Stamp,
     is_reminded: bool,
+    /// When it came back after a pause, before it was said to be over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    relapses: Vec<Stamp>,
 }
 
 /// What became of an incident's symptom.
@@ -70,7 +82,7 @@ impl Symptom {
     pub(super) fn new(sign: Sign, line: &str, began: Stamp, now: Stamp) -> Self {
         let last = (!matches!(sign, Sign::Missing(_) | Sign::Silence)).then_some(now);
         let (line, remark) = (one_line(line, NAME_BYTES), String::new());
-        Self { sign, line, began, doubt: Duration::ZERO, last, lines: 0, remark }
+        Self { sign, line, began, doubt: Duration::ZERO, last, lines: 0, remark, is_relapse: false }
     }
 
     pub(super) fn with_doubt(self, doubt: Duration) -> Self {
@@ -147,8 +159,9 @@ impl Incidents {
         gathering_since: Option<Stamp>,
         now: Stamp,
     ) -> bool {
-        let is_with = |it: &Incident| {
-            it.symptoms.iter().any(|it| it.began_with(symptom.began, symptom.doubt))
+        let is_with = |incident: &Incident| {
+            incident.symptoms.iter().any(|it| symptom.began_with(it.began, it.doubt))
+                || incident.relapses.iter().any(|&at| symptom.began_with(at, Duration::ZERO))
         };
         let joined = self.0.iter().position(is_with);
         // Past the bound, a symptom still wakes, but ends with the newest incident.
@@ -157,7 +170,12 @@ impl Incidents {
         let is_reminded = symptom.sign == Sign::Silence;
         let incident = match index {
             Some(index) => &mut self.0[index],
-            None => self.0.push_mut(Incident { symptoms: Vec::new(), woke_at: now, is_reminded }),
+            None => self.0.push_mut(Incident {
+                symptoms: Vec::new(),
+                woke_at: now,
+                is_reminded,
+                relapses: Vec::new(),
+            }),
         };
         let is_untold = gathering_since.is_some_and(|since| incident.woke_at >= since);
         // A log that has gone quiet is the one symptom that hides all others.
@@ -166,6 +184,23 @@ impl Incidents {
         let place = incident.symptoms.partition_point(|earlier| earlier.began <= symptom.began);
         incident.symptoms.insert(place, symptom);
         wakes
+    }
+
+    /// How long a symptom that shows `now` has paused, if its return is worth a wake. The owner may
+    /// well believe that it is mended.
+    pub(super) fn take_relapse(&mut self, sign: Sign, now: Stamp) -> Option<Duration> {
+        let has_sign =
+            |incident: &&mut Incident| incident.symptoms.iter().any(|it| it.sign == sign);
+        let incident = self.0.iter_mut().rfind(has_sign)?;
+        let symptom = incident.symptoms.iter().find(|it| it.sign == sign)?;
+        let (last, lines) = (symptom.last?, u32::try_from(symptom.lines).unwrap_or(u32::MAX));
+        let usual_gap = last.since(symptom.began).checked_div(lines).unwrap_or(symptom.doubt / 2);
+        let pause = now.since(last);
+        let is_relapse = pause >= SHORTEST_PAUSE.max(usual_gap * GAPS_IN_PAUSE)
+            && incident.relapses.len() < MAX_RELAPSES
+            && incident.relapses.last().is_none_or(|&at| now.since(at) >= BETWEEN_RELAPSES);
+        incident.relapses.extend(is_relapse.then_some(now));
+        is_relapse.then_some(pause)
     }
 
     /// A symptom has shown again, in so many `lines`. False if no incident has it.

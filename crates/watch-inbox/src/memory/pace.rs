@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use watch_core::Arrivals;
 
-use super::stamp::{HOUR, Stamp};
+use super::stamp::{DAY, HOUR, Stamp};
 
 /// A stretch has at least this many lines and seconds, so that one burst cannot fill them all.
 const STRETCH_LINES: f64 = 32.0;
@@ -28,6 +28,8 @@ const BETWEEN_SPELLS: Duration = Duration::from_secs(600);
 const GAPS_BETWEEN_SPELLS: u32 = 50;
 /// A kind that has come back from this many pauses of an hour or more keeps office hours.
 const LONG_PAUSES: u8 = 2;
+/// A log that has gone quiet this often within a day must be quiet twice as long the next time.
+const PAUSES_OF_HABIT: usize = 2;
 
 /// Some lines in a row, and the gaps before them.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -57,6 +59,9 @@ pub(super) struct Pace {
     open: Stretch,
     closed: VecDeque<Stretch>,
     long_pauses: u8,
+    /// The last few times that it was missing: when it came back, and after how long.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    absences: VecDeque<(Stamp, Duration)>,
 }
 
 impl Pace {
@@ -71,6 +76,10 @@ impl Pace {
         let (first, last) = (now - arrivals.first, now - arrivals.last);
         let was_missing = std::mem::take(&mut self.is_missing);
         let gap = first.since(self.last);
+        self.absences.extend(was_missing.then_some((first, gap)));
+        let is_forgotten = |&(back, _): &(Stamp, Duration)| now.since(back) > DAY;
+        self.absences.retain(|absence| !is_forgotten(absence));
+        self.absences.drain(..self.absences.len().saturating_sub(PAUSES_OF_HABIT));
         if was_missing && gap >= HOUR {
             self.long_pauses = self.long_pauses.saturating_add(1);
         }
@@ -113,7 +122,13 @@ impl Pace {
     pub(super) fn patience_of_log(&self) -> Option<Duration> {
         let is_busy = self.open.lines >= BUSY_LOG.0 && self.open.seconds >= BUSY_LOG.1;
         let young = (self.closed.is_empty() && is_busy).then_some(&self.open);
-        self.patience_by(self.closed.iter().chain(young))
+        let patience = self.patience_by(self.closed.iter().chain(young))?;
+        let habit = self
+            .absences
+            .iter()
+            .map(|&(_, length)| length)
+            .filter(|_| self.absences.len() == PAUSES_OF_HABIT);
+        Some(patience.max(habit.max().unwrap_or_default() * 2))
     }
 
     fn patience_by<'a>(

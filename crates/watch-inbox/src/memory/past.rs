@@ -6,6 +6,7 @@ use std::time::Duration;
 use watch_core::{Heading, KindId, Notice, PastReport, Repeats, format_roughly};
 
 use super::Memory;
+use super::incidents::SHORTEST_PAUSE;
 use super::stamp::Stamp;
 
 /// How much of its line each failure that was found shows.
@@ -46,8 +47,11 @@ impl Memory {
         if self.baseline.silent_at().is_some_and(|at| at <= now) {
             self.baseline.pace.accept_absence();
         }
+        // Nor is what has paused, so that it is news if it comes back.
+        let rules = self.rules;
+        self.rules.resolved = rules.resolved.min(Some(SHORTEST_PAUSE));
         self.poll_stopped(now);
-        self.listen(self.rules, listening_since);
+        self.listen(rules, listening_since);
         self.stop_gathering();
         self.summary.spared = spared;
         self.mark_all_unsaved();

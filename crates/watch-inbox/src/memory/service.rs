@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use watch_core::{Census, KindId, Notice};
+use watch_core::{Census, KindId, Notice, format_roughly};
 
 use super::incidents::{Closed, Sign, Symptom};
 use super::stamp::Stamp;
@@ -88,10 +88,20 @@ impl Memory {
         let Sighting { id, times, surge } = sighting;
         let Some(kind) = self.told.kinds.get(id) else { return };
         let incidents = &mut self.summary.incidents;
-        self.is_summary_changed |= incidents.prolong(Sign::Failure(id), times, now);
-        if kind.rates.last_high() == Some(now) && surge.is_none() {
-            self.is_summary_changed |= incidents.prolong(Sign::Surge(id), times, now);
+        let is_surging = kind.rates.last_high() == Some(now) && surge.is_none();
+        let mut pause = None;
+        for sign in [Sign::Failure(id)].into_iter().chain(is_surging.then_some(Sign::Surge(id))) {
+            pause = pause.or(incidents.take_relapse(sign, now));
+            self.is_summary_changed |= incidents.prolong(sign, times, now);
         }
+        if let Some(pause) = pause
+            && let Some(kind) = self.told.kinds.get_mut(id)
+        {
+            cooldown::remind_at_once(kind, notice, now);
+            notice.add_remark(format!("back after a pause of {}", format_roughly(pause)));
+            return;
+        }
+        let Some(kind) = self.told.kinds.get(id) else { return };
         if keeps_coming(kind) {
             self.open_failure(id, now);
         } else if let Some(surge) = surge {
@@ -146,7 +156,9 @@ impl Memory {
 
         let remark = std::mem::take(&mut symptom.remark);
         let gathering = self.gathering.filter(|gathering| now <= gathering.since + GATHERING);
-        if !self.summary.incidents.add(symptom, gathering.map(|it| it.since), now) {
+        if !symptom.is_relapse
+            && !self.summary.incidents.add(symptom, gathering.map(|it| it.since), now)
+        {
             return false;
         }
         let gathering = self.gather(now);

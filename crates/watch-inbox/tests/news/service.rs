@@ -96,6 +96,28 @@ fn a_new_failure_during_an_incident_wakes_and_so_does_the_next_outage() {
 }
 
 #[test]
+fn an_incident_that_comes_back_before_it_was_called_over_wakes_again() {
+    for (incident, words) in [
+        (Shop { has_database: false, ..HEALTHY }, "[watch: back after a pause of "),
+        (Shop { slowness: 10.0, ..HEALTHY }, "[watch: slower: "),
+    ] {
+        let mut rig = learnt();
+        rig.run(incident, "3m").run(HEALTHY, "5m").run(incident, "3m");
+        assert!(rig.wakes.len() == 2 && rig.last().contains(words), "{}", rig.story());
+        assert_eq!(rig.run(HEALTHY, "20m").wakes.len(), 3, "{}", rig.story());
+    }
+}
+
+#[test]
+fn a_log_with_a_habit_of_pauses_is_not_called_silent_each_time() {
+    let mut rig = learnt();
+    for _ in 0..5 {
+        rig.wait("10m").run(HEALTHY, "30m");
+    }
+    assert_eq!(rig.story().matches("[watch: silent for").count(), 2, "{}", rig.story());
+}
+
+#[test]
 fn a_long_incident_becomes_normal_only_with_a_word() {
     let mut rig = learnt();
     rig.run(Shop { slowness: 10.0, ..HEALTHY }, "14h");
