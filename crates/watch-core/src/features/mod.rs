@@ -4,6 +4,7 @@
 //! All else does, and its [`FeatureClass`] says how much evidence it takes to believe that its place
 //! varies.
 
+mod byte_class;
 mod clause;
 mod figure;
 mod key;
@@ -12,6 +13,7 @@ mod path;
 mod reader;
 #[cfg(test)]
 mod tests;
+mod word_shape;
 
 use std::ops::Range;
 

@@ -4,51 +4,17 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::byte_class::{
+    BYTES, CAPITAL, COLON, DIGIT, EQUALS, IN_TOKEN, JOINER, OTHER, QUOTE, SLASH, SMALL, SPACE,
+};
 use super::figure::{Figure, has_random_case, is_http_status};
 use super::key::{Key, is_method, is_of_calendar};
 use super::measure::millis_in_unit;
+use super::word_shape::{
+    family, is_email, is_exception_type, is_glogs, is_phrase, is_plural_next, starts_with_hex,
+};
 use super::{ANY, Feature, FeatureClass, Features, Number, mix, path};
 use crate::level::LogLevel;
-
-// What a byte is. Those of a token, and those of the gap before it, are each joined by `|`.
-const SMALL: u16 = 1;
-const CAPITAL: u16 = 1 << 1;
-const DIGIT: u16 = 1 << 2;
-const JOINER: u16 = 1 << 3;
-const IN_TOKEN: u16 = SMALL | CAPITAL | DIGIT | JOINER;
-/// Text outside ASCII is a token of its own, since Chinese and Japanese put no space by a number.
-const WIDE: u16 = 1 << 4;
-const SLASH: u16 = 1 << 5;
-const BACKSLASH: u16 = 1 << 6;
-const SPACE: u16 = 1 << 7;
-const EQUALS: u16 = 1 << 8;
-const COLON: u16 = 1 << 9;
-const QUOTE: u16 = 1 << 10;
-const PARENTHESIS: u16 = 1 << 11;
-const OTHER: u16 = 1 << 12;
-
-static BYTES: [u16; 256] = {
-    let mut classes = [WIDE; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        classes[byte] = match byte as u8 {
-            b'a'..=b'z' => SMALL,
-            b'A'..=b'Z' => CAPITAL,
-            b'0'..=b'9' => DIGIT,
-            b'_' | b'-' | b'.' | b'+' | b'%' | b'$' | b'@' => JOINER,
-            b'/' => SLASH,
-            b'\\' => BACKSLASH,
-            b' ' => SPACE,
-            b'=' => EQUALS,
-            b':' => COLON,
-            b'"' | b'\'' | b'`' => QUOTE,
-            b'(' => PARENTHESIS,
-            _ => OTHER,
-        };
-        byte += 1;
-    }
-    classes
-};
 
 /// The ports that a system gives to clients begin here.
 const FIRST_CLIENT_PORT: &[u8] = b"32768";
@@ -533,48 +499,4 @@ impl<'a, 't> Reader<'a, 't> {
             span,
         });
     }
-}
-
-fn starts_with_hex(text: &[u8], digits: usize) -> bool {
-    text.get(..digits).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit))
-}
-
-/// As `KeyError` is, and `shop.CardRefused` before its message.
-fn is_exception_type(word: &[u8], rest: &[u8]) -> bool {
-    let name = memchr::memrchr(b'.', word).map(|dot| &word[dot + 1..]);
-    let is_class = matches!(name, Some([b'A'..=b'Z', b'a'..=b'z', ..])) && rest.starts_with(b": ");
-    is_class || word.ends_with(b"Error") || word.ends_with(b"Exception")
-}
-
-/// As after the count in `204 bytes`.
-fn is_plural_next(rest: &[u8]) -> bool {
-    let word = rest.strip_prefix(b" ").unwrap_or_default();
-    let length = word.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
-    length > "was".len() && word[length - 1] == b's' && word.get(length) != Some(&b'=')
-}
-
-/// Whether it is several words in `CamelCase`.
-fn is_phrase(word: &[u8]) -> bool {
-    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    let begins_word = |it: &[u8]| {
-        it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase() && it[2].is_ascii_lowercase()
-    };
-    capitals * 3 <= word.len() && word.windows(3).any(begins_word)
-}
-
-/// A hash of the letters with which a name begins.
-fn family(name: &[u8]) -> u64 {
-    xxh3_64(&name[..name.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()])
-}
-
-fn is_email(token: &[u8]) -> bool {
-    let ending = token.iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
-    matches!(ending, 2..=3)
-        && token[..token.len() - ending].ends_with(b".")
-        && token.contains(&b'@')
-}
-
-/// glog's `E0301 12:00:03`, which has a level and a date.
-fn is_glogs(token: &[u8], rest: &[u8]) -> bool {
-    matches!((token, rest), ([b'I' | b'W' | b'E' | b'F', _, _, _, _], [b' ', _, _, b':', ..]))
 }
