@@ -29,6 +29,11 @@ impl<'a> Example<'a> {
         Self { entry: &kind.first, folded_origins: Some(&kind.origins) }
     }
 
+    /// Its place among the examples of its notice. It keeps that when it is taken out.
+    pub fn seq(self) -> u64 {
+        self.entry.seq
+    }
+
     /// What decides its kind.
     pub fn outline(self) -> Outline {
         Outline::of(self.entry)
