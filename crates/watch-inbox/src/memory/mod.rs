@@ -114,9 +114,7 @@ impl Memory {
         self.sift_muted(&mut notice, now);
         let unmuted = notice.count();
         let level = self.sift_by_rate(&mut notice, now);
-        self.told.is_service = self.is_service();
-        self.told.is_busy = self.baseline.pace.patience_of_log().is_some();
-        let sightings = self.told.hear(&notice, self.rules, now);
+        let sightings = self.told.hear(&notice, self.rules, self.source_traits(), now);
         if self.rules.cooldown.is_some() {
             cooldown::sift(&mut self.told, &mut notice);
             self.gather_for(&notice, now);
@@ -190,7 +188,8 @@ impl Memory {
         let heard = self.passed.take().unwrap_or((now, now));
         if cooldown.is_some() || resolved.is_some() {
             let has_varied = |label| self.baseline.kinds.has_varied(label);
-            for id in self.told.learn((notice, rendered), heard, self.rules, has_varied, now) {
+            let (rules, source) = (self.rules, self.source_traits());
+            for id in self.told.learn((notice, rendered), heard, rules, source, has_varied, now) {
                 self.review_new_failure(id, now);
             }
             if let Some(present) = &self.present {

@@ -7,7 +7,7 @@ use watch_core::{Census, KindId, Notice, format_roughly};
 
 use super::incidents::{Closed, Sign, Symptom};
 use super::stamp::Stamp;
-use super::told::Sighting;
+use super::told::{Sighting, SourceTraits};
 use super::told_kind::{Novelty, ToldKind};
 use super::{Auto, Memory, cooldown};
 
@@ -34,6 +34,11 @@ impl Memory {
     /// Whether its source is a service's log. A command is one once it has logged steadily.
     pub(super) fn is_service(&self) -> bool {
         self.rules.auto == Auto::Log || (self.rules.auto == Auto::Command && self.summary.is_steady)
+    }
+
+    pub(super) fn source_traits(&self) -> SourceTraits {
+        let is_busy = self.baseline.pace.patience_of_log().is_some();
+        SourceTraits { is_service: self.is_service(), is_busy }
     }
 
     /// Until when what the job holds waits for more.

@@ -55,7 +55,12 @@ impl Forgotten {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Told {
     pub(super) kinds: KnownKinds<ToldKind>,
-    /// The source is a [service's log](super::service).
+}
+
+/// What the source has turned out to be.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct SourceTraits {
+    /// It is a [service's log](super::service).
     pub(super) is_service: bool,
     /// It has steady traffic.
     pub(super) is_busy: bool,
@@ -63,7 +68,13 @@ pub(super) struct Told {
 
 impl Told {
     /// Counts the events of known kinds. One that is back after a pause becomes new again.
-    pub(super) fn hear(&mut self, notice: &Notice, rules: NewsRules, now: Stamp) -> Vec<Sighting> {
+    pub(super) fn hear(
+        &mut self,
+        notice: &Notice,
+        rules: NewsRules,
+        source: SourceTraits,
+        now: Stamp,
+    ) -> Vec<Sighting> {
         let mut sightings: Vec<Sighting> = Vec::new();
         if self.kinds.is_empty() {
             return sightings;
@@ -71,9 +82,9 @@ impl Told {
         for (example, repeats) in notice.kinds() {
             let Some(known) = self.kinds.sight(&example.outline()) else { continue };
             let Some(kind) = self.kinds.get_mut(known.id) else { continue };
-            note_line(kind, example, rules, self.is_service);
+            note_line(kind, example, rules, source.is_service);
             if let Some(cooldown) = rules.cooldown {
-                kind.standing = kind.standing_at(example, cooldown, self.is_busy, now);
+                kind.standing = kind.standing_at(example, cooldown, source.is_busy, now);
             }
             if kind.standing == Novelty::Told {
                 let times = repeats.times();
@@ -125,6 +136,7 @@ impl Told {
         (notice, rendered): (&Notice, &Rendered),
         heard: (Stamp, Stamp),
         rules: NewsRules,
+        source: SourceTraits,
         has_varied: impl Fn(u32) -> bool,
         now: Stamp,
     ) -> BTreeSet<KindId> {
@@ -148,7 +160,7 @@ impl Told {
                 // It has turned out to be of a kind that was known by other values.
                 kind.rhythm.count(1, heard.1.max(kind.rhythm.last));
             }
-            note_line(kind, example, rules, self.is_service);
+            note_line(kind, example, rules, source.is_service);
             if example.is_grave() {
                 kind.origins.merge(&example.origins());
             }

@@ -144,11 +144,8 @@ impl Memory {
 
     fn explain_known_news(&self, id: KindId, example: Example, now: Stamp) -> Explanation {
         let cooldown = self.rules.cooldown.unwrap_or_default();
-        match self
-            .told
-            .kinds
-            .get(id)
-            .map(|kind| kind.standing_at(example, cooldown, self.told.is_busy, now))
+        let is_busy = self.source_traits().is_busy;
+        match self.told.kinds.get(id).map(|kind| kind.standing_at(example, cooldown, is_busy, now))
         {
             Some(Novelty::Told) => Explanation::wakes("surge", "it would make a surge of its kind"),
             _ => Explanation::wakes("returned", "its kind is known, but had stopped"),

@@ -1,6 +1,7 @@
 //! `auto` on a service's log.
 
 use insta::assert_snapshot;
+use watch_core::{Attention, Listener, Settings, Trial};
 use watch_inbox::Muted;
 
 use crate::rig::{Rig, app, chance, span};
@@ -201,4 +202,22 @@ fn it_says_what_it_knows() {
         )
     };
     assert_snapshot!(kinds.iter().map(describe).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn why_names_its_rule_by_how_busy_the_log_is_now() {
+    const FAILURE: &str = "ERROR client went away";
+    let request = |_| vec!["INFO GET /cart 200".to_owned()];
+    let mut rig = Rig::new("auto=log");
+    rig.serve("2m", request).write(FAILURE).serve("1m", request).write(FAILURE);
+    // A log that works in spells is not busy, so a failure is news when it returns.
+    for _ in 0..3 {
+        rig.serve("2m", request).wait("2h");
+    }
+    let settings = Settings { attention: Attention::Log, ..Settings::default() };
+    let Ok(Trial::Heard(notice)) = Listener::try_out(settings, FAILURE, rig.now) else {
+        panic!("the failure is not heard");
+    };
+    let explanation = rig.inbox.explain(&app(), &notice, rig.now).unwrap();
+    assert_eq!((explanation.wakes, explanation.rule), (true, "returned"));
 }
