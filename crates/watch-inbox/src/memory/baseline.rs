@@ -66,7 +66,7 @@ impl Baseline {
         now: Stamp,
     ) -> Vec<Symptom> {
         if let Some(back) = self.pace.count(census.all, self.listening_since, now) {
-            incidents.end(Sign::Silence, back);
+            incidents.prolong(Sign::Silence, 0, back);
             self.listening_since = back;
         }
         if !census.last_line.is_empty() {
@@ -102,7 +102,7 @@ impl Baseline {
         };
         let Some(kind) = self.kinds.get_mut(id) else { return };
         if let Some(back) = kind.pace.count(row.arrivals, self.listening_since, now) {
-            incidents.end(Sign::Missing(id), back);
+            incidents.prolong(Sign::Missing(id), 0, back);
         }
         kind.patience = kind.pace.patience().filter(|_| kind.is_routine);
         kind.line = row.line;

@@ -7,6 +7,7 @@ use watch_core::{KindId, format_roughly, one_line};
 
 use super::stamp::{HOUR, MINUTE, Stamp};
 use super::surge::LONGEST_EPISODE;
+use super::told_kind::NAME_BYTES;
 
 /// Symptoms begin together if they may have begun within this much of each other.
 const TOGETHER: Duration = MINUTE;
@@ -22,7 +23,6 @@ const MAX_INCIDENTS: usize = 16;
 /// Of one incident's symptoms, this many are named. What is missing is mostly a consequence, so
 /// it comes last.
 const MAX_NAMED: usize = 3;
-const NAME_BYTES: usize = 200;
 
 /// What is wrong. Each is in at most one incident.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -203,17 +203,13 @@ impl Incidents {
         is_relapse.then_some(pause)
     }
 
-    /// A symptom has shown again, in so many `lines`. False if no incident has it.
+    /// A symptom has shown again, in so many `lines`, which for an absence is its end. False if no
+    /// incident has it.
     pub(super) fn prolong(&mut self, sign: Sign, lines: u64, now: Stamp) -> bool {
         let Some(symptom) = self.symptom(sign) else { return false };
         symptom.last = Some(now);
         symptom.lines += lines;
         true
-    }
-
-    /// What was absent has come `back`.
-    pub(super) fn end(&mut self, sign: Sign, back: Stamp) {
-        self.prolong(sign, 0, back);
     }
 
     pub(super) fn has(&self, sign: Sign) -> bool {

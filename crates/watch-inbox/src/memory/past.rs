@@ -52,7 +52,6 @@ impl Memory {
         self.rules.resolved = rules.resolved.min(Some(SHORTEST_PAUSE));
         self.poll_stopped(now);
         self.listen(rules, listening_since);
-        self.stop_gathering();
         self.summary.spared = spared;
         self.mark_all_unsaved();
         self.tell_found(&heard, length, now)

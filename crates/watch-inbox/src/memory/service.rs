@@ -177,8 +177,7 @@ impl Memory {
 
     /// When the log will have been silent for too long, or an incident is worth a word.
     pub(super) fn service_due_at(&self) -> Option<Stamp> {
-        let due = self.silent_at().into_iter().chain(self.incident_due_at()).min()?;
-        Some(self.whole_mute_until(due).unwrap_or(due))
+        self.silent_at().into_iter().chain(self.incident_due_at()).min()
     }
 
     fn silent_at(&self) -> Option<Stamp> {

@@ -11,7 +11,7 @@ use super::stamp::{HOUR, Stamp};
 use super::surge::{Rates, is_same_time_of_day};
 
 /// How much of its line names a kind in a remark.
-const NAME_BYTES: usize = 200;
+pub(super) const NAME_BYTES: usize = 200;
 /// A log's failure gets no reminders, so one that comes back after this long is told again.
 const LONG_PAUSE: Duration = Duration::from_secs(12 * HOUR.as_secs());
 
