@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use watch_core::Notice;
 
+use super::outlines::Outlines;
 use super::stamp::{DAY, Stamp};
 use super::told::Told;
 use super::told_kind::ToldKind;
@@ -32,10 +33,10 @@ pub(crate) struct CountsRoom {
 }
 
 /// Takes the repeats out of `notice` and counts them.
-pub(super) fn sift(told: &mut Told, notice: &mut Notice) {
-    let repeated = notice.take_out(|example| told.repeated_by(example).is_some());
+pub(super) fn sift(told: &mut Told, notice: &mut Notice, outlines: &mut Outlines) {
+    let repeated = notice.take_out(|example| told.is_repeat(example, outlines));
     for (example, repeats) in repeated.kinds() {
-        if let Some(known) = told.kinds.recognize(example)
+        if let Some(known) = told.kinds.find(outlines.of(example))
             && let Some(kind) = told.kinds.get_mut(known.id)
         {
             kind.spare(repeats);

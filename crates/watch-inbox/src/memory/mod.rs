@@ -22,6 +22,7 @@ mod late_cooldown;
 mod level;
 mod mute;
 mod muting;
+mod outlines;
 mod pace;
 mod past;
 mod presence;
@@ -48,6 +49,7 @@ pub(crate) use baseline::Baseline;
 pub(crate) use cooldown::{CountsRoom, Occasion};
 pub(crate) use mute::LONGEST_MODEL_MUTE;
 pub use mute::{LONGEST_MUTE, MAX_MUTES, Mute, Muted};
+use outlines::Outlines;
 pub use rules::{Auto, NewsRules, Rate, RateError};
 use sameness::Sameness;
 use saved::MemorySummary;
@@ -114,9 +116,10 @@ impl Memory {
         self.sift_muted(&mut notice, now);
         let unmuted = notice.count();
         let level = self.sift_by_rate(&mut notice, now);
-        let sightings = self.told.hear(&notice, self.rules, self.source_traits(), now);
+        let (source, mut outlines) = (self.source_traits(), Outlines::default());
+        let sightings = self.told.hear(&notice, &mut outlines, self.rules, source, now);
         if self.rules.cooldown.is_some() {
-            cooldown::sift(&mut self.told, &mut notice);
+            cooldown::sift(&mut self.told, &mut notice, &mut outlines);
             self.gather_for(&notice, now);
             self.tell_surges(sightings, &mut notice, now);
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use watch_core::{Example, Lapse, Notice};
 
 use super::incidents::Sign;
+use super::outlines::Outlines;
 use super::stamp::Stamp;
 use super::told::Sighting;
 use super::told_kind::ToldKind;
@@ -56,7 +57,7 @@ impl Memory {
             _ if rules.threshold.is_some() && !example.is_urgent() => false,
             // Whoever names lines knows them.
             Some(_) if !knows_kinds => false,
-            _ => told.repeated_by(example).is_none(),
+            _ => !told.is_repeat(example, &mut Outlines::default()),
         };
         let muted = self.summary.mutes.sift(notice, are_new, now);
         if self.summary.mutes.sift_lapses(notice, now) || muted.count() > 0 {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use watch_core::{Example, HeardAs, KindId, KnownKinds, Notice, Rendered, presence_key};
 
 use super::NewsRules;
+use super::outlines::Outlines;
 use super::rhythm::Rhythm;
 use super::stamp::Stamp;
 use super::surge::Surge;
@@ -71,6 +72,7 @@ impl Told {
     pub(super) fn hear(
         &mut self,
         notice: &Notice,
+        outlines: &mut Outlines,
         rules: NewsRules,
         source: SourceTraits,
         now: Stamp,
@@ -80,7 +82,7 @@ impl Told {
             return sightings;
         }
         for (example, repeats) in notice.kinds() {
-            let Some(known) = self.kinds.sight(&example.outline()) else { continue };
+            let Some(known) = self.kinds.sight(outlines.of(example)) else { continue };
             let Some(kind) = self.kinds.get_mut(known.id) else { continue };
             note_line(kind, example, rules, source.is_service);
             if let Some(cooldown) = rules.cooldown {
@@ -122,11 +124,15 @@ impl Told {
         );
     }
 
-    /// The kind of which `example` is only more of the same.
-    pub(super) fn repeated_by(&self, example: Example) -> Option<KindId> {
-        let known = self.kinds.recognize(example).filter(|known| !known.has_new_value)?;
-        let kind = self.kinds.get(known.id)?;
-        (kind.standing == Novelty::Told && !kind.lacks_origin_of(example)).then_some(known.id)
+    /// Whether `example` is only more of what the owner has been told.
+    pub(super) fn is_repeat(&self, example: Example, outlines: &mut Outlines) -> bool {
+        if self.kinds.is_empty() {
+            return false;
+        }
+        let known = self.kinds.find(outlines.of(example)).filter(|known| !known.has_new_value);
+        known
+            .and_then(|known| self.kinds.get(known.id))
+            .is_some_and(|kind| kind.standing == Novelty::Told && !kind.lacks_origin_of(example))
     }
 
     /// Learns what a wake shows of `notice`, whose lines came from `heard.0` to `heard.1`, and
