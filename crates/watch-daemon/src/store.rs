@@ -1,11 +1,15 @@
 //! Durable state in SQLite: one table of the registry's records.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flate2::Compression;
+use flate2::bufread::ZlibDecoder;
+use flate2::write::ZlibEncoder;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::types::{FromSqlError, FromSqlResult, Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use watch_jobs::{Change, LocalRegistry, Store};
 
@@ -14,14 +18,16 @@ use crate::Error;
 /// `wtch`, which tells our store from another SQLite file.
 const APPLICATION_ID: i32 = 0x7774_6368;
 /// The version of the table and of the records in it.
-const FORMAT: i32 = 3;
+const FORMAT: i32 = 4;
 /// A commit survives SIGKILL without an fsync. A power cut may take back the last few, whole, so
 /// the log is [synced](LogSync) before a sender is answered.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-    PRAGMA wal_autocheckpoint = 1024; PRAGMA journal_size_limit = 2097152;";
-/// A commit writes each page that it touches whole, and most records are far smaller than SQLite's
-/// default of 4 KiB.
-const PAGE_BYTES: u32 = 1024;
+    PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = 2097152;";
+/// A commit writes each page that it touches whole, and changes little in most of them. This is the
+/// least that SQLite allows.
+const PAGE_BYTES: u32 = 512;
+/// Packing a shorter record would hardly save a page.
+const PACK_FROM_BYTES: usize = 2 * PAGE_BYTES as usize;
 /// Unlike `REPLACE`, this leaves a row in its place, and so writes no page of the index.
 const WRITE: &str =
     "INSERT INTO records VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
@@ -120,8 +126,23 @@ fn check_or_create(connection: &Connection) -> Result<(), Problem> {
 fn records(connection: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
     connection
         .prepare("SELECT key, value FROM records")?
-        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+        .query_map([], |row| Ok((row.get(0)?, unpacked(row.get_ref(1)?)?)))?
         .collect()
+}
+
+/// A record's JSON as the table has it: text or, since format 4 and if it is long, a blob of zlib.
+fn packed(json: String) -> Value {
+    if json.len() < PACK_FROM_BYTES {
+        return Value::Text(json);
+    }
+    let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
+    let packed = packer.write_all(json.as_bytes()).and_then(|()| packer.finish());
+    packed.map_or(Value::Text(json), Value::Blob)
+}
+
+fn unpacked(value: ValueRef) -> FromSqlResult<String> {
+    let ValueRef::Blob(packed) = value else { return Ok(value.as_str()?.to_owned()) };
+    io::read_to_string(ZlibDecoder::new(packed)).map_err(FromSqlError::other)
 }
 
 impl Sqlite {
@@ -150,7 +171,7 @@ impl Sqlite {
         }
         for Change { key, value, .. } in changes {
             match value {
-                Some(value) => transaction.prepare_cached(WRITE)?.execute([key, value])?,
+                Some(value) => transaction.prepare_cached(WRITE)?.execute((key, packed(value)))?,
                 None => transaction.prepare_cached(DELETE)?.execute([key])?,
             };
         }

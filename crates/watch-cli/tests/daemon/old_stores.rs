@@ -100,3 +100,14 @@ fn a_globs_place_its_queue_and_the_counts_of_a_cooldown_go_on() {
         assert_eq!(wakes.matches(once).count(), 1, "{once} in {wakes}");
     }
 }
+
+#[test]
+fn long_records_that_were_not_packed_go_on() {
+    let world = World::with("");
+    load(&world, include_str!("fixtures/format-3.sql"));
+    world.daemon().kill();
+    let _daemon = world.daemon();
+    let build = world.ask("wait build --owner other");
+    assert_eq!(build.matches("\nstep ").count(), 40, "{build}");
+    assert_has(&build, "[status: failed, stream died (exit code: 3)]");
+}

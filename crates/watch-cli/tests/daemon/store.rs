@@ -61,12 +61,35 @@ fn a_store_with_a_damaged_record_is_refused_untouched() {
 }
 
 #[test]
+fn long_records_are_packed_and_come_back_whole_or_not_at_all() {
+    let world = World::with(LOG);
+    let daemon = world.daemon();
+    let lines: Vec<_> = (0..100).map(|order| format!("order {order} für Zoë has failed")).collect();
+    world.log(&lines.join("\n"));
+    world.until_heard(100);
+    daemon.kill();
+    let daemon = world.daemon();
+    assert_eq!(world.ask("output log"), format!("{}\n[status: running]", lines.join("\n")));
+    world.log(&lines.join("\n"));
+    world.until_heard(200);
+    daemon.terminate();
+
+    let store = Connection::open(world.state("state.db")).unwrap();
+    let cut_short = "UPDATE records SET value = substr(value, 1, length(value) - 1)
+        WHERE typeof(value) = 'blob'";
+    assert_ne!(store.execute(cut_short, []).unwrap(), 0);
+    drop(store);
+    assert_refused_untouched(&world, "is damaged");
+}
+
+#[test]
 fn a_damaged_file_is_refused_untouched() {
     let world = with_a_store(Daemon::terminate);
     let path = world.state("state.db");
     let whole = std::fs::read(&path).unwrap();
-    let scrambled = [&whole[..4096], &vec![0xAB; whole.len() - 4096]].concat();
-    for damaged in [b"not a database at all".to_vec(), whole[..5000].to_vec(), scrambled] {
+    let half = whole.len() / 2;
+    let scrambled = [&whole[..half], &vec![0xAB; half]].concat();
+    for damaged in [b"not a database at all".to_vec(), whole[..half + 100].to_vec(), scrambled] {
         std::fs::write(&path, damaged).unwrap();
         assert_refused_untouched(&world, "is damaged");
     }
