@@ -6,6 +6,7 @@ mod news;
 mod outcomes;
 mod reading;
 mod surveys;
+mod waiting;
 mod waking;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -22,6 +23,7 @@ use crate::retry::Stage;
 use crate::spans::Spans;
 use crate::{JobId, Moment, Reader, RecordKey, Rules, WakeId};
 pub use outcomes::Outcome;
+use waiting::Waiting;
 pub use waking::Take;
 
 /// Something for the driver to do.
@@ -88,8 +90,7 @@ pub struct OwnerInbox {
     pub(crate) rules: Rules,
     pub(crate) gate: Gate,
     pub(crate) jobs: BTreeMap<JobId, InboxJob>,
-    /// The jobs that hold anything, so that quiet ones cost nothing.
-    waiting: BTreeSet<JobId>,
+    waiting: Waiting,
     /// The jobs that have not ended.
     pub(crate) running: BTreeSet<JobId>,
     /// The running jobs that can have urgent lines.
@@ -113,7 +114,7 @@ impl OwnerInbox {
             rules,
             gate: Gate::new(rules.policy),
             jobs: BTreeMap::new(),
-            waiting: BTreeSet::new(),
+            waiting: Waiting::default(),
             running: BTreeSet::new(),
             may_be_urgent: BTreeSet::new(),
             outstanding: BTreeMap::new(),
@@ -131,6 +132,9 @@ impl OwnerInbox {
     pub fn set_rules(&mut self, rules: Rules) {
         self.gate.set_policy(rules.policy);
         self.rules = rules;
+        for (id, job) in &self.jobs {
+            self.waiting.update(id, job, rules.wake_bytes(0));
+        }
     }
 
     /// Sets how the owner reads what a notice leaves out.
@@ -174,12 +178,11 @@ impl OwnerInbox {
     /// The inbox at `now`.
     pub fn summary(&self, now: Instant) -> OwnerState {
         let set_aside = self.wakes_at(Stage::SetAside).count();
-        let held = self.waiting_jobs().flat_map(|(_, job)| job.held());
         OwnerState {
             busy: self.gate.is_busy(),
             credits: self.gate.credits(now),
             running: self.running.len(),
-            held: held.map(|held| held.notices.max(1)).sum(),
+            held: self.waiting.notices(),
             unacknowledged: self.outstanding.len() - set_aside,
             set_aside,
             failures: self.gate.backoff.failures(),
@@ -197,10 +200,6 @@ impl OwnerInbox {
     /// Whether the owner has yet to acknowledge anything of this job.
     pub fn is_owed(&self, job: &JobId) -> bool {
         self.owed(job).next().is_some()
-    }
-
-    fn waiting_jobs(&self) -> impl Iterator<Item = (&JobId, &InboxJob)> {
-        self.waiting.iter().filter_map(|id| self.jobs.get_key_value(id))
     }
 
     fn wakes_at(&self, stage: Stage) -> impl Iterator<Item = WakeId> {
@@ -231,11 +230,7 @@ impl OwnerInbox {
         }
         let is_owed = self.is_owed(id);
         let Some(job) = self.jobs.get_mut(id) else { return };
-        if job.held().is_empty() {
-            self.waiting.remove(id);
-        } else {
-            self.waiting.insert(id.clone());
-        }
+        self.waiting.update(id, job, self.rules.wake_bytes(0));
 
         let oldest_unread = job.state.backlog.start;
         job.state.backlog.trim(&job.log, job.first_queued_line());

@@ -5,6 +5,7 @@ use std::time::Instant;
 use watch_budget::{GateVerdict, Need};
 
 use super::OwnerInbox;
+use super::waiting::NEEDS;
 use crate::job::InboxJob;
 use crate::retry::Stage;
 use crate::{JobId, RecordKey, Wake, WakeId};
@@ -119,18 +120,19 @@ impl OwnerInbox {
         &self,
         only: Option<&JobId>,
     ) -> impl Iterator<Item = (&JobId, &InboxJob)> {
-        self.waiting_jobs().filter(move |(id, job)| job.may_speak(id, only))
+        let waiting = self.waiting.jobs().filter_map(|id| self.jobs.get_key_value(id));
+        waiting.filter(move |(id, job)| job.may_speak(id, only))
     }
 
     /// What a new wake would ask of the budget. `None` if it would be empty.
     pub(super) fn need(&self, only: Option<&JobId>, now: Instant) -> Option<Need> {
-        let wake_bytes = self.rules.wake_bytes(0);
-        let held = self
-            .eligible(only)
-            .filter(|(_, job)| !self.is_gathering(job, now))
-            .flat_map(|(_, job)| job.held().iter().map(|held| held.need(&job.log, wake_bytes)));
-        let needs = held.chain(self.due_need(only, now));
-        needs.max_by_key(|&need| (need == Need::Urgent, need == Need::Ordinary))
+        let may_go = |id: &JobId| {
+            let job = self.jobs.get(id);
+            job.is_some_and(|job| job.may_speak(id, only) && !self.is_gathering(job, now))
+        };
+        let held = self.waiting.needs(only).find(|(_, id)| may_go(id)).map(|(need, _)| need);
+        let needs = [held, self.due_need(only, now)];
+        NEEDS.into_iter().find(|&need| needs.contains(&Some(need)))
     }
 
     fn need_of(&self, next: Next) -> Need {
@@ -187,7 +189,7 @@ impl OwnerInbox {
     }
 
     fn mark_waiting_for_credit(&mut self) {
-        for id in &self.waiting {
+        for id in &self.waiting.take_unmarked() {
             if let Some(job) = self.jobs.get_mut(id) {
                 job.mark_waiting_for_credit();
                 self.events.extend(RecordKey::take_unsaved(id, job).map(crate::InboxEvent::Save));
