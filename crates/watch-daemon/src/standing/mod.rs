@@ -115,8 +115,9 @@ impl StandingWatches {
         to_arm.retain(|request| !running.contains(&request.key));
         let mut removed = self.suspended();
         succession::forerunners(&to_arm, &mut removed);
+        let labels = to_arm.iter().filter_map(|request| request.spec.label.as_ref()).collect();
         for request in removed {
-            let end = succession::end_of(&request, &to_arm);
+            let end = succession::end_of(&request, &labels);
             let _ = registry.settle(OWNER, &request.job.unwrap_or_default(), end, false).await;
         }
         self.dead.clear();
