@@ -7,6 +7,7 @@ use tokio::time::{Instant, sleep_until};
 use watch_jobs::{JobView, MuteAuthor, SourceCondition};
 
 use crate::host::DaemonHost;
+use crate::pacer::Pacer;
 use crate::protocol::{Trouble, TroubleKind};
 
 /// A rotation or a reconnection is over by then. A source may need 6 s to notice a fault, and the
@@ -17,11 +18,14 @@ const GRACE: Duration = Duration::from_secs(3);
 pub(crate) async fn report(host: &DaemonHost) {
     let mut changes = host.registry.hearing_changes();
     let mut trouble_from = BTreeMap::new();
+    let mut pacer = Pacer::default();
     loop {
+        pacer.rest().await;
         let (settlements, paused) =
             host.registry.with_hub(|hub| (hub.settlements(), hub.paused().clone()));
         let now = Instant::now();
         trouble_from = review(host, &trouble_from, now);
+        pacer.note_review(now.into_std());
         let next = trouble_from.values().copied().filter(|from| *from > now).min();
         let has_deaf = !trouble_from.is_empty();
         tokio::select! {

@@ -39,6 +39,7 @@ mod host;
 mod journal;
 mod messages;
 mod overview;
+mod pacer;
 mod place;
 mod profile;
 pub mod protocol;

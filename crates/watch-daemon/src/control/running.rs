@@ -1,6 +1,5 @@
 //! The requests by which a person runs a daemon.
 
-use futures_util::stream::{self, StreamExt};
 use tokio::sync::oneshot;
 use watch_jobs::MessageQueue;
 
@@ -69,21 +68,23 @@ impl Service {
     /// Side by side, since each command may take its grace. They begin in batches, so that
     /// other requests are answered meanwhile.
     pub(super) async fn kill_all(&self, owner: &str) -> AllKilled {
-        // Between two, the standing watches are all looked at, so their number must not grow.
-        const BATCHES: usize = 16;
+        const BATCH: usize = 16;
         let jobs = self.registry.list(Some(owner));
         let running = jobs.into_iter().filter(|job| job.settlement.is_none() && self.may_kill(job));
         let ids: Vec<_> = running.map(|job| job.info.id.clone()).collect();
-        let batch_size = ids.len().div_ceil(BATCHES);
-        let in_turn = stream::iter(ids).enumerate().then(|(index, id)| async move {
-            if index % batch_size == 0 {
+        let mut kills = Vec::new();
+        for id in ids {
+            let (service, owner) = (self.clone(), owner.to_owned());
+            kills.push(tokio::spawn(async move { service.kill(&owner, &id).await }));
+            if kills.len() % BATCH == 0 {
                 tokio::task::yield_now().await;
             }
-            id
-        });
-        let kills = in_turn.map(|id| async move { self.kill(owner, &id).await });
-        let killed: Vec<_> = kills.buffered(usize::MAX).collect().await;
-        AllKilled { jobs: killed.into_iter().flatten().collect() }
+        }
+        let mut jobs = Vec::new();
+        for kill in kills {
+            jobs.extend(kill.await.ok().and_then(Result::ok));
+        }
+        AllKilled { jobs }
     }
 
     pub(super) async fn reload(&self, request: protocol::Reload) -> Result<Reloaded, Error> {

@@ -10,6 +10,7 @@ use watch_budget::Backoff;
 use watch_jobs::{JobView, Request, Settlement, Status};
 
 use crate::host::DaemonHost;
+use crate::pacer::Pacer;
 use crate::profile::{OWNER, StandingWatch};
 use crate::protocol::{Trouble, TroubleKind};
 use crate::{Profile, descriptors};
@@ -42,6 +43,7 @@ pub(crate) struct StandingWatches {
     /// Those that died, until they are armed again.
     dead: BTreeMap<StandingKey, Trouble>,
     settlements_seen: u64,
+    reports: Pacer,
 }
 
 impl StandingWatches {
@@ -55,6 +57,7 @@ impl StandingWatches {
             resumed: BTreeSet::new(),
             dead: BTreeMap::new(),
             settlements_seen: 0,
+            reports: Pacer::default(),
         };
         let profile = host.profile();
         others::resume_others(&host.registry, &profile, "daemon restarted").await;
@@ -71,6 +74,7 @@ impl StandingWatches {
 
     /// Waits until a job has settled, or has tried again what could not be armed. Cancel safe.
     pub(crate) async fn tend(&mut self) {
+        self.reports.rest().await;
         tokio::select! {
             count = self.host.registry.until(|hub| Some(hub.settlements()).filter(|&count| count > self.settlements_seen)) => {
                 self.settlements_seen = count;
@@ -202,6 +206,7 @@ impl StandingWatches {
 
     /// Tells the journal, `on_trouble` and the owner what has changed since the last report.
     pub(crate) fn report(&mut self) {
+        let start = Instant::now();
         let jobs = self.jobs();
         self.report_ends(&jobs);
         let labels: BTreeMap<_, _> = jobs.iter().map(|job| (&job.key, &job.info.label)).collect();
@@ -227,6 +232,7 @@ impl StandingWatches {
             }
         }
         self.resumed.clear();
+        self.reports.note_review(start);
     }
 
     fn report_ends(&mut self, jobs: &[JobView]) {
