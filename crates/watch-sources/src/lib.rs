@@ -43,7 +43,6 @@ mod file;
 mod group;
 mod health;
 mod http;
-mod last_bytes;
 mod listing;
 mod model_mark;
 mod nats;
@@ -64,12 +63,11 @@ pub use event::SourceEvent;
 pub use exposure::exposure_warning;
 pub use file::{
     Confinement, Cursor, EarlierFiles, GlobCursor, GlobCursorPart, GlobPatterns, Mark,
-    is_on_remote_mount, pattern_advice, read_ends,
+    is_on_remote_mount, last_bytes, pattern_advice, read_ends,
 };
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
 pub use http::{HttpCursor, HttpOptions, Intake};
-pub use last_bytes::last_bytes;
 pub use model_mark::{acts_for_model, mark_as_models};
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
 #[cfg(feature = "nats")]

@@ -1,20 +1,35 @@
-//! Reads what files held before the place where a source began to follow them.
+//! Reads the end of what files already hold.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::time::SystemTime;
 
 use watch_core::OldLog;
 
 use super::cursor::SavedStream;
+use super::handle::Handle;
+use super::mounts::is_on_remote_mount;
 use super::opener::Opener;
-use crate::{FileOptions, Files, SourceCursor};
+use crate::{Confinement, FileOptions, Files, SourceCursor};
 
 /// The files that were written last share this many bytes.
 const MAX_FILES: usize = 16;
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
-/// The last whole lines before `cursor` of the files that `options` name. It blocks. A file that
-/// cannot be read is left out, since its source says so.
+/// Up to `count` bytes from a file's end, with their offset. `None` if it cannot be read, lies
+/// outside the folders of `confine`, or is on a mount that could hang.
+pub fn last_bytes(
+    path: &Path,
+    confine: Option<&Confinement>,
+    count: u64,
+) -> Option<(u64, Vec<u8>)> {
+    let path = std::path::absolute(path).ok().filter(|path| !is_on_remote_mount(path))?;
+    let handle = Opener::new(confine).open(&path).ok()??;
+    bytes_before(&handle, handle.status.len, count)
+}
+
+/// The last whole lines before `cursor` of the files that `options` name. It blocks, on a remote
+/// mount perhaps for ever. A file that cannot be read is left out, since its source says so.
 pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
     let mut streams: Vec<(Option<String>, &SavedStream)> = match (&options.files, cursor) {
         (_, SourceCursor::File(cursor)) => cursor.streams.iter().map(|it| (None, it)).collect(),
@@ -28,12 +43,12 @@ pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
     streams.retain(|(_, stream)| stream.current && stream.line_start > 0);
     streams.sort_by_key(|(_, stream)| Reverse(stream.fingerprint.status.modified));
     streams.truncate(MAX_FILES);
-    let (opener, share) = (Opener::new(options.confine.as_ref()), MAX_BYTES / streams.len().max(1));
+    let opener = Opener::new(options.confine.as_ref());
+    let share = MAX_BYTES / streams.len().max(1) as u64;
     let read = |(origin, stream): (Option<String>, &SavedStream)| {
         let handle = opener.open(&stream.real).ok()??;
         let then = &stream.fingerprint.status;
-        let start = stream.line_start.saturating_sub(share as u64);
-        let mut bytes = handle.bytes_at(start, (stream.line_start - start) as usize).ok()?;
+        let (start, mut bytes) = bytes_before(&handle, stream.line_start, share)?;
         if start > 0 {
             bytes.drain(..=bytes.iter().position(|&byte| byte == b'\n')?);
         }
@@ -42,4 +57,10 @@ pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
         handle.status.is_same_file(then).then_some(OldLog { origin, bytes, modified })
     };
     streams.into_iter().filter_map(read).collect()
+}
+
+/// Up to `count` bytes before `end`, with their offset.
+fn bytes_before(handle: &Handle, end: u64, count: u64) -> Option<(u64, Vec<u8>)> {
+    let start = end.saturating_sub(count);
+    Some((start, handle.bytes_at(start, (end - start) as usize).ok()?))
 }

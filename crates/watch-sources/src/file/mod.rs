@@ -31,7 +31,7 @@ mod writers;
 pub use self::advice::pattern_advice;
 pub use self::confinement::Confinement;
 pub use self::cursor::{Cursor, Mark};
-pub use self::ends::read_ends;
+pub use self::ends::{last_bytes, read_ends};
 pub(crate) use self::following::Following;
 pub(crate) use self::glob::GlobSource;
 pub use self::glob::{EarlierFiles, GlobCursor, GlobCursorPart, GlobPatterns};

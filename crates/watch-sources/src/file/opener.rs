@@ -45,11 +45,6 @@ impl Opener {
         }
     }
 
-    /// As [`open`](Self::open), for a look that need not know why it fails.
-    pub(crate) fn open_plain(&self, path: &Path) -> Option<Arc<fs::File>> {
-        Some(self.open(path).ok()??.file)
-    }
-
     /// As [`open`](Self::open), but it fails only if the path may still lead to the file that it
     /// did, and we are kept from finding out.
     pub(super) fn open_unless_barred(&self, path: &Path) -> Result<Option<Handle>, OpenError> {
