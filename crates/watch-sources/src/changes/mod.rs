@@ -6,6 +6,8 @@
 
 mod changed_paths;
 mod monitor;
+mod path_member;
+mod rota;
 mod signal;
 mod slow_check;
 mod target;
@@ -19,9 +21,9 @@ use std::time::Duration;
 
 pub(crate) use self::changed_paths::{ChangedPaths, Hint};
 pub(crate) use self::monitor::Monitor;
-use self::monitor::{GlobMember, MonitorRequest, PathMember};
+use self::monitor::{GlobMember, MonitorRequest};
+use self::path_member::PathMember;
 use self::signal::ChangeSignal;
-use self::slow_check::SlowCheck;
 pub(crate) use self::target::{Target, descriptor_path};
 use crate::lock;
 
@@ -46,7 +48,7 @@ pub(crate) struct Monitoring {
 pub(crate) struct PathSubscription {
     signal: Arc<ChangeSignal>,
     monitor: Monitor,
-    targets: Vec<Target>,
+    targets: Arc<[Target]>,
 }
 
 /// A glob's standing with the monitor. Dropping it frees its watches.
@@ -65,15 +67,9 @@ impl Monitoring {
     ) -> PathSubscription {
         let signal =
             Arc::new(ChangeSignal::new(forward.map(|changed| (changed.clone(), path.into()))));
-        self.monitor.send(MonitorRequest::Join(PathMember {
-            signal: signal.clone(),
-            targets: Vec::new(),
-            check: SlowCheck::new(path.to_owned()),
-            file_events: self.file_events,
-            interval: self.interval,
-            adviser,
-        }));
-        PathSubscription { signal, monitor: self.monitor.clone(), targets: Vec::new() }
+        let member = PathMember::new(path, signal.clone(), self, adviser);
+        self.monitor.send(MonitorRequest::Join(Box::new(member)));
+        PathSubscription { signal, monitor: self.monitor.clone(), targets: Arc::default() }
     }
 
     pub(crate) fn subscribe_to_folders(
@@ -97,8 +93,8 @@ impl Monitoring {
 
 impl PathSubscription {
     /// Waits until something may have changed since this last returned. Cancel safe.
-    pub(crate) async fn changed(&self) {
-        self.signal.raised.notified().await;
+    pub(crate) fn changed(&self) -> impl Future<Output = ()> {
+        self.signal.raised.notified()
     }
 
     /// Whether a name has changed, which can end a watch, since this was last asked.
@@ -113,9 +109,9 @@ impl PathSubscription {
     /// Replaces what is watched, and with `renew` watches even the same targets afresh. The signal
     /// is raised once they are in place, so that nothing falls into the gap.
     pub(crate) fn watch(&mut self, targets: Vec<Target>, renew: bool) {
-        if renew || targets != self.targets {
-            self.targets.clone_from(&targets);
-            if self.signal.replace_pending(Some(targets)).is_none() {
+        if renew || *targets != *self.targets {
+            self.targets = targets.into();
+            if self.signal.replace_pending(Some(self.targets.clone())).is_none() {
                 self.monitor.send(MonitorRequest::Update(self.signal.id));
             }
         }

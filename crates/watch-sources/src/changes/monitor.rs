@@ -7,15 +7,16 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::path_member::PathMember;
+use super::rota::Rota;
 use super::signal::ChangeSignal;
-use super::slow_check::SlowCheck;
 use super::watches::{FolderRoute, Watches};
-use super::{Adviser, ChangedPaths, FolderCheck, Hint, Target};
+use super::{ChangedPaths, FolderCheck, Hint, Target};
 use crate::listing::Listing;
 use crate::lock;
 
 pub(super) enum MonitorRequest {
-    Join(PathMember),
+    Join(Box<PathMember>),
     JoinWithFolders(u64, GlobMember),
     /// The signal with this id holds new targets.
     Update(u64),
@@ -55,20 +56,17 @@ impl Monitor {
 
 #[derive(Default)]
 struct Members {
-    paths: BTreeMap<u64, PathMember>,
+    paths: BTreeMap<u64, Box<PathMember>>,
     globs: BTreeMap<u64, GlobMember>,
     watches: Watches,
-    /// When the members with each interval are checked next, all in one go.
-    rounds: BTreeMap<Duration, Instant>,
+    /// By interval.
+    rounds: BTreeMap<Duration, Round>,
 }
 
-pub(super) struct PathMember {
-    pub signal: Arc<ChangeSignal>,
-    pub targets: Vec<Target>,
-    pub file_events: bool,
-    pub interval: Duration,
-    pub check: SlowCheck,
-    pub adviser: Option<Adviser>,
+/// The members with one interval, which are checked in one go.
+struct Round {
+    due: Instant,
+    paths: Rota,
 }
 
 pub(super) struct GlobMember {
@@ -85,7 +83,7 @@ pub(super) struct GlobMember {
 impl Members {
     fn serve(mut self, requests: &Receiver<MonitorRequest>) {
         loop {
-            let request = match self.rounds.values().min() {
+            let request = match self.rounds.values().map(|round| round.due).min() {
                 Some(due) => requests.recv_timeout(due.saturating_duration_since(Instant::now())),
                 None => requests.recv().map_err(RecvTimeoutError::from),
             };
@@ -101,20 +99,19 @@ impl Members {
     fn handle(&mut self, request: MonitorRequest) {
         match request {
             MonitorRequest::Join(member) => {
-                self.schedule(member.interval);
+                let rota = &mut round_of(&mut self.rounds, member.interval).paths;
+                rota.check_every_round(member.signal.id, member.path());
                 self.paths.insert(member.signal.id, member);
             }
             MonitorRequest::JoinWithFolders(id, member) => {
-                self.schedule(member.interval);
+                round_of(&mut self.rounds, member.interval);
                 self.globs.insert(id, member);
             }
             MonitorRequest::Update(id) => {
-                if let Some(member) = self.paths.get_mut(&id)
-                    && let Some(targets) = member.signal.replace_pending(None)
-                {
-                    member.retarget(targets, &mut self.watches);
-                    member.check.reset(&member.targets);
-                    member.signal.raise(false);
+                if let Some(member) = self.paths.get_mut(&id) {
+                    let rota = &mut round_of(&mut self.rounds, member.interval).paths;
+                    rota.check_every_round(id, member.path());
+                    member.update(&mut self.watches);
                 }
             }
             MonitorRequest::WatchFolder(id, folder) => {
@@ -139,7 +136,8 @@ impl Members {
 
     fn leave(&mut self, id: u64) {
         if let Some(mut member) = self.paths.remove(&id) {
-            member.retarget(Vec::new(), &mut self.watches);
+            round_of(&mut self.rounds, member.interval).paths.remove(id, member.path());
+            member.retarget(Arc::default(), &mut self.watches);
         }
         if let Some(member) = self.globs.remove(&id) {
             for (target, signal) in member.links.values() {
@@ -152,23 +150,18 @@ impl Members {
         }
     }
 
-    fn schedule(&mut self, interval: Duration) {
-        self.rounds.entry(interval).or_insert_with(|| Instant::now() + interval);
-    }
-
     fn run_due_rounds(&mut self) {
         let now = Instant::now();
-        self.rounds.retain(|interval, due| {
-            if *due > now {
+        self.rounds.retain(|interval, round| {
+            if round.due > now {
                 return true;
             }
-            *due = now + *interval;
+            round.due = now + *interval;
             Listing::forget_old();
-            let mut has_members = false;
-            for member in self.paths.values_mut().filter(|member| member.interval == *interval) {
-                member.check();
-                has_members = true;
+            for id in round.paths.next_round() {
+                self.paths.entry(id).and_modify(|member| member.check(&mut round.paths));
             }
+            let mut has_members = round.paths.len() > 0;
             for member in self.globs.values_mut().filter(|member| member.interval == *interval) {
                 (member.check)(&member.changed);
                 has_members = true;
@@ -178,29 +171,9 @@ impl Members {
     }
 }
 
-impl PathMember {
-    fn retarget(&mut self, targets: Vec<Target>, watches: &mut Watches) {
-        if self.file_events {
-            // Add first, so that a target in both lists is never unwatched.
-            for target in &targets {
-                watches.add(target, &self.signal);
-            }
-            for target in &self.targets {
-                watches.remove(target, &self.signal);
-            }
-        }
-        self.targets = targets;
-    }
-
-    fn check(&mut self) {
-        if self.check.finds_change(&self.targets) {
-            self.signal.raise(false);
-        }
-        if let Some(advice) = self.adviser.as_mut().and_then(|adviser| adviser()) {
-            self.adviser = None;
-            self.signal.advise(advice);
-        }
-    }
+fn round_of(rounds: &mut BTreeMap<Duration, Round>, interval: Duration) -> &mut Round {
+    let first = || Round { due: Instant::now() + interval, paths: Rota::default() };
+    rounds.entry(interval).or_insert_with(first)
 }
 
 impl GlobMember {

@@ -15,8 +15,10 @@ pub(super) struct ChangeSignal {
     pub id: u64,
     pub raised: Notify,
     pub moved: AtomicBool,
+    /// The system has reported an event since the last slow check.
+    pub had_event: AtomicBool,
     /// The latest targets that the monitor has not taken up yet.
-    pending_targets: Mutex<Option<Vec<Target>>>,
+    pending_targets: Mutex<Option<Arc<[Target]>>>,
     /// Something to tell the user, which the slow check has found.
     pub advice: Mutex<Option<String>>,
     /// For one file of several: where to note its path instead.
@@ -40,6 +42,7 @@ impl ChangeSignal {
 
     /// For an event that the system has reported.
     pub(super) fn report(&self, hint: Hint) {
+        self.had_event.store(true, Ordering::Release);
         self.raise_with(hint != Hint::Written, hint);
     }
 
@@ -51,7 +54,7 @@ impl ChangeSignal {
         }
     }
 
-    pub(super) fn replace_pending(&self, targets: Option<Vec<Target>>) -> Option<Vec<Target>> {
+    pub(super) fn replace_pending(&self, targets: Option<Arc<[Target]>>) -> Option<Arc<[Target]>> {
         std::mem::replace(&mut lock(&self.pending_targets), targets)
     }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Target;
 
@@ -16,6 +16,15 @@ pub(super) struct SlowCheck {
 impl SlowCheck {
     pub(super) fn new(path: PathBuf) -> Self {
         Self { path, stamp: None, changed_last_time: false }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the last check found anything different from the one before.
+    pub(super) fn changed_last_time(&self) -> bool {
+        self.changed_last_time
     }
 
     /// Takes the present state as seen. The source must look afterwards.

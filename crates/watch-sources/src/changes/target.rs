@@ -35,6 +35,11 @@ impl Target {
         Some(Self { entry: Some(path.to_owned()), ..Self::link(path.parent()?.to_owned()) })
     }
 
+    /// Whether it is the file at the source's path, and can only be changed through this kernel.
+    pub(super) fn reports_every_change(&self) -> bool {
+        !self.renamed && self.file.as_deref().is_some_and(is_on_local_disk)
+    }
+
     /// The paths under which its events are reported.
     pub(super) fn event_paths(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.watched).chain(&self.entry)
@@ -47,6 +52,28 @@ impl PartialEq for Target {
             && self.file.as_ref().map(Arc::as_ptr) == other.file.as_ref().map(Arc::as_ptr)
             && self.renamed == other.renamed
     }
+}
+
+/// An overlay is not among them, since its layers can be written to past it.
+#[cfg(target_os = "linux")]
+fn is_on_local_disk(file: &File) -> bool {
+    use nix::sys::statfs::{self, FsType};
+
+    // Not every C library has a name for it.
+    const XFS: FsType = FsType(0x5846_5342);
+    const KINDS: [FsType; 5] = [
+        statfs::EXT4_SUPER_MAGIC,
+        XFS,
+        statfs::BTRFS_SUPER_MAGIC,
+        statfs::F2FS_SUPER_MAGIC,
+        statfs::TMPFS_MAGIC,
+    ];
+    statfs::fstatfs(file).is_ok_and(|it| KINDS.contains(&it.filesystem_type()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_on_local_disk(_: &File) -> bool {
+    false
 }
 
 /// A symlink that always leads to this very file, where the system has such links.

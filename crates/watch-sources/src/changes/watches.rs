@@ -38,11 +38,12 @@ pub(super) struct FolderRoute {
 }
 
 impl Watches {
-    pub(super) fn add(&mut self, target: &Target, signal: &Arc<ChangeSignal>) {
+    /// Returns whether the system watches it.
+    pub(super) fn add(&mut self, target: &Target, signal: &Arc<ChangeSignal>) -> bool {
         for path in target.event_paths() {
             lock(&self.routes).paths.entry(path.clone()).or_default().push(signal.clone());
         }
-        self.watch(&target.watched, target.file.is_some());
+        self.watch(&target.watched, target.file.is_some())
     }
 
     pub(super) fn remove(&mut self, target: &Target, signal: &ChangeSignal) {
@@ -64,14 +65,13 @@ impl Watches {
         self.unwatch(real);
     }
 
-    fn watch(&mut self, path: &Path, through_link: bool) {
+    fn watch(&mut self, path: &Path, through_link: bool) -> bool {
         *self.users.entry(path.to_owned()).or_default() += 1;
         // Even a path that has users is watched again, since it may name something new by now.
         let config = WatchPathConfig::new(RecursiveMode::NonRecursive)
             .with_dereference_symlinks(through_link);
-        if let Some(watcher) = self.watcher() {
-            let _ = watcher.update_paths(vec![PathOp::Watch(path.to_owned(), config)]);
-        }
+        let request = vec![PathOp::Watch(path.to_owned(), config)];
+        self.watcher().is_some_and(|watcher| watcher.update_paths(request).is_ok())
     }
 
     fn unwatch(&mut self, path: &Path) {
