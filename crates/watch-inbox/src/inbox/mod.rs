@@ -89,7 +89,8 @@ pub struct OwnerState {
 pub struct OwnerInbox {
     pub(crate) rules: Rules,
     pub(crate) gate: Gate,
-    pub(crate) jobs: BTreeMap<JobId, InboxJob>,
+    /// Boxed, since half of the map's room stays empty.
+    pub(crate) jobs: BTreeMap<JobId, Box<InboxJob>>,
     waiting: Waiting,
     /// The jobs that have not ended.
     pub(crate) running: BTreeSet<JobId>,
@@ -213,7 +214,7 @@ impl OwnerInbox {
     fn owed(&self, id: &JobId) -> impl Iterator<Item = &HeldNotice> {
         let shares = self.outstanding.values().flat_map(|wake| &wake.shares);
         let in_wakes = shares.filter(move |share| share.job == *id).map(|share| &share.held);
-        self.jobs.get(id).into_iter().flat_map(InboxJob::held).chain(in_wakes)
+        self.jobs.get(id).into_iter().flat_map(|job| job.held()).chain(in_wakes)
     }
 
     pub(crate) fn save(&mut self, key: RecordKey) {

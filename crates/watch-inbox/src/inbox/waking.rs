@@ -120,7 +120,7 @@ impl OwnerInbox {
         &self,
         only: Option<&JobId>,
     ) -> impl Iterator<Item = (&JobId, &InboxJob)> {
-        let waiting = self.waiting.jobs().filter_map(|id| self.jobs.get_key_value(id));
+        let waiting = self.waiting.jobs().filter_map(|id| Some((id, &**self.jobs.get(id)?)));
         waiting.filter(move |(id, job)| job.may_speak(id, only))
     }
 

@@ -102,7 +102,7 @@ impl Restoring {
             }
             orders.extend(wake.shares.iter().map(|share| share.held.order));
         }
-        orders.extend(inbox.jobs.values().flat_map(InboxJob::held).map(|held| held.order));
+        orders.extend(inbox.jobs.values().flat_map(|job| job.held()).map(|held| held.order));
         inbox.last_order = orders.into_iter().max().unwrap_or(0);
         for id in inbox.jobs.keys().cloned().collect::<Vec<_>>() {
             if !inbox.jobs[&id].state.has_ended {
