@@ -104,7 +104,7 @@ impl CursorFile {
             if !(is_same_file && is_same_subject && content.files == files) {
                 return Err(refuse(format!("belongs to {other}; give each source its own")));
             }
-            request.resume = Some(content.progress.for_new_watch());
+            request.resume = Some(content.progress.for_new_watch().into());
             request.remembered = content.remembered;
         }
         tempfile::tempfile_in(folder_of(path))

@@ -16,7 +16,7 @@ pub struct Progress {
     pub(crate) cursor: Option<SourceCursor>,
     /// What was heard in requests that have been answered, and is in no notice yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) unsent: Option<Notice>,
+    pub(crate) unsent: Option<Box<Notice>>,
     /// The daemons that have promised a heartbeat, each with its milliseconds.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) heartbeats: BTreeMap<String, u64>,

@@ -77,7 +77,7 @@ async fn dropping_the_registry_ends_every_watch() {
 #[tokio::test]
 async fn a_remark_reaches_an_owner_who_only_reads() {
     let (registry, mut request) = (registry(8), command("a", "sleep 60"));
-    request.spec.silence = "10ms".parse().ok();
+    request.spec_mut().silence = "10ms".parse().ok();
     registry.arm(&request).unwrap();
     assert_eq!(
         registry.wait_output("a", "watch-1", 999).await.unwrap().text,
@@ -108,7 +108,7 @@ fn a_secret_in_a_command_a_target_or_a_label_is_not_stored() {
     registry.attach(Sent(sender), Vec::new()).unwrap();
     let name = "psql postgres://app:hunter2@db/shop";
     let mut request = command("a", name);
-    request.spec.label = Some(name.into());
+    request.spec_mut().label = Some(name.into());
     request.target = Some(name.into());
     registry.record_failure(&request, "gone");
     let stored = format!("{:?}", changes.try_iter().collect::<Vec<_>>());

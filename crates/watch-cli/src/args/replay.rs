@@ -76,7 +76,7 @@ impl ReplayArgs {
             }));
         }
         for watch in &mut watches {
-            watch.spec = overridden(&watch.spec, options).map_err(Failure::refused)?;
+            watch.spec = overridden(&watch.spec, options).map_err(Failure::refused)?.into();
         }
         Ok((watches, self.budget.applied_to(profile.limits)))
     }

@@ -68,7 +68,7 @@ pub(super) fn assign(
             continue;
         }
         let logs = with_origins(&watch.spec, &own)?;
-        assigned.push(AssignedWatch { spec: watch.spec, logs });
+        assigned.push(AssignedWatch { spec: WatchSpec::clone(&watch.spec), logs });
     }
     Ok(assigned)
 }

@@ -1,6 +1,7 @@
 //! A dsh-watch `cordis.patch.yml`, read as its users wrote it.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -28,7 +29,7 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         return Err(Error::at(path, 1, format!("the agent needs a `brief`; {fix}")));
     }
     for StandingWatch { spec, .. } in &mut profile.watches {
-        spec.max_events = spec.max_events.or(profile.limits.max_events);
+        Arc::make_mut(spec).max_events = spec.max_events.or(profile.limits.max_events);
     }
     let patch = profile.dsh_patch_path().to_string_lossy().into_owned();
     let argv = ["dsh", "--profile", "acp", "--patch", &patch].map(String::from).to_vec();
@@ -165,12 +166,13 @@ fn standing(watch: &YamlNode) -> Result<StandingWatch, LineFault> {
             "`source` must be `command`, with a `command`, or `file`, with a `path`".into(),
         ));
     }
-    let key_lines = entries(watch)?.iter().map(|entry| (entry.key.clone(), entry.line)).collect();
+    let key_lines =
+        entries(watch)?.iter().map(|entry| (entry.key.as_str().into(), entry.line)).collect();
     // dsh runs commands through bash, and `sh` may lack what they use.
     let target = spec.command.as_ref().map(CommandLine::to_string);
     spec.command =
         target.clone().map(|text| CommandLine::Argv(vec!["bash".into(), "-c".into(), text]));
-    Ok(StandingWatch { spec, target, line: watch.line, key_lines })
+    Ok(StandingWatch { spec: spec.into(), target, line: watch.line, key_lines })
 }
 
 /// Our dsh plugin takes more options than dsh-watch did, and the same file should serve both.

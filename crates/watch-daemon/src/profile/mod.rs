@@ -9,6 +9,7 @@ mod yaml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -52,12 +53,12 @@ pub struct Profile {
 
 #[derive(Debug, Clone)]
 pub(crate) struct StandingWatch {
-    pub(crate) spec: WatchSpec,
+    pub(crate) spec: Arc<WatchSpec>,
     /// What texts call a command that is wrapped.
     pub(crate) target: Option<String>,
     /// The line that it starts on, and those of its keys.
     pub(crate) line: usize,
-    pub(crate) key_lines: Vec<(String, usize)>,
+    pub(crate) key_lines: Box<[(Box<str>, usize)]>,
 }
 
 /// A profile's agent.
@@ -191,7 +192,7 @@ impl Profile {
     pub fn standing_watches(&self) -> Result<Vec<Request>, Error> {
         let mut requests = self.requests();
         for (request, info) in requests.iter_mut().zip(self.review()?.watches) {
-            request.spec.label = Some(info.label);
+            request.spec_mut().label = Some(info.label);
         }
         Ok(requests)
     }
@@ -203,7 +204,7 @@ impl Profile {
             let mut request = Request::new(OWNER, spec.clone());
             request.target.clone_from(target);
             if spec.command.is_some() && spec.every.is_none() {
-                request.spec.restart.get_or_insert(Restart::OnFailure);
+                request.spec_mut().restart.get_or_insert(Restart::OnFailure);
             }
             request.keeps_leftovers = true;
             request.cwd = Some(self.base.clone());
@@ -238,7 +239,7 @@ impl StandingWatch {
         let key = quoted.map(|(key, _)| *key).or(named_key(refusal));
         self.key_lines
             .iter()
-            .find(|(known, _)| Some(known.as_str()) == key)
+            .find(|(known, _)| Some(&**known) == key)
             .map_or(self.line, |&(_, line)| line)
     }
 }

@@ -122,9 +122,11 @@ pub(super) fn read(text: &str, path: &Path, profile: &mut Profile) -> Result<(),
         }
     }
     let standing = |(spec, table): (WatchSpec, &Spanned<DeValue>)| {
-        let key_lines =
-            keys_of(table).map(|key| (key.to_string(), line_at(key.span().start))).collect();
-        StandingWatch { spec, target: None, line: line_at(table.span().start), key_lines }
+        let key_lines = keys_of(table)
+            .map(|key| (key.get_ref().as_ref().into(), line_at(key.span().start)))
+            .collect();
+        let line = line_at(table.span().start);
+        StandingWatch { spec: spec.into(), target: None, line, key_lines }
     };
     let tables = layout.get("watch").and_then(|list| list.get_ref().as_array());
     let specs = file.watch.into_iter().flatten();

@@ -158,7 +158,7 @@ impl StandingWatches {
                 succession::go_on_from(&mut request, forerunner);
             } else if self.unarmed.get(&request.key).is_some_and(|unarmed| unarmed.lacked_file) {
                 // Like any file that appears after the watch was asked for, all of it is new.
-                request.spec.from_start = true;
+                request.spec_mut().from_start = true;
             }
             let last_end = newest.get(&request.key).and_then(Option::as_ref);
             let has_rung = request.job.is_none()

@@ -90,8 +90,10 @@ fn names_of_file(request: &Request) -> Vec<PathBuf> {
 /// Makes `request` go on with the job of its `forerunner`, from where that stopped.
 pub(super) fn go_on_from(request: &mut Request, forerunner: Request) {
     let has_same_source = request.key == forerunner.key || is_relabelled(request, &forerunner);
-    request.resume =
-        if has_same_source { forerunner.resume } else { request.progress_from(&forerunner) };
+    request.resume = match has_same_source {
+        true => forerunner.resume,
+        false => request.progress_from(&forerunner).map(Box::new),
+    };
     request.job = forerunner.job;
 }
 

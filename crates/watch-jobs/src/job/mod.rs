@@ -10,6 +10,7 @@ mod posts;
 mod process;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
@@ -51,12 +52,12 @@ pub struct Report {
 pub(crate) struct Job {
     source: Source,
     watch: Watch,
-    spec: WatchSpec,
+    spec: Arc<WatchSpec>,
     audience: Audience,
     orders: watch::Receiver<Orders>,
     observation: watch::Sender<Observation>,
     /// Until the watch is ready.
-    lookout: Option<Lookout>,
+    lookout: Option<Box<Lookout>>,
     /// Until it has been read.
     past: Option<Box<Past>>,
     armed_at: SystemTime,
@@ -107,7 +108,7 @@ impl Job {
             audience: request.audience,
             orders: receiver,
             observation,
-            lookout: Lookout::start(plan.probes),
+            lookout: Lookout::start(plan.probes).map(Box::new),
             armed_at,
             process: process::identify(request)?,
             save_every: request.save_every,
@@ -131,7 +132,7 @@ impl Job {
         if self.save_every.is_some() {
             // What the last run had heard and not sent.
             let unsent = request.resume.as_ref().and_then(|progress| progress.unsent.clone());
-            registry.report(self.report(unsent, None));
+            registry.report(self.report(unsent.map(|notice| *notice), None));
         }
         let task = async move {
             if let Some(past) = self.past.take()
@@ -140,18 +141,23 @@ impl Job {
                 registry.survey(survey);
             }
             self.listen(&registry).await;
-            if self.spec.is_auto() {
-                registry.survey(Survey::Over);
-            }
-            registry.report(self.last_report().await);
-            show_tail(&self.observation, self.watch.listener(), u64::MAX);
-            self.confirm_last_lines().await;
-            drop(self.observation);
-            // `orders` outlives the source, since closing it tells the control that all is over.
-            self.source.stop().await;
-            drop(self.orders);
+            // A task is as large as its largest step, so the rare large ones are boxed.
+            Box::pin(self.wind_up(&registry)).await;
         };
         tokio::spawn(task.instrument(span));
+    }
+
+    async fn wind_up(mut self, registry: &Registration<impl Registry>) {
+        if self.spec.is_auto() {
+            registry.survey(Survey::Over);
+        }
+        registry.report(self.last_report().await);
+        show_tail(&self.observation, self.watch.listener(), u64::MAX);
+        self.confirm_last_lines().await;
+        drop(self.observation);
+        // `orders` outlives the source, since closing it tells the control that all is over.
+        self.source.stop().await;
+        drop(self.orders);
     }
 
     async fn listen(&mut self, registry: &Registration<impl Registry>) {
@@ -240,14 +246,14 @@ impl Job {
     /// passed while we were not running is not taken for the source's silence.
     async fn step(&mut self) {
         let deadline = self.watch.deadline().into_iter().chain(self.save_deadline()).min();
-        if let Some(finding) = self.lookout.as_mut().and_then(Lookout::take_news) {
+        if let Some(finding) = self.lookout.as_deref_mut().and_then(Lookout::take_news) {
             return self.note_finding(finding);
         }
         let event = tokio::select! {
             biased;
             event = self.source.next() => event,
             _ = self.orders.changed() => return,
-            Some(finding) = async { self.lookout.as_mut()?.news().await } => {
+            Some(finding) = async { Box::pin(self.lookout.as_mut()?.news()).await } => {
                 return self.note_finding(finding);
             }
             () = sleep_until(deadline) => return self.watch.handle_timeout(now()),
@@ -302,7 +308,7 @@ impl Job {
                     save_within.map(|every| if self.has_run { every } else { Duration::ZERO });
                 self.has_run = true;
             }
-            SourceEvent::Ended(end) => self.end_source(end).await,
+            SourceEvent::Ended(end) => Box::pin(self.end_source(end)).await,
         }
         self.save_at =
             self.save_at.into_iter().chain(save_within.map(|within| now() + within)).min();

@@ -34,7 +34,7 @@ impl Job {
         }
     }
 
-    pub(super) fn unsent_posts(&self) -> Option<Notice> {
-        self.spec.listen.as_ref().and_then(|_| self.watch.listener().unsent(now()))
+    pub(super) fn unsent_posts(&self) -> Option<Box<Notice>> {
+        self.spec.listen.as_ref().and_then(|_| self.watch.listener().unsent(now())).map(Box::new)
     }
 }

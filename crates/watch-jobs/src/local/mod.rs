@@ -275,7 +275,7 @@ impl LocalRegistry {
             let suspended = state.hub.all_jobs().into_iter().filter(|job| job.is_suspended());
             suspended
                 .map(|job| Request {
-                    resume: job.progress.as_deref().cloned(),
+                    resume: job.progress.as_deref().cloned().map(Box::new),
                     ..job.request.clone()
                 })
                 .collect()

@@ -31,7 +31,7 @@ impl Request {
     /// its other files it starts as a new watch does.
     pub fn progress_from(&self, earlier: &Request) -> Option<Progress> {
         let cursor = self.files_of(earlier)?.cursor_for(self.file_options()?);
-        Some(Progress { cursor, process: None, ..earlier.resume.clone()? })
+        Some(Progress { cursor, process: None, ..*earlier.resume.clone()? })
     }
 
     fn file_options(&self) -> Option<FileOptions> {

@@ -11,7 +11,7 @@ impl Request {
         self.prefers_bash = true;
         // A server that a model waits for is meant to keep running.
         if !self.spec.tells_when_ready() {
-            self.spec.max_events = self.spec.max_events.or(limits.max_events);
+            self.spec_mut().max_events = self.spec.max_events.or(limits.max_events);
         }
         self.cools_down = self.spec.max_events.is_none() && !is_standing;
     }

@@ -1,6 +1,7 @@
 //! A spec together with whose it is and where it runs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,8 +17,8 @@ use crate::Progress;
 pub struct Request {
     /// Whose watch it is.
     pub owner: String,
-    /// What to listen to and what to hear.
-    pub spec: WatchSpec,
+    /// What to listen to and what to hear. It is large, so a profile, a job and its record share it.
+    pub spec: Arc<WatchSpec>,
     /// Who reads its hints and refusals.
     #[serde(default)]
     pub audience: Audience,
@@ -59,7 +60,7 @@ pub struct Request {
     pub(crate) cools_down: bool,
     /// Where an earlier watch stopped.
     #[serde(skip)]
-    pub resume: Option<Progress>,
+    pub resume: Option<Box<Progress>>,
     /// What the owner of an earlier watch was told.
     #[serde(skip)]
     pub remembered: Option<Box<watch_inbox::Remembered>>,
@@ -67,10 +68,10 @@ pub struct Request {
 
 impl Request {
     /// Asks for `spec` on behalf of `owner`.
-    pub fn new(owner: &str, spec: WatchSpec) -> Self {
+    pub fn new(owner: &str, spec: impl Into<Arc<WatchSpec>>) -> Self {
         Self {
             owner: owner.to_owned(),
-            spec,
+            spec: spec.into(),
             audience: Audience::default(),
             cwd: None,
             env: None,
@@ -89,6 +90,11 @@ impl Request {
             resume: None,
             remembered: None,
         }
+    }
+
+    /// Its spec, which is copied first if it is shared.
+    pub fn spec_mut(&mut self) -> &mut WatchSpec {
+        Arc::make_mut(&mut self.spec)
     }
 
     /// The id that it asks for, as texts show it.
@@ -125,10 +131,14 @@ impl JobRequest for Request {
         let mut stored = Self { env: None, resume: None, remembered: None, ..self.clone() };
         stored.job = Some(job.id.clone());
         stored.target = stored.target.map(|_| job.target.clone());
-        stored.spec.label = stored.spec.label.map(|_| job.label.clone());
-        stored.spec.command = stored.spec.command.map(|_| CommandLine::Argv(Vec::new()));
-        stored.spec.nats = stored.spec.nats.map(|url| url.without_login());
-        stored.spec.forget_secret_url();
+        let mut spec = WatchSpec::clone(&self.spec);
+        spec.label = spec.label.map(|_| job.label.clone());
+        spec.command = spec.command.map(|_| CommandLine::Argv(Vec::new()));
+        spec.nats = spec.nats.map(|url| url.without_login());
+        spec.forget_secret_url();
+        if spec != *self.spec {
+            stored.spec = spec.into();
+        }
         stored
     }
 }

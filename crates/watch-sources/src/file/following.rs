@@ -32,15 +32,20 @@ impl FollowPhase {
         changed: impl Future<Output = ()>,
         deadline: Option<Instant>,
     ) {
+        // These two are boxed, since most watches have neither and all would pay for their size.
+        let due = async move {
+            Box::pin(sleep_until(deadline?)).await;
+            Some(())
+        };
         let ended = async {
             let Self::Listening(Some(process)) = self else { return None };
-            Some(SourceEnd::ProcessEnded(process.ended().await, process.exit()))
+            Some(SourceEnd::ProcessEnded(Box::pin(process.ended()).await, process.exit()))
         };
         tokio::select! {
             biased;
             Some(end) = ended => *self = Self::LastPass(end),
             () = changed => {}
-            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
+            Some(()) = due => {}
         }
     }
 }
