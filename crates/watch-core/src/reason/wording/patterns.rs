@@ -3,12 +3,32 @@
 //! A new word needs a part of it among the [`CUES`], and a line in the tests.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Some ways to say one thing. They are compiled into one search when first used.
-pub(crate) struct Wording(pub(crate) LazyLock<Regex>);
+pub(crate) struct Wording(pub(crate) LazyLock<Search>);
+
+/// Each thread searches with a clone of its own. A clone shares the compiled pattern but not its
+/// caches, which grow to megabytes and so are freed with the thread.
+pub(crate) struct Search {
+    regex: Regex,
+    /// Where among a thread's clones its own is.
+    slot: usize,
+}
+
+impl Search {
+    fn run<T>(&self, search: impl FnOnce(&Regex) -> T) -> T {
+        thread_local!(static CLONES: RefCell<Vec<Option<Regex>>> = const { RefCell::new(Vec::new()) });
+        CLONES.with_borrow_mut(|clones| {
+            clones.resize(clones.len().max(self.slot + 1), None);
+            search(clones[self.slot].get_or_insert_with(|| self.regex.clone()))
+        })
+    }
+}
 
 /// A [`Wording`] of a list of patterns.
 macro_rules! any_of {
@@ -19,31 +39,34 @@ macro_rules! any_of {
 pub(crate) use any_of;
 
 impl Wording {
-    pub(crate) fn compile(patterns: &[&str]) -> Regex {
+    pub(crate) fn compile(patterns: &[&str]) -> Search {
+        static SLOTS: AtomicUsize = AtomicUsize::new(0);
         let mut builder = RegexBuilder::new(&format!("(?:{})", patterns.join(")|(?:")));
-        builder.unicode(false).multi_line(true).build().expect("the patterns are valid")
+        let regex =
+            builder.unicode(false).multi_line(true).build().expect("the patterns are valid");
+        Search { regex, slot: SLOTS.fetch_add(1, Ordering::Relaxed) }
     }
 
     /// One search for all that any of `wordings` finds.
-    pub(crate) fn union(wordings: &[&Self]) -> Regex {
-        Self::compile(&wordings.iter().map(|wording| wording.0.as_str()).collect::<Vec<_>>())
+    pub(crate) fn union(wordings: &[&Self]) -> Search {
+        Self::compile(&wordings.iter().map(|wording| wording.0.regex.as_str()).collect::<Vec<_>>())
     }
 
     pub(crate) fn is_in(&self, text: &[u8]) -> bool {
-        self.0.is_match(text)
+        self.0.run(|regex| regex.is_match(text))
     }
 
     pub(super) fn position(&self, text: &[u8]) -> Option<usize> {
-        self.0.find(text).map(|found| found.start())
+        self.0.run(|regex| regex.find(text)).map(|found| found.start())
     }
 
     /// Where its first match after `from` ends, which is quicker to find than its start.
     pub(super) fn end_after(&self, text: &[u8], from: usize) -> Option<usize> {
-        self.0.shortest_match_at(text, from)
+        self.0.run(|regex| regex.shortest_match_at(text, from))
     }
 
     pub(crate) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.replace_all(text, b" _ ")
+        self.0.run(|regex| regex.replace_all(text, b" _ "))
     }
 }
 
