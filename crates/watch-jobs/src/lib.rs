@@ -57,8 +57,8 @@ pub use triage::Judgement;
 pub use watch_budget::GateVerdict;
 pub use watch_core::{Audience, Heading, Notice, Rendered, Settlement, Status, Survey};
 pub use watch_inbox::{
-    Change, ConsumedAnswer, Explanation, JobId, JobInfo, Knowledge, KnownLine, MessageQueue, Mute,
-    MuteAuthor, MuteOrder, OperatorMessage, Outcome, OwnerState, Part, Reader, Remembered, Retry,
-    SentAnswers, Take, Tally, Wake,
+    Change, ConsumedAnswer, Explanation, JobId, JobInfo, JobRecord, Knowledge, KnownLine,
+    MessageQueue, Mute, MuteAuthor, MuteOrder, OperatorMessage, Outcome, OwnerState, Part, Reader,
+    Remembered, Retry, SentAnswers, Take, Tally, Wake,
 };
 pub use watch_sources::{SourceCondition, SourceHealth};

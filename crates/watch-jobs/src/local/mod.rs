@@ -54,7 +54,7 @@ impl LockedState {
         state.hub.set_time(moment());
         let result = change(&mut state);
         state.changed |= state.hub.take_changed();
-        if std::mem::take(&mut state.changed) {
+        if !state.is_gathering && std::mem::take(&mut state.changed) {
             state.save();
             while let Some(event) = state.hub.poll_event() {
                 state.carry_out(event);
@@ -180,6 +180,14 @@ impl LocalRegistry {
     /// Arms a watch; see [`arm`](crate::arm).
     pub fn arm(&self, request: &Request) -> Result<JobInfo, Refusal> {
         crate::arm(&self.0, request, &self.limits())
+    }
+
+    /// Commits all that `act` changes in one transaction at its end, which makes arming many
+    /// watches cheaper. Nothing is safe until then, so no other thread may take wakes meanwhile.
+    pub fn in_one_commit(&self, act: impl FnOnce()) {
+        let was_gathering = self.change(|state| std::mem::replace(&mut state.is_gathering, true));
+        act();
+        self.change(|state| state.is_gathering = was_gathering);
     }
 
     /// Records a watch that could not be armed as a failed job, so that its owner is told.

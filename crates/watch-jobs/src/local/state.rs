@@ -32,6 +32,8 @@ pub(crate) struct RegistryState {
     pub(super) store_error: Option<String>,
     /// Makes the registry commit and notify its waiters, even if the hub has no change to save.
     pub(crate) changed: bool,
+    /// Changes gather, for [one commit](super::LocalRegistry::in_one_commit).
+    pub(super) is_gathering: bool,
 }
 
 impl RegistryState {
@@ -47,6 +49,7 @@ impl RegistryState {
             locked_since: None,
             store_error: None,
             changed: false,
+            is_gathering: false,
         }
     }
 
