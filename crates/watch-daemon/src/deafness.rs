@@ -13,6 +13,8 @@ use crate::protocol::{Trouble, TroubleKind};
 /// A rotation or a reconnection is over by then. A source may need 6 s to notice a fault, and the
 /// two together stay within 10 s.
 const GRACE: Duration = Duration::from_secs(3);
+/// Views of thousands of jobs would take megabytes.
+const VIEWS_AT_ONCE: usize = 256;
 
 /// Keeps the `deaf` troubles up to date. Never returns.
 pub(crate) async fn report(host: &DaemonHost) {
@@ -49,7 +51,9 @@ fn review(
     let open = host.troubles.list().into_iter().filter(|it| it.kind == TroubleKind::Deaf);
     let open: BTreeSet<_> = open.map(|trouble| trouble.label).collect();
     let (mut trouble_from, mut troubles) = (BTreeMap::new(), Vec::new());
-    for job in host.registry.list(None) {
+    let ids: Vec<_> =
+        host.registry.with_hub(|hub| hub.all_jobs().iter().map(|it| it.id()).collect());
+    for job in ids.chunks(VIEWS_AT_ONCE).flat_map(|ids| host.registry.views(ids)) {
         let Some(trouble) = trouble_of(&job) else { continue };
         // One from before a restart goes on, and a mount is called stuck only after a long wait.
         let has_lasted =

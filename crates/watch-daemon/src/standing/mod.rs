@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use watch_budget::Backoff;
-use watch_jobs::{JobView, Request, Settlement, Status};
+use watch_jobs::{JobRecord, JobView, Request, Settlement, Status};
 
 use crate::host::DaemonHost;
 use crate::pacer::Pacer;
@@ -16,6 +16,8 @@ use crate::protocol::{Trouble, TroubleKind};
 use crate::{Profile, descriptors};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// A commit for each watch would take a third of a large boot.
+const ARMED_PER_COMMIT: usize = 256;
 
 /// A standing watch's name across restarts: its [`Request::key`].
 type StandingKey = Option<String>;
@@ -85,10 +87,13 @@ impl StandingWatches {
         }
     }
 
-    fn jobs(&self) -> Vec<JobView> {
-        let mut jobs = self.host.registry.list(Some(OWNER));
-        jobs.retain(|job| job.key.is_some());
-        jobs
+    /// Its jobs of which `is_wanted` holds. A view of each of thousands would take megabytes.
+    fn jobs(&self, is_wanted: impl Fn(&JobRecord<Request>) -> bool) -> Vec<JobView> {
+        let ids: Vec<_> = self.host.registry.with_hub(|hub| {
+            let standing = hub.jobs_of(OWNER).filter(|job| job.request.key.is_some());
+            standing.filter(|job| is_wanted(job)).map(JobRecord::id).collect()
+        });
+        self.host.registry.views(&ids)
     }
 
     fn suspended(&self) -> Vec<Request> {
@@ -105,7 +110,7 @@ impl StandingWatches {
         let unchanged = before.filter(|before| listens_alike(before, profile)).map(settings_by_key);
         let unchanged = unchanged.unwrap_or_default();
         let mut running = BTreeSet::new();
-        for job in self.jobs().into_iter().filter(|job| job.settlement.is_none()) {
+        for job in self.jobs(|job| job.settlement.is_none()) {
             self.unsettled.insert(job.info.id.clone());
             let settings = wanted.get(&job.key);
             let is_unchanged = settings.is_some() && settings == unchanged.get(&job.key);
@@ -127,7 +132,7 @@ impl StandingWatches {
         self.dead.clear();
         self.unarmed.retain(|key, _| wanted.contains_key(key));
         // So that the watches reuse this memory, instead of adding to it.
-        drop((wanted, unchanged));
+        drop((wanted, unchanged, to_arm));
         for unarmed in self.unarmed.values_mut() {
             unarmed.is_journalled = false;
         }
@@ -145,30 +150,58 @@ impl StandingWatches {
     }
 
     fn arm_each(&mut self, profile: &Profile, is_wanted: impl Fn(&StandingKey) -> bool) {
-        let mut wanted = profile.requests();
-        wanted.retain(|request| is_wanted(&request.key));
+        let all = profile.watches.iter().zip(profile.requests());
+        let (standing, wanted): (Vec<_>, Vec<_>) =
+            all.filter(|(_, request)| is_wanted(&request.key)).unzip();
         let mut forerunners = succession::forerunners(&wanted, &mut self.suspended());
-        let newest: BTreeMap<_, _> =
-            self.jobs().into_iter().map(|job| (job.key, job.settlement)).collect();
-        for (standing, mut request) in profile.watches.iter().zip(profile.requests()) {
-            if !is_wanted(&request.key) {
-                continue;
-            }
-            if let Some(forerunner) = forerunners.remove(&request.key) {
-                succession::go_on_from(&mut request, forerunner);
-            } else if self.unarmed.get(&request.key).is_some_and(|unarmed| unarmed.lacked_file) {
-                // Like any file that appears after the watch was asked for, all of it is new.
-                request.spec_mut().from_start = true;
-            }
-            let last_end = newest.get(&request.key).and_then(Option::as_ref);
-            let has_rung = request.job.is_none()
-                && request.spec.timer.is_some_and(|end| end.has_passed())
-                && last_end.is_some_and(|end| end.status == Status::Completed);
-            if !has_rung {
-                self.arm(standing, &request, last_end);
-            }
+        let last_ends = self.last_ends();
+        let mut wanted = standing.into_iter().zip(wanted);
+        while wanted.len() > 0 {
+            self.host.registry.clone().in_one_commit(|| {
+                for (standing, request) in wanted.by_ref().take(ARMED_PER_COMMIT) {
+                    let forerunner = forerunners.remove(&request.key);
+                    let last_end = last_ends.get(&request.key);
+                    self.take_up(standing, request, forerunner, last_end);
+                }
+            });
         }
         self.backoff.fail(Instant::now());
+    }
+
+    /// How the newest job of each standing watch has ended, if it has.
+    fn last_ends(&self) -> BTreeMap<StandingKey, Settlement> {
+        let mut ends = BTreeMap::new();
+        self.host.registry.with_hub(|hub| {
+            for job in hub.jobs_of(OWNER) {
+                match &job.settlement {
+                    Some(end) => ends.insert(job.request.key.clone(), end.clone()),
+                    None => ends.remove(&job.request.key),
+                };
+            }
+        });
+        ends
+    }
+
+    /// Arms a watch from where it should go on, unless it is a timer that has rung.
+    fn take_up(
+        &mut self,
+        standing: &StandingWatch,
+        mut request: Request,
+        forerunner: Option<Request>,
+        last_end: Option<&Settlement>,
+    ) {
+        if let Some(forerunner) = forerunner {
+            succession::go_on_from(&mut request, forerunner);
+        } else if self.unarmed.get(&request.key).is_some_and(|unarmed| unarmed.lacked_file) {
+            // Like any file that appears after the watch was asked for, all of it is new.
+            request.spec_mut().from_start = true;
+        }
+        let has_rung = request.job.is_none()
+            && request.spec.timer.is_some_and(|end| end.has_passed())
+            && last_end.is_some_and(|end| end.status == Status::Completed);
+        if !has_rung {
+            self.arm(standing, &request, last_end);
+        }
     }
 
     fn arm(&mut self, standing: &StandingWatch, request: &Request, last_end: Option<&Settlement>) {
@@ -207,8 +240,11 @@ impl StandingWatches {
     /// Tells the journal, `on_trouble` and the owner what has changed since the last report.
     pub(crate) fn report(&mut self) {
         let start = Instant::now();
-        let jobs = self.jobs();
-        self.report_ends(&jobs);
+        let has_just_ended = |job: &JobRecord<Request>| {
+            job.settlement.is_some() && self.unsettled.contains(&job.info.id)
+        };
+        self.report_ends(&self.jobs(has_just_ended));
+        let jobs = self.jobs(|job| self.unarmed.contains_key(&job.request.key));
         let labels: BTreeMap<_, _> = jobs.iter().map(|job| (&job.key, &job.info.label)).collect();
         let mut troubles: Vec<_> = self.dead.values().cloned().collect();
         for (key, unarmed) in &mut self.unarmed {
@@ -224,7 +260,8 @@ impl StandingWatches {
             troubles.into_iter().filter_map(|trouble| trouble.label).collect()
         };
         let (begun, ended) = (labels_of(changes.begun), labels_of(changes.ended));
-        for job in jobs.iter().filter(|job| job.settlement.is_none()) {
+        let has_news = |label: &str| begun.contains(label) || ended.contains(label);
+        for job in &self.jobs(|job| job.settlement.is_none() && has_news(&job.info.label)) {
             match self.unarmed.get(&job.key) {
                 Some(unarmed) if begun.contains(&job.info.label) => self.tell_unarmed(job, unarmed),
                 None if ended.contains(&job.info.label) => self.tell_back(job),
