@@ -16,6 +16,8 @@ use crate::{CommandLine, StderrTail};
 const KEPT_OUTPUT: usize = 16 * 1024;
 /// How long after the exit its pipes are still read. A child of its own may keep them open.
 const LAST_OUTPUT: Duration = Duration::from_millis(50);
+/// Makes a shell wait for an empty line on its stdin.
+const AWAIT_GO_AHEAD: &str = "read -r _ || exit; ";
 
 /// Where a run's stdout goes. Its stderr always goes to this process's, masked and cleaned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,6 +79,10 @@ impl Exec {
 
     pub(crate) async fn run_to_exit(&self, text: &str) -> io::Result<(ExitStatus, String)> {
         let (mut child, group) = ProcessGroup::spawn(&mut self.to_command()?)?;
+        let go_ahead = match child.id().filter(|_| self.text_to_mark().is_some()) {
+            Some(pid) => watch_sources::mark_waiting_child(pid).map(|()| "\n")?,
+            None => "",
+        };
         let tail = self.stderr.clone().unwrap_or_default();
         child.stderr.take().into_iter().for_each(|stderr| tail.follow(stderr));
         let stdin = child.stdin.take();
@@ -85,7 +91,7 @@ impl Exec {
         let feed = async {
             if let Some(mut stdin) = stdin {
                 // A command that does not read its wake may still succeed.
-                let _ = stdin.write_all(format!("{text}\n").as_bytes()).await;
+                let _ = stdin.write_all(format!("{go_ahead}{text}\n").as_bytes()).await;
             }
         };
         let exchange = async {
@@ -108,8 +114,19 @@ impl Exec {
         Ok((status, String::from_utf8_lossy(&output).into_owned()))
     }
 
+    /// The text of a model's shell. That can wait for its mark, which spares each wake a fork.
+    fn text_to_mark(&self) -> Option<&str> {
+        match &self.command {
+            CommandLine::Shell(text) if self.is_models => Some(text),
+            _ => None,
+        }
+    }
+
     fn to_command(&self) -> io::Result<Command> {
-        let argv = self.command.argv();
+        let argv = match self.text_to_mark() {
+            Some(text) => CommandLine::Shell(format!("{AWAIT_GO_AHEAD}{text}")).argv(),
+            None => self.command.argv(),
+        };
         let (program, arguments) =
             argv.split_first().ok_or(io::Error::other("the command is empty"))?;
         let mut command = Command::new(program);
@@ -123,7 +140,7 @@ impl Exec {
         if let Some(workdir) = &self.workdir {
             command.current_dir(workdir);
         }
-        if self.is_models {
+        if self.is_models && self.text_to_mark().is_none() {
             watch_sources::mark_as_models(&mut command);
         }
         Ok(command)

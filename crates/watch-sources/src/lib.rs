@@ -68,7 +68,7 @@ pub use file::{
 pub use group::{ProcessGroup, leave_lineage};
 pub use health::{SourceCondition, SourceHealth};
 pub use http::{HttpCursor, HttpOptions, Intake};
-pub use model_mark::{acts_for_model, mark_as_models};
+pub use model_mark::{acts_for_model, mark_as_models, mark_waiting_child};
 pub use nats::{NatsBroker, NatsCursor, NatsOptions};
 #[cfg(feature = "nats")]
 pub use nats::{NatsPublisher, PublishFault};

@@ -7,7 +7,7 @@
 //!
 //! Elsewhere there is no mark.
 
-use nix::libc::rlim_t;
+use nix::libc::{rlim_t, rlimit};
 use nix::unistd::Pid;
 use tokio::process::Command;
 
@@ -22,6 +22,28 @@ pub fn mark_as_models(command: &mut Command) {
     };
     // SAFETY: it makes only system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
+}
+
+/// Marks a child that waits for this before it runs or starts anything. Unlike [`mark_as_models`],
+/// that needs no fork, whose cost grows with this process's memory.
+pub fn mark_waiting_child(pid: u32) -> std::io::Result<()> {
+    let pid = Pid::from_raw(pid.cast_signed());
+    // Where its limits cannot be read, neither could its mark.
+    crate::process::lock_limits(pid).map_or(Ok(()), |limits| set_mark(pid, limits))
+}
+
+#[cfg(target_os = "linux")]
+fn set_mark(pid: Pid, limits: rlimit) -> std::io::Result<()> {
+    use rustix::process::{self, Resource, Rlimit, prlimit};
+    let mark = limits.rlim_max.saturating_sub(1);
+    let marked = Rlimit { current: Some(limits.rlim_cur.min(mark)), maximum: Some(mark) };
+    let pid = process::Pid::from_raw(pid.as_raw()).ok_or(std::io::ErrorKind::NotFound)?;
+    Ok(prlimit(Some(pid), Resource::Locks, marked).map(drop)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn set_mark(_: Pid, _: rlimit) -> std::io::Result<()> {
+    Ok(())
 }
 
 /// Whether a process or any of its ancestors is [marked](mark_as_models). One that is gone before
