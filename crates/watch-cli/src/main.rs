@@ -1,5 +1,6 @@
 //! The `watch` binary: arguments, rendering and MCP.
 
+mod allocator;
 mod amounts;
 mod args;
 mod arm;
@@ -28,6 +29,7 @@ use args::{Cli, Command};
 use failure::{FAILED, Failure};
 
 fn main() -> ExitCode {
+    allocator::keep_little_in_reserve();
     watch_core::KnownSecrets::in_variables(std::env::vars_os()).keep_forever();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let Err(failure) =

@@ -135,10 +135,8 @@ impl Job {
             registry.report(self.report(unsent.map(|notice| *notice), None));
         }
         let task = async move {
-            if let Some(past) = self.past.take()
-                && let Some(survey) = past.read().await
-            {
-                registry.survey(survey);
+            if let Some(past) = self.past.take() {
+                past.read(|survey| registry.survey(survey)).await;
             }
             self.listen(&registry).await;
             // A task is as large as its largest step, so the rare large ones are boxed.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use tokio::sync::{Semaphore, oneshot};
 use watch_core::{Settings, Survey, read_past};
 use watch_sources::{FileOptions, Source, SourceCursor, read_ends};
 
@@ -10,6 +11,10 @@ use crate::spec::{Plan, SourcePlan};
 
 /// New lines wait for it, so a disk that does not answer must not keep them for long.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How many pasts are read at once, which bounds the memory of a boot with many such watches.
+const MAX_READERS: usize = 8;
+
+static TURNS: Semaphore = Semaphore::const_new(MAX_READERS);
 
 pub(super) struct Past {
     settings: Settings,
@@ -38,12 +43,39 @@ impl Past {
         self
     }
 
-    pub(super) async fn read(self: Box<Self>) -> Option<Survey> {
-        let instant = now();
-        let reading = tokio::task::spawn_blocking(move || {
+    /// Hands what it finds to `learn`.
+    pub(super) async fn read(self: Box<Self>, learn: impl FnOnce(Survey)) {
+        let reading = async {
+            let _turn = TURNS.acquire().await;
+            if let Some(survey) = self.read_on_a_thread().await {
+                learn(survey);
+            }
+        };
+        let _ = tokio::time::timeout(PATIENCE, reading).await;
+        if TURNS.available_permits() == MAX_READERS {
+            return_free_memory();
+        }
+    }
+
+    /// The thread is its own, so that the caches of its searches end with it.
+    async fn read_on_a_thread(self: Box<Self>) -> Option<Survey> {
+        let (instant, (done, is_done)) = (now(), oneshot::channel::<()>());
+        let thread = std::thread::Builder::new().name("watch-past".into()).spawn(move || {
+            let _done = done;
             let logs = read_ends(&self.options, &self.cursor?);
             read_past(self.settings, &logs, SystemTime::now(), instant)
         });
-        tokio::time::timeout(PATIENCE, reading).await.ok()?.ok()?
+        let _ = is_done.await;
+        thread.ok()?.join().ok()?
+    }
+}
+
+/// Reading a past takes tens of megabytes for a moment, which glibc would keep.
+#[allow(unsafe_code)]
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions, and touches only memory that is free.
+    unsafe {
+        nix::libc::malloc_trim(0);
     }
 }
