@@ -15,7 +15,7 @@ use crate::console::tell;
 use crate::failure::{FAILED, Failure};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
-/// A stop or a reload waits for commands to end, each of which may take its grace.
+/// A stop, a reload or a kill of all waits for commands to end, each of which may take its grace.
 const PROCESSES_END: Option<Span> = Some(Span(Duration::from_secs(45)));
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// What fits in a request.
@@ -43,7 +43,7 @@ pub(super) async fn check(query: &Query) -> Result<(), Failure> {
 }
 
 pub(super) async fn kill_all(query: &Query) -> Result<(), Failure> {
-    let killed = ask(query, &protocol::KillAll {}, AT_ONCE).await?;
+    let killed = ask(query, &protocol::KillAll {}, PROCESSES_END).await?;
     let lines: Vec<_> = killed.jobs.iter().map(|job| job.text.as_str()).collect();
     let words = if lines.is_empty() { "(no running jobs)".into() } else { lines.join("\n") };
     show(query, &killed, &words).await
