@@ -1,9 +1,11 @@
 //! Keeps a review of all jobs from following each of thousands of changes.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// After a review, the daemon has this many times as long for other work.
-const REST_PER_REVIEW: u32 = 3;
+const REST_PER_REVIEW: u32 = 7;
+/// A review may seem to take hours, if the process is stopped in it.
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 /// Among a few jobs its rests are too short to notice.
 #[derive(Debug, Default)]
@@ -14,7 +16,8 @@ pub(crate) struct Pacer {
 impl Pacer {
     /// A review that began at `start` is done.
     pub(crate) fn note_review(&mut self, start: Instant) {
-        self.rests_until = Some(Instant::now() + start.elapsed() * REST_PER_REVIEW);
+        let rest = LONGEST_REST.min(start.elapsed() * REST_PER_REVIEW);
+        self.rests_until = Some(Instant::now() + rest);
     }
 
     /// Waits until the next may begin. Cancel safe.

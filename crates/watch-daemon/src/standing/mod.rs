@@ -45,6 +45,7 @@ pub(crate) struct StandingWatches {
     /// Those that died, until they are armed again.
     dead: BTreeMap<StandingKey, Trouble>,
     settlements_seen: u64,
+    unasked_seen: u64,
     reports: Pacer,
 }
 
@@ -59,6 +60,7 @@ impl StandingWatches {
             resumed: BTreeSet::new(),
             dead: BTreeMap::new(),
             settlements_seen: 0,
+            unasked_seen: 0,
             reports: Pacer::default(),
         };
         let profile = host.profile();
@@ -76,11 +78,15 @@ impl StandingWatches {
 
     /// Waits until a job has settled, or has tried again what could not be armed. Cancel safe.
     pub(crate) async fn tend(&mut self) {
-        self.reports.rest().await;
+        let registry = &self.host.registry;
+        // Kills may come in thousands. Any other end is looked at before its job can be forgotten.
+        let killed = async {
+            self.reports.rest().await;
+            registry.until(|hub| (hub.settlements() > self.settlements_seen).then_some(())).await
+        };
         tokio::select! {
-            count = self.host.registry.until(|hub| Some(hub.settlements()).filter(|&count| count > self.settlements_seen)) => {
-                self.settlements_seen = count;
-            }
+            () = killed => {}
+            () = registry.until(|hub| (hub.unasked_settlements() > self.unasked_seen).then_some(())) => {}
             () = tokio::time::sleep(self.backoff.remaining(Instant::now())), if !self.unarmed.is_empty() => {
                 self.retry();
             }
@@ -240,6 +246,8 @@ impl StandingWatches {
     /// Tells the journal, `on_trouble` and the owner what has changed since the last report.
     pub(crate) fn report(&mut self) {
         let start = Instant::now();
+        (self.settlements_seen, self.unasked_seen) =
+            self.host.registry.with_hub(|hub| (hub.settlements(), hub.unasked_settlements()));
         let has_just_ended = |job: &JobRecord<Request>| {
             job.settlement.is_some() && self.unsettled.contains(&job.info.id)
         };

@@ -66,6 +66,7 @@ pub struct Hub<R: JobRequest> {
     told: BTreeMap<u64, JobId>,
     last_job: u64,
     settlements: u64,
+    kills: u64,
     /// Counts the uses of owners.
     last_use: u64,
     notes: BTreeMap<String, String>,
@@ -89,6 +90,7 @@ impl<R: JobRequest> Hub<R> {
             told: BTreeMap::new(),
             last_job: 0,
             settlements: 0,
+            kills: 0,
             last_use: 0,
             notes: BTreeMap::new(),
             saving: Saving::new(),
@@ -132,6 +134,11 @@ impl<R: JobRequest> Hub<R> {
     /// How many jobs have settled since it was made.
     pub fn settlements(&self) -> u64 {
         self.settlements
+    }
+
+    /// How many of those were not [killed](Self::kill) by their owner.
+    pub fn unasked_settlements(&self) -> u64 {
+        self.settlements - self.kills
     }
 
     /// A value that the host has stored beside the jobs.

@@ -95,6 +95,7 @@ impl<R: JobRequest> Hub<R> {
 
     /// The owner ends its job, and is woken neither about that nor about what the job still holds.
     pub fn kill(&mut self, id: &JobId) {
+        self.kills += u64::from(self.jobs.get(id).is_some_and(|job| job.settlement.is_none()));
         self.handle_report(id, None, Some(Settlement::disarmed()), Checkpoint::default());
         if let Some(job) = self.jobs.get(id) {
             self.with_inbox(&Address::of(&job.info.owner), |inbox| inbox.discard(id));
