@@ -1,5 +1,6 @@
 //! Measures the binary beside its peers, and prints each figure with its target.
 
+mod commands;
 mod cooldown;
 mod corpus;
 mod durable;
@@ -103,6 +104,8 @@ enum Case {
     Glob,
     /// A quiet watch beside 1 and 10 on a mount that hangs; needs bindfs
     HungMount,
+    /// The CPU of `status`, `reload`, `kill --all` and other commands, at two sizes
+    Commands,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -137,6 +140,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Case::CrowdedBoot => many_files::boot_in_a_crowd(binary, report),
             Case::Glob => many_files::glob(binary, report),
             Case::HungMount => hung_mount::measure(binary, report),
+            Case::Commands => commands::measure(binary, report),
             Case::Idle => idle::arm(binary, report),
             Case::Daemon => idle::daemon(binary, report),
             Case::Cooldown => cooldown::a_day(binary, report),

@@ -126,7 +126,7 @@ fn with_logs(count: usize) -> Result<TempDir> {
 }
 
 /// Setting up watches and saving go on after the word that all is armed.
-fn cpu_time_once_idle(pid: Pid) -> Result<Duration> {
+pub(super) fn cpu_time_once_idle(pid: Pid) -> Result<Duration> {
     wait::find("the work of starting to end", || {
         let before = procfs::cpu_time(pid)?;
         sleep(Duration::from_millis(1200));
