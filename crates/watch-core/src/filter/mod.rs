@@ -54,7 +54,7 @@ impl Filter {
             condition = Some(Box::new(best.clone()));
         }
         let regex = (!wanted.is_empty()).then(|| superset_of(&wanted)).transpose()?;
-        Ok(Some(Prefilter { regex, openings: openings_of(&wanted).map(Box::new), condition }))
+        Ok(Some(Prefilter { regex, openings: openings_of(&wanted), condition }))
     }
 
     pub(crate) fn judge(&self, line: &str) -> Verdict {

@@ -15,7 +15,7 @@ const STRIDE_BYTES: usize = 4096;
 pub(crate) struct Prefilter {
     /// For the patterns. It also shows where in a long line one of them matched.
     pub(crate) regex: Option<Arc<Regex>>,
-    pub(super) openings: Option<Box<Openings>>,
+    pub(super) openings: Option<Arc<Openings>>,
     pub(super) condition: Option<Box<Condition>>,
 }
 

@@ -3,11 +3,12 @@
 //! It is the largest part of a quiet watch, and many watches tend to have few patterns.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use regex::Regex;
 
 use super::automaton;
+use super::openings::Openings;
 use super::program::Program;
 use super::syntax::{self, Node};
 
@@ -25,6 +26,8 @@ pub(super) struct Compiled {
     pub(super) is_exact: bool,
     pub(super) program: Option<Program>,
     pub(super) group_names: Vec<Option<String>>,
+    /// For watches that have no other pattern.
+    pub(super) openings: OnceLock<Option<Arc<Openings>>>,
 }
 
 impl Compiled {
@@ -52,7 +55,8 @@ impl Compiled {
             None
         };
         let source = source.to_owned();
-        Ok(Self { source, ignore_case, tree, automaton, is_exact, program, group_names })
+        let openings = OnceLock::new();
+        Ok(Self { source, ignore_case, tree, automaton, is_exact, program, group_names, openings })
     }
 }
 

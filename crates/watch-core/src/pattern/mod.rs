@@ -124,10 +124,15 @@ pub(crate) fn superset_of(patterns: &[&Pattern]) -> Result<Arc<Regex>, PatternEr
 }
 
 /// The texts with which the matches of [`superset_of`] begin, if they are worth a search.
-pub(crate) fn openings_of(patterns: &[&Pattern]) -> Option<Openings> {
-    Openings::of(&Hir::alternation(
-        patterns.iter().map(|pattern| required(&pattern.compiled.tree)).collect(),
-    ))
+pub(crate) fn openings_of(patterns: &[&Pattern]) -> Option<Arc<Openings>> {
+    let find = || {
+        let each = patterns.iter().map(|pattern| required(&pattern.compiled.tree));
+        Openings::of(&Hir::alternation(each.collect())).map(Arc::new)
+    };
+    match patterns {
+        [only] => only.compiled.openings.get_or_init(find).clone(),
+        _ => find(),
+    }
 }
 
 #[cfg(test)]
