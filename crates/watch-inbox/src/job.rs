@@ -11,7 +11,7 @@ use crate::backlog::Backlog;
 use crate::held::{HeldContent, HeldNotice};
 use crate::last_shown::LastShown;
 use crate::log::Log;
-use crate::memory::Memory;
+use crate::memory::LazyMemory;
 use crate::queue::Queue;
 use crate::spans::{Spans, whole_lines};
 use crate::{JobId, JobInfo};
@@ -36,7 +36,7 @@ pub(crate) struct InboxJob {
     pub(crate) info: Arc<JobInfo>,
     pub(crate) state: JobState,
     pub(crate) log: Log,
-    pub(crate) memory: Memory,
+    pub(crate) memory: LazyMemory,
     /// In order of arrival.
     held: Vec<HeldNotice>,
     /// The host announces its end and fetches the last lines, so no wake of all jobs takes them.

@@ -33,14 +33,19 @@ impl RecordKey {
         let state = std::mem::take(&mut job.is_state_unsaved).then(|| Self::Job(id.clone()));
         let lines = std::mem::take(&mut job.log.unsaved).into_iter();
         let held = std::mem::take(&mut job.unsaved_held).into_iter();
-        let baseline = job.memory.take_baseline_unsaved().then(|| Self::Baseline(id.clone()));
-        let (is_memory_unsaved, kinds) = job.memory.take_unsaved();
+        let memory = job.memory.unless_blank().map(|memory| {
+            let baseline = memory.take_baseline_unsaved().then(|| Self::Baseline(id.clone()));
+            let (is_summary_unsaved, kinds) = memory.take_unsaved();
+            let summary = is_summary_unsaved.then(|| Self::Memory(id.clone()));
+            summary
+                .into_iter()
+                .chain(baseline)
+                .chain(kinds.map(|kind| Self::Kind(id.clone(), kind)))
+        });
         state
             .into_iter()
             .chain(lines.map(|first| Self::Lines(id.clone(), first)))
             .chain(held.map(|order| Self::Held(id.clone(), order)))
-            .chain(is_memory_unsaved.then(|| Self::Memory(id.clone())))
-            .chain(baseline)
-            .chain(kinds.map(|kind| Self::Kind(id.clone(), kind)))
+            .chain(memory.into_iter().flatten())
     }
 }

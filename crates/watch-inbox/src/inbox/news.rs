@@ -19,7 +19,9 @@ const JOINING_BYTES: usize = 512;
 impl OwnerInbox {
     /// Says which of an open job's lines are worth a wake. Its source is listened to from `now`.
     pub fn set_news_rules(&mut self, id: &JobId, rules: NewsRules, now: Instant) {
-        if let Some(job) = self.jobs.get_mut(id) {
+        if let Some(job) = self.jobs.get_mut(id)
+            && (rules != NewsRules::default() || job.memory.unless_blank().is_some())
+        {
             job.memory.listen(rules, self.clock.stamp(now));
         }
         self.review_memory(id);
@@ -226,7 +228,7 @@ impl OwnerInbox {
     /// After any change to a job's memory.
     pub(super) fn review_memory(&mut self, id: &JobId) {
         let job = self.jobs.get(id).filter(|job| !job.state.has_ended);
-        self.agenda.update(id, job.map(|job| &job.memory));
+        self.agenda.update(id, job.map(|job| &*job.memory));
         self.review(id);
     }
 
