@@ -344,12 +344,14 @@ impl SourceKind {
     }
 
     /// `position` is the one that the step will have, for a sender that waits for confirmation.
+    ///
+    /// Single files come in thousands, so the larger futures of the other kinds are boxed.
     async fn next(&mut self, buffer: &mut Vec<u8>, position: u64) -> ReadStep {
         match self {
             Self::File(file) => file.next(buffer).await,
-            Self::Glob(glob) => glob.next(buffer).await,
-            Self::Remote(remote) => remote.next(buffer).await,
-            Self::Command(command) => command.next(buffer).await,
+            Self::Glob(glob) => Box::pin(glob.next(buffer)).await,
+            Self::Remote(remote) => Box::pin(remote.next(buffer)).await,
+            Self::Command(command) => Box::pin(command.next(buffer)).await,
             Self::Stdin(stdin) => stdin.next(buffer).await,
             Self::Process(process) => {
                 ReadStep::ended(SourceEnd::ProcessEnded(process.ended().await, process.exit()))
@@ -360,9 +362,9 @@ impl SourceKind {
             }
             Self::Silent => std::future::pending().await,
             #[cfg(feature = "http")]
-            Self::Http(http) => http.next(buffer, position).await,
+            Self::Http(http) => Box::pin(http.next(buffer, position)).await,
             #[cfg(feature = "nats")]
-            Self::Nats(nats) => nats.next(buffer, position).await,
+            Self::Nats(nats) => Box::pin(nats.next(buffer, position)).await,
         }
     }
 
