@@ -32,7 +32,7 @@ pub trait Registry: Send + Sync + 'static {
     }
 
     /// Takes what the job's listener knows besides its notices, from which an inbox learns what is
-    /// normal. By default it is ignored.
+    /// normal. It may be called on another thread. By default it is ignored.
     fn survey(&self, _job: &str, _survey: Survey) {}
 
     /// Takes what the job has to say. It is called on the runtime, so it should not block long.
@@ -64,6 +64,12 @@ pub fn arm<R: Registry>(
 pub(crate) struct Registration<R> {
     registry: Weak<R>,
     pub(crate) id: String,
+}
+
+impl<R> Clone for Registration<R> {
+    fn clone(&self) -> Self {
+        Self { registry: self.registry.clone(), id: self.id.clone() }
+    }
 }
 
 impl<R: Registry> Registration<R> {

@@ -136,7 +136,8 @@ impl Job {
         }
         let task = async move {
             if let Some(past) = self.past.take() {
-                past.read(|survey| registry.survey(survey)).await;
+                let registry = registry.clone();
+                past.read(move |survey| registry.survey(survey)).await;
             }
             self.listen(&registry).await;
             // A task is as large as its largest step, so the rare large ones are boxed.

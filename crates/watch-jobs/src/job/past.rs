@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 use watch_core::{Settings, Survey, read_past};
 use watch_sources::{FileOptions, Source, SourceCursor, read_ends};
@@ -43,13 +44,11 @@ impl Past {
         self
     }
 
-    /// Hands what it finds to `learn`.
-    pub(super) async fn read(self: Box<Self>, learn: impl FnOnce(Survey)) {
+    /// Hands what it finds to `learn`, on another thread.
+    pub(super) async fn read(self: Box<Self>, learn: impl FnOnce(Survey) + Send + 'static) {
         let reading = async {
             let _turn = TURNS.acquire().await;
-            if let Some(survey) = self.read_on_a_thread().await {
-                learn(survey);
-            }
+            self.read_on_a_thread(learn).await
         };
         let _ = tokio::time::timeout(PATIENCE, reading).await;
         if TURNS.available_permits() == MAX_READERS {
@@ -57,15 +56,20 @@ impl Past {
         }
     }
 
-    /// The thread is its own, so that the caches of its searches end with it.
-    async fn read_on_a_thread(self: Box<Self>) -> Option<Survey> {
-        let (instant, (done, is_done)) = (now(), oneshot::channel::<()>());
+    /// The thread is its own, so that all the caches that this work fills end with it.
+    async fn read_on_a_thread(
+        self: Box<Self>,
+        learn: impl FnOnce(Survey) + Send + 'static,
+    ) -> Option<()> {
+        let (instant, runtime) = (now(), Handle::current());
+        let (waiter, finished) = oneshot::channel::<()>();
         let thread = std::thread::Builder::new().name("watch-past".into()).spawn(move || {
-            let _done = done;
+            let _clock = runtime.enter();
             let logs = read_ends(&self.options, &self.cursor?);
-            read_past(self.settings, &logs, SystemTime::now(), instant)
+            let survey = read_past(self.settings, &logs, SystemTime::now(), instant)?;
+            (!waiter.is_closed()).then(|| learn(survey))
         });
-        let _ = is_done.await;
+        let _ = finished.await;
         thread.ok()?.join().ok()?
     }
 }
