@@ -88,6 +88,8 @@ enum Case {
     Crowd,
     /// `watch arm` on a quiet file
     Idle,
+    /// A quiet file with `auto` against one without, in `watch arm` and in a daemon
+    IdleAuto,
     /// A daemon with 1,000 quiet file watches
     Daemon,
     /// The wakes of a day of one error, with a cooldown
@@ -142,6 +144,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Case::HungMount => hung_mount::measure(binary, report),
             Case::Commands => commands::measure(binary, report),
             Case::Idle => idle::arm(binary, report),
+            Case::IdleAuto => idle::auto(binary, corpus, report),
             Case::Daemon => idle::daemon(binary, report),
             Case::Cooldown => cooldown::a_day(binary, report),
             Case::Replay => replay::speed(binary, corpus, options.runs, report),

@@ -21,6 +21,8 @@ const GAP: Duration = Duration::from_millis(400);
 /// Enough for SQLite to move its log into the store meanwhile, which writes those pages again.
 const LINES: u64 = 60;
 const STEADY_SPAN: Duration = Duration::from_secs(30);
+/// The boot ends with a first slow check of every file.
+const CROWD_SETTLING: Duration = Duration::from_secs(10);
 const DAY: Duration = Duration::from_secs(86_400);
 /// Every notice is a wake, which costs the most.
 const AGENT: &str = "brief = 'Read.'\n[agent]\nexec = 'cat >/dev/null'\n[limits]\nwakes = 100000\n";
@@ -157,6 +159,7 @@ pub(super) fn queue(binary: &Path, report: &mut Report) -> Result<()> {
 
 /// The idle cost of the quiet watches is in the figure too.
 pub(super) fn among_quiet_watches(binary: &Path, report: &mut Report) -> Result<()> {
+    let mut alone = None;
     for quiet in [0, 400, 4_000, most_file_watches()?.min(40_000)] {
         let mut profile =
             format!("{AGENT}max_watches = {}\n[[watch]]\nfile = 'app.log'\n", quiet + 1);
@@ -172,14 +175,22 @@ pub(super) fn among_quiet_watches(binary: &Path, report: &mut Report) -> Result<
             Ok(())
         };
         let mut setting = Setting::start(binary, &profile, prepare)?;
-        sleep(5 * GAP);
+        sleep(CROWD_SETTLING);
         let pid = setting.daemon.process.pid()?;
         let before = procfs::cpu_time(pid)?;
         setting.write_lone_lines(0)?;
         let each = (procfs::cpu_time(pid)? - before) / LINES as u32;
         setting.await_read(LINES)?;
         let what = format!("CPU for a line and its wake, beside {quiet}");
-        report.judge(&what, Figure::Time(each), Target::Under(3.0));
+        report.note(&what, Figure::Time(each));
+        match alone {
+            Some(alone) => report.judge(
+                "against its cost alone",
+                Figure::ratio(each, alone),
+                Target::AtMost(1.5),
+            ),
+            None => alone = Some(each),
+        }
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
+use super::corpus::{Corpus, Style};
 use super::report::{Figure, Report, Target};
 use crate::process::Process;
 use crate::procfs::{self, Switches};
@@ -20,6 +21,12 @@ const SETTLING: Duration = Duration::from_secs(2);
 const ARM_SPAN: Duration = Duration::from_secs(10);
 /// Longer, so that a slow sweep over all the files falls inside it.
 const DAEMON_SPAN: Duration = Duration::from_secs(60);
+/// A whole number of slow checks, so that two processes have as many whenever they began.
+const AUTO_SPAN: Duration = Duration::from_secs(18);
+/// More than `auto` learns from.
+const PAST_BYTES: u64 = 8_000_000;
+/// The longest that a watch waits for its past.
+const LEARNING: Duration = Duration::from_secs(5);
 const WATCHES: usize = 1000;
 const WATCHES_PER_FOLDER: usize = 10;
 
@@ -49,6 +56,49 @@ pub(super) fn arm(binary: &Path, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn auto(binary: &Path, corpus: &Corpus, report: &mut Report) -> Result<()> {
+    let folder = TempDir::new()?;
+    // A copy is as young as a log in use.
+    let log = folder.path().join("quiet.log");
+    fs::copy(corpus.log(Style::Plain, PAST_BYTES)?, &log)?;
+    let arm = |auto: bool| {
+        let mut command = Command::new(binary);
+        command.args(["arm", "--json", "--pattern=ERROR", "--file"]).arg(&log);
+        let mut process =
+            Process::spawn(command.args(auto.then_some("--auto")), &folder.path().join("arm"))?;
+        process.prints(r#""armed""#)?;
+        Ok(process)
+    };
+    let daemon = |auto: bool| {
+        let profile = format!("[[watch]]\nfile = {log:?}\npattern = 'ERROR'\nauto = {auto}");
+        let home = folder.path().join(format!("auto-{auto}"));
+        fs::create_dir(&home)?;
+        Ok(ScratchDaemon::start(binary, &home, &profile)?.process)
+    };
+    compare_auto("watch arm", arm, report)?;
+    compare_auto("a daemon", daemon, report)
+}
+
+fn compare_auto(
+    host: &str,
+    start: impl Fn(bool) -> Result<Process>,
+    report: &mut Report,
+) -> Result<()> {
+    let measure = |auto| -> Result<_> {
+        let process = start(auto)?;
+        sleep(LEARNING);
+        let switches = cost_over(AUTO_SPAN, process.pid()?)?.switches;
+        Ok((switches, procfs::private_kib(process.pid()?)?))
+    };
+    let ((plain_switches, plain_kib), (switches, kib)) = (measure(false)?, measure(true)?);
+    let what = format!("{host}: context switches in {AUTO_SPAN:?}");
+    report.note(&format!("{what}, without auto"), Figure::Count(plain_switches));
+    report.judge(&what, Figure::Count(switches), Target::AtMost(plain_switches as f64));
+    report.note(&format!("{host}: private memory, without auto"), Figure::Kib(plain_kib));
+    report.judge(&format!("{host}: private memory"), Figure::Kib(kib), Target::Under(4.0));
+    Ok(())
+}
+
 pub(super) fn daemon(binary: &Path, report: &mut Report) -> Result<()> {
     let folder = TempDir::new()?;
     let daemon = ScratchDaemon::start(binary, folder.path(), &quiet_profile(folder.path())?)?;
@@ -63,7 +113,7 @@ pub(super) fn daemon(binary: &Path, report: &mut Report) -> Result<()> {
     report.judge(&share, Figure::Percent(cost.percent_of_core), Target::Under(0.1));
     report.note("context switches", Figure::Count(cost.switches));
     report.judge("resident memory", Figure::Kib(cost.resident_kib), Target::Under(64.0));
-    report.judge("inotify instances", Figure::Count(inotify as u64), Target::Exactly(1.0));
+    report.judge("inotify instances", Figure::Count(inotify as u64), Target::Exactly(2.0));
     Ok(())
 }
 

@@ -33,7 +33,7 @@ pub(super) fn boot(binary: &Path, report: &mut Report) -> Result<()> {
     boot_watches(
         binary,
         (10_000, 10_000),
-        [Target::AtMost(3000.0), Target::AtMost(100.0)],
+        [Target::AtMost(2000.0), Target::AtMost(100.0)],
         report,
     )?;
     boot_watches(binary, (most, most), [Target::None; 2], report)
