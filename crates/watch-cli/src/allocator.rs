@@ -5,8 +5,9 @@
 #[allow(unsafe_code)]
 pub(crate) fn keep_little_in_reserve() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for threshold in [nix::libc::M_MMAP_THRESHOLD, nix::libc::M_TRIM_THRESHOLD] {
-        // SAFETY: it only sets a number, and no other thread runs yet.
-        unsafe { nix::libc::mallopt(threshold, 1 << 20) };
+    // SAFETY: they only set numbers, and no other thread runs yet.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 1024 * 1024);
+        nix::libc::mallopt(nix::libc::M_TRIM_THRESHOLD, 512 * 1024);
     }
 }

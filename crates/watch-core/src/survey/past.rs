@@ -103,7 +103,8 @@ impl PastListener {
         }
         if let Some(Survey::Census(census)) = self.listener.take_survey().filter(|_| self.has_times)
         {
-            self.censuses.push_back((age, PastReport::Census(*census)));
+            // Thousands are kept, and a copy has no spare room.
+            self.censuses.push_back((age, PastReport::Census(census.as_ref().clone())));
         }
         for reports in [&mut self.notices, &mut self.censuses] {
             reports.drain(..reports.len().saturating_sub(MAX_REPORTS));
