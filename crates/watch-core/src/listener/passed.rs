@@ -7,9 +7,10 @@ use super::Settings;
 use crate::Redactor;
 use crate::event::lead_up::{LEAD_UP_BYTES, is_barrier};
 use crate::text::secrets::below_name::{LinesAbove, MAX_LINES_ABOVE};
-use crate::text::whole_lines::{is_blank, whole_lines_within};
+use crate::text::whole_lines::{is_blank, lines_back, whole_lines_within};
 
 const BYTES_PER_CONTEXT_LINE: usize = 1024;
+const SMALL_BYTES: usize = 4096;
 
 /// Those of earlier blocks. The block at hand is not copied until it has been scanned.
 #[derive(Debug, Default)]
@@ -34,7 +35,7 @@ impl Passed {
 
     /// The lines of `block` and then its own, newest first.
     pub(super) fn lines_back<'a>(&'a self, block: &'a str) -> impl Iterator<Item = &'a str> {
-        block.rsplit_terminator('\n').chain(self.text.rsplit_terminator('\n'))
+        lines_back(block).chain(lines_back(&self.text))
     }
 
     /// Those of the newest `count` lines whose name is on a line above them, masked, by their place
@@ -64,7 +65,9 @@ impl Passed {
         if block.is_empty() {
             return;
         }
-        let newest = needed(block, settings);
+        // Finding out what is needed takes two lines' reading, which a small block is not worth.
+        let is_small = self.text.len() + block.len() <= SMALL_BYTES;
+        let newest = if is_small { block } else { needed(block, settings) };
         if newest.len() < block.len() {
             self.has_more |= !is_blank(block) || !is_blank(&self.text);
             self.text.clear();
@@ -72,6 +75,9 @@ impl Passed {
         self.text.push_str(newest);
         if !newest.is_empty() && !newest.ends_with('\n') {
             self.text.push('\n');
+        }
+        if is_small {
+            return;
         }
         // Trimming in bulk spares a source that writes line by line a copy for each.
         let excess = self.text.len() - needed(&self.text, settings).len();
@@ -90,7 +96,7 @@ fn needed<'a>(text: &'a str, settings: &Settings) -> &'a str {
         return "";
     }
     let newest = whole_lines_within(text, LEAD_UP_BYTES);
-    let mut lines = newest.rsplit_terminator('\n');
+    let mut lines = lines_back(newest);
     if let (Some(later), Some(earlier)) = (lines.next(), lines.next())
         && is_barrier(earlier, later)
     {

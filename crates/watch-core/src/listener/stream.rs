@@ -7,7 +7,7 @@ use super::hearing::Hearing;
 use super::shared::Shared;
 use crate::origins::Origin;
 use crate::text::assembler::{Assembler, Block, Extent, Halt, Scanned, Scanner};
-use crate::text::clean::{Cleaned, clean};
+use crate::text::clean::{Buffers, Cleaned, clean};
 use crate::text::cursor::LineEnd;
 use crate::text::private_key::KeyBlock;
 use crate::text::screen::{BarId, Drawing, Screen};
@@ -89,7 +89,7 @@ impl Stream {
         if let Some(block) = self.assembler.unfinished() {
             self.stages
                 .screen
-                .draw_unfinished(&clean(block.raw, block.encoding, &mut Vec::new()).text);
+                .draw_unfinished(&clean(block.raw, block.encoding, &mut Buffers::default()).text);
         }
         self.stages.screen.take_change()
     }
@@ -97,7 +97,7 @@ impl Stream {
     /// The line in progress, and the bar that it redraws.
     pub(super) fn unfinished_line(&self, masks_keys: bool) -> Option<(String, Option<BarId>)> {
         let block = self.assembler.unfinished()?;
-        let mut line = clean(block.raw, block.encoding, &mut Vec::new()).text.into_owned();
+        let mut line = clean(block.raw, block.encoding, &mut Buffers::default()).text.into_owned();
         if masks_keys {
             line = self.stages.key.clone().mask(&line).unwrap_or(line);
         }
@@ -115,8 +115,8 @@ struct Scan<'a> {
 
 impl Scanner for Scan<'_> {
     fn scan(&mut self, block: Block) -> Scanned {
-        let mut buffer = Vec::new();
-        let cleaned = clean(block.raw, block.encoding, &mut buffer);
+        let mut buffers = Buffers::default();
+        let cleaned = clean(block.raw, block.encoding, &mut buffers);
         let masks_keys = self.shared.settings.redactor.is_on();
         let key_before = self.stages.key.clone();
         let mut text = Cow::Borrowed(&*cleaned.text);

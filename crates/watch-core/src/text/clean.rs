@@ -35,21 +35,37 @@ impl Cleaned<'_> {
     }
 }
 
-/// Decodes `raw` and removes escape codes, control characters and byte order marks. `buffer`
-/// holds the text if it differs from `raw`.
-pub(crate) fn clean<'a>(raw: &'a [u8], encoding: Encoding, buffer: &'a mut Vec<u8>) -> Cleaned<'a> {
+/// Hold a block's text if it differs from its raw bytes.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    with_lf: Vec<u8>,
+    stripped: Vec<u8>,
+}
+
+/// Decodes `raw` and removes escape codes, control characters and byte order marks.
+pub(crate) fn clean<'a>(
+    raw: &'a [u8],
+    encoding: Encoding,
+    buffers: &'a mut Buffers,
+) -> Cleaned<'a> {
+    let Buffers { with_lf, stripped } = buffers;
     let (bytes, encoding) = if encoding.is_ascii_compatible() {
         if let Some(facts) = BlockFacts::of(raw) {
+            return without_controls(raw, encoding, &facts);
+        }
+        if encoding == Encoding::default()
+            && let Some(facts) = BlockFacts::of_crlf(raw, with_lf)
+        {
             return without_controls(raw, encoding, &facts);
         }
         (raw.into(), encoding)
     } else {
         (Cow::<[u8]>::from(encoding.decode(raw).into_owned().into_bytes()), Encoding::default())
     };
-    *buffer = colours::strip(&bytes);
-    match BlockFacts::of(buffer) {
-        Some(facts) => without_controls(buffer, encoding, &facts),
-        None => with_controls(&decode(buffer, encoding)),
+    *stripped = colours::strip(&bytes);
+    match BlockFacts::of(stripped) {
+        Some(facts) => without_controls(stripped, encoding, &facts),
+        None => with_controls(&decode(stripped, encoding)),
     }
 }
 

@@ -39,8 +39,7 @@ mod avx512 {
     use std::arch::x86_64::*;
 
     use super::ESCAPE;
-
-    const ROW: usize = 64;
+    use crate::text::rows::ROW;
 
     /// `None` if the processor cannot do it, or if there is an escape code that is no colour.
     pub(super) fn strip(bytes: &[u8]) -> Option<Vec<u8>> {

@@ -1,5 +1,9 @@
 //! Compares texts apart from their digits.
 
+use wide::u8x16;
+
+use super::rows::is_within;
+
 /// How many digits `text` begins with.
 pub(crate) fn digits(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_digit).count()
@@ -17,11 +21,15 @@ fn is_alike(a: u8, b: u8) -> bool {
 /// The length of the whole words with which two lines begin alike, apart from their digits.
 pub(crate) fn shared_length(a: &str, b: &str) -> usize {
     let (a, b) = (a.as_bytes(), b.as_bytes());
-    let rows = a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0);
-    let is_same = |(a, b): &(&[u8; 16], &[u8; 16])| {
-        a.iter().zip(*b).fold(true, |same, (&a, &b)| same & is_alike(a, b))
-    };
-    let mut alike = rows.take_while(is_same).count() * 16;
+    let mut alike = 0;
+    for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+        let [a, b] = [a, b].map(u8x16::from_array);
+        let are_alike = a.simd_eq(b) | (is_within(a, b'0', b'9') & is_within(b, b'0', b'9'));
+        alike += are_alike.to_bitmask().trailing_ones() as usize;
+        if !are_alike.all() {
+            break;
+        }
+    }
     alike += a[alike..].iter().zip(&b[alike..]).take_while(|&(&a, &b)| is_alike(a, b)).count();
-    a[..alike].iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1)
+    memchr::memrchr(b' ', &a[..alike]).map_or(0, |space| space + 1)
 }

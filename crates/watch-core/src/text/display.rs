@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 pub(crate) use super::posing::poses;
+use super::rows::are_all_within;
 use super::secrets;
 
 /// What a remark takes beyond its own words, its newline included.
@@ -21,8 +22,7 @@ fn is_unsafe(character: char) -> bool {
 
 /// One line with a space for each character that could steer a terminal or break the line.
 pub fn printable(line: &str) -> Cow<'_, str> {
-    let plain = line.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
-    if plain || !line.contains(is_unsafe) {
+    if are_all_within(line.as_bytes(), b' ', b'~') || !line.contains(is_unsafe) {
         line.into()
     } else {
         line.replace(is_unsafe, " ").into()
@@ -31,10 +31,16 @@ pub fn printable(line: &str) -> Cow<'_, str> {
 
 /// Any text as one printable line of at most `max_bytes`, with well-known secrets masked.
 pub fn one_line(text: &str, max_bytes: usize) -> String {
-    let stripped = text.lines().map(|line| anstream::adapter::strip_str(line).to_string());
-    let joined = stripped.collect::<Vec<_>>().join(" ");
-    let line = printable(&joined);
+    let line = without_controls(text);
     clip(secrets::mask(&line, secrets::find(&line)).trim(), max_bytes, "…").into_owned()
+}
+
+fn without_controls(text: &str) -> Cow<'_, str> {
+    if are_all_within(text.as_bytes(), b' ', b'~') {
+        return text.into();
+    }
+    let stripped = text.lines().map(|line| anstream::adapter::strip_str(line).to_string());
+    printable(&stripped.collect::<Vec<_>>().join(" ")).into_owned().into()
 }
 
 /// `text` within `max_bytes`, ending in `marker` if some is missing.

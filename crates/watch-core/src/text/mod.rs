@@ -10,6 +10,7 @@ pub(crate) mod display;
 pub(crate) mod encoding;
 mod posing;
 pub(crate) mod private_key;
+pub(crate) mod rows;
 pub(crate) mod safe_stream;
 pub(crate) mod screen;
 pub(crate) mod secrets;

@@ -38,6 +38,11 @@ const MAX_CACHED_LOOKS: usize = 4096;
 /// Whether a line needs a leading backslash to be told from our own texts.
 pub(crate) fn poses(line: &str) -> bool {
     let line = line.trim_ascii_start();
+    // Nearly every line is told by its first character.
+    let is_unlike = |first: char| first.is_ascii_graphic() && !"[(bB".contains(first);
+    if line.len() <= MAX_OPENING_BYTES && line.starts_with(is_unlike) {
+        return false;
+    }
     let start = &line[..line.floor_char_boundary(MAX_OPENING_BYTES)];
     let is_stretched = || start.len() < line.len() && Glyphs::of(start).nth(32).is_none();
     begins_as_ours(start) || is_stretched()

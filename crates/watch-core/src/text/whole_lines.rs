@@ -11,6 +11,17 @@ pub(crate) fn whole_lines_within(text: &str, bytes: usize) -> &str {
         .map_or("", |newline| &text[from + newline + 1..])
 }
 
+/// The lines of `text`, each with its start. A last newline begins no further line.
+pub(crate) fn lines_at(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, text.get(next..).filter(|rest| !rest.is_empty())?);
+        let length = memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len());
+        next += length + 1;
+        Some((start, &rest[..length]))
+    })
+}
+
 /// The lines of `text`, last first. It starts faster than `rsplit_terminator`, which counts where
 /// only the last line is looked at.
 pub(crate) fn lines_back(text: &str) -> impl Iterator<Item = &str> {

@@ -12,6 +12,8 @@ use std::ops::Range;
 
 use super::looks::{has_digit_and_letter, is_placeholder};
 use super::{commands, named};
+use crate::text::rows::are_all_within;
+use crate::text::whole_lines::lines_back;
 
 /// How many lines of one block of text are masked, and how far up its name is looked for.
 pub(crate) const MAX_LINES_ABOVE: usize = 16;
@@ -27,7 +29,7 @@ pub(crate) struct LinesAbove(Vec<String>);
 impl LinesAbove {
     /// Adds the lines of `text`.
     pub(crate) fn push(&mut self, text: &str) {
-        let lines = text.rsplit_terminator('\n').chain(self.nearest_first());
+        let lines = lines_back(text).chain(self.nearest_first());
         self.0 = leading(lines).map(str::to_owned).collect();
     }
 
@@ -78,6 +80,11 @@ fn ends_as_name(text: &str) -> bool {
 
 /// Whether it ends in base64 that is indented, and so all that its line says.
 fn is_wrapped(text: &str) -> bool {
+    // Few last words are so long.
+    let ending = text.as_bytes().last_chunk::<MIN_WRAPPED_BYTES>();
+    if !ending.is_some_and(|ending| are_all_within(ending, b'+', b'z')) {
+        return false;
+    }
     let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
     let length = text.as_bytes().iter().rev().take(MAX_LINE_BYTES).take_while(is_base64).count();
     length >= MIN_WRAPPED_BYTES && text[..text.len() - length].ends_with("  ")

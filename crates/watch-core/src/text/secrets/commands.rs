@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::Spans;
 use super::looks::{is_any, is_placeholder};
@@ -73,6 +74,11 @@ pub(super) fn hints() -> impl Iterator<Item = &'static str> {
     hints.collect::<BTreeSet<_>>().into_iter()
 }
 
+/// A name before a slash is a folder's, or a user agent's as in `curl/8.5`.
+pub(super) fn may_be_program(line: &str, hint: Range<usize>) -> bool {
+    !matches!(line.as_bytes()[hint.end - 1..], [last, b'/', ..] if last.is_ascii_alphanumeric())
+}
+
 /// Adds the password of each such command in `line`.
 pub(super) fn find(line: &str, secrets: &mut Spans) {
     let mut words = words(line).peekable();
@@ -119,7 +125,16 @@ impl Program {
     }
 
     fn named(name: &str, previous: &str) -> impl Iterator<Item = &'static Self> {
-        let is_name = name.len() <= 20 && !name.contains(['.', ':']);
+        /// Each name with its program, by its first character as a small one.
+        static BY_INITIAL: LazyLock<[Vec<(&str, &Program)>; 256]> = LazyLock::new(|| {
+            let mut lists = [const { Vec::new() }; 256];
+            for program in PROGRAMS {
+                for name in program.names.split(' ') {
+                    lists[usize::from(name.as_bytes()[0])].push((name, program));
+                }
+            }
+            lists
+        });
         let is_named = move |known: &str| match known.strip_suffix('*') {
             Some(start) => name.split_at_checked(start.len()).is_some_and(|(own, rest)| {
                 own.eq_ignore_ascii_case(start) && !rest.contains(|it: char| it.is_ascii_digit())
@@ -128,9 +143,11 @@ impl Program {
         };
         let is_parent =
             move |parent: &str| parent.is_empty() || parent.eq_ignore_ascii_case(previous);
-        let candidates = if is_name { PROGRAMS } else { &[] };
-        candidates.iter().filter(move |program| {
-            program.names.split(' ').any(is_named) && program.parents.split(' ').any(is_parent)
+        let initial = name.bytes().next().unwrap_or_default().to_ascii_lowercase();
+        BY_INITIAL[usize::from(initial)].iter().filter_map(move |&(known, program)| {
+            let is_name = || name.len() <= 20 && !name.contains(['.', ':']);
+            (is_named(known) && is_name() && program.parents.split(' ').any(is_parent))
+                .then_some(program)
         })
     }
 

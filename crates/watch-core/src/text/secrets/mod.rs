@@ -105,7 +105,7 @@ fn find_as_written(hints: &Hints<Rule>, line: &str, secrets: &mut Spans) -> bool
             Rule::Webhook if hint.start >= urls_read => {
                 urls_read = urls::find_webhook(line, hint, secrets);
             }
-            Rule::Command => has_command = true,
+            Rule::Command => has_command |= commands::may_be_program(line, hint),
             Rule::Known(secret) => secrets.extend(known::find(line, hint.start, secret)),
             _ => {}
         }
