@@ -42,6 +42,7 @@ mod reason;
 mod redactor;
 mod seen;
 mod severity;
+mod stencil;
 mod survey;
 mod text;
 mod timestamp;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::level::LogLevel;
+use crate::stencil::WordingMemo;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
@@ -32,9 +33,23 @@ static PATTERNS: LazyLock<[(Regex, Severity); 3]> = LazyLock::new(|| {
     ]
 });
 
+/// Most lines have none of the words, and one search shows that.
+static ANY_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    let each: Vec<_> = PATTERNS.iter().map(|(pattern, _)| format!("(?:{pattern})")).collect();
+    Regex::new(&each.join("|")).expect("the pattern is valid")
+});
+
 impl Severity {
     /// A level that comes before the bad word outweighs it: `INFO … 0 failed` is routine.
     pub(crate) fn of_line(line: &str) -> Self {
+        thread_local!(static KNOWN: WordingMemo<Severity> = WordingMemo::default());
+        KNOWN.with(|known| known.recall(line, || Self::afresh(line)))
+    }
+
+    fn afresh(line: &str) -> Self {
+        if !ANY_PATTERN.is_match(line) {
+            return Self::Ordinary;
+        }
         let mut found = PATTERNS
             .iter()
             .filter_map(|(pattern, severity)| Some((pattern.find(line)?, *severity)));

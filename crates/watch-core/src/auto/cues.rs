@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use crate::event::envelope;
 use crate::level::LogLevel;
 use crate::reason::{Blame, Wording, any_of, blame, is_failing_verdict, is_routine};
+use crate::stencil::WordingMemo;
 use crate::timestamp::has_time;
 
 /// A verdict is short, and a longer line is data that may quote anything.
@@ -48,6 +49,8 @@ pub(super) struct Cues {
     pub(super) is_rerun: bool,
     /// A further step begins.
     pub(super) is_next_step: bool,
+    /// It is one package's verdict.
+    judges_part: bool,
 }
 
 static COUNTED: Wording = any_of![
@@ -172,20 +175,26 @@ static ANY_CUE: Wording = Wording(LazyLock::new(|| {
 }));
 
 impl Cues {
+    /// `blame` is that of the line.
     pub(super) fn of(line: &str, blame: Blame) -> Self {
+        thread_local!(static KNOWN: WordingMemo<Cues> = WordingMemo::default());
         if line.len() > MAX_CUE_BYTES {
             return Self::default();
         }
+        KNOWN.with(|known| known.recall(line, || Self::afresh(line, blame)))
+    }
+
+    pub(super) fn afresh(line: &str, blame: Blame) -> Self {
         let bytes = line.as_bytes();
         if blame < Blame::Failure && !ANY_CUE.is_in(bytes) {
             return Self { is_next_step: NEXT_STEP.is_in(bytes), ..Self::default() };
         }
-        let is_waiting = WAITING.is_in(bytes);
+        let (is_waiting, judges_part) = (WAITING.is_in(bytes), PART.is_in(bytes));
         // A service's records count and reload all sorts of things, and none of that is a run.
         let may_be_verdict = || is_waiting || !is_record(line);
         if blame == Blame::Failure {
             let is_failing_verdict = is_failing_verdict(line) && may_be_verdict();
-            return Self { is_failing_verdict, is_waiting, ..Self::default() };
+            return Self { is_failing_verdict, is_waiting, judges_part, ..Self::default() };
         }
         let is_well = blame <= Blame::Warning;
         Self {
@@ -196,7 +205,13 @@ impl Cues {
             is_rerun: !is_waiting
                 && (CHANGE.is_in(bytes) || (RESTART.is_in(bytes) && !is_record(line))),
             is_next_step: !is_waiting && NEXT_STEP.is_in(bytes),
+            judges_part,
         }
+    }
+
+    /// The package of which their `line` is the verdict.
+    pub(super) fn judged_part(self, line: &str) -> Option<&str> {
+        self.judges_part.then(|| line.split_whitespace().nth(1))?
     }
 }
 
@@ -267,11 +282,6 @@ pub(super) fn may_be_mended(line: &str) -> bool {
 /// Whether a line begins with a date and a time, in whatever format.
 pub(super) fn begins_with_date(line: &str) -> bool {
     line.bytes().take(HEADER_BYTES).filter(u8::is_ascii_digit).count() >= DIGITS_OF_TIME
-}
-
-/// The package of which `line` is the verdict.
-pub(super) fn judged_part(line: &str) -> Option<&str> {
-    PART.is_in(line.as_bytes()).then(|| line.split_whitespace().nth(1))?
 }
 
 /// Whether a line shows that its run has further to go.

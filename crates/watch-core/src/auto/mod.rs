@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use crate::fold::Entry;
 use crate::reason::{Blame, ReasonLine, Transcript, blame};
-use crate::text::whole_lines::whole_lines_within;
+use crate::text::whole_lines::{lines_at, whole_lines_within};
 use crate::{Filter, Redactor};
 pub(crate) use cues::question;
 use cues::{Cues, Pass};
@@ -152,7 +152,8 @@ impl Observer {
         let is_start = self.keeps_transcript() && self.bytes_read < START_BYTES;
         self.bytes_read = self.bytes_read.saturating_add(text.len());
         let newest = if is_start { text } else { end_of_flood(text) };
-        self.outlives_runs |= is_after_silence && cues::has_change(newest);
+        self.outlives_runs |=
+            is_after_silence && self.keeps_transcript() && cues::has_change(newest);
         // The listener takes the block whole, so it must know beforehand that a run begins in it.
         if self.is_serving && self.may_rerun() && cues::has_rerun(newest) {
             self.begin_rerun(now, quoting);
@@ -162,7 +163,7 @@ impl Observer {
             let blame = self.keeps_transcript().then(|| self.transcript.push(bulk));
             self.run.take_bulk(now, blame.unwrap_or_default());
         }
-        for line in newest.lines() {
+        for (_, line) in lines_at(newest) {
             self.take_line(now, line, quoting);
         }
     }
@@ -181,7 +182,7 @@ impl Observer {
         if cues.is_rerun && self.may_rerun() {
             self.begin_rerun(now, quoting);
         }
-        match cues::judged_part(line) {
+        match cues.judged_part(line) {
             Some(part) if blame == Blame::Failure => self.failed_part = Some(part.to_owned()),
             Some(part) if self.failed_part.as_ref().is_some_and(|it| it != part) => {
                 cues.pass = None

@@ -1,7 +1,11 @@
 use super::cues::{Cues, Pass, Up, question};
 use crate::reason::blame;
+use crate::stencil::tests::with_other_numbers;
 
 fn cues(line: &str) -> Cues {
+    for other in with_other_numbers(line) {
+        assert_eq!(Cues::of(&other, blame(&other)), Cues::afresh(&other, blame(&other)), "{other}");
+    }
     Cues::of(line, blame(line))
 }
 

@@ -5,7 +5,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::mix;
 
 /// A name's number has at most this many digits, as a year has.
-const DIGITS_OF_NAME: usize = 4;
+pub(crate) const DIGITS_OF_NAME: usize = 4;
+pub(crate) const DIGITS_OF_CODE: usize = 5;
+pub(crate) const SHORTEST_HEX_ID: usize = 7;
 /// Of a number such as `12ms`, `5m30s` or `03.120Z`.
 const LETTERS_OF_UNIT: usize = 3;
 const SHORTEST_OF_RANDOM_CASE: usize = 12;
@@ -36,12 +38,11 @@ impl Figure {
             _ => token,
         };
         if starts_with_digit(unsigned) {
+            let first_part = unsigned.split(|&byte| is_break(byte)).next().unwrap_or(token);
             return match longest_run(unsigned, u8::is_ascii_alphabetic) {
                 0 if is_address(token) => Self::Address,
                 0 => Self::Number,
-                _ if is_random(unsigned.split(|&byte| is_break(byte)).next().unwrap_or(token)) => {
-                    Self::Id
-                }
+                _ if is_random(first_part) && !is_amount(first_part) => Self::Id,
                 1..=LETTERS_OF_UNIT => Self::Number,
                 _ => Self::name(token),
             };
@@ -81,24 +82,39 @@ fn longest_run(text: &[u8], belongs: impl Fn(&u8) -> bool) -> usize {
 }
 
 fn is_address(token: &[u8]) -> bool {
-    let is_octet = |part: &[u8]| matches!(part.len(), 1..=3) && part.iter().all(u8::is_ascii_digit);
-    matches!(token.len(), 7..=15)
-        && token.iter().filter(|&&byte| byte == b'.').count() == 3
-        && token.split(|&byte| byte == b'.').all(is_octet)
+    let is_octet = |part: &[u8]| matches!(part.len(), 1..=3);
+    has_four_parts(token) && token.split(|&byte| byte == b'.').all(is_octet)
+}
+
+/// Whether it is digits with three dots among them.
+pub(super) fn has_four_parts(token: &[u8]) -> bool {
+    token.len() >= "0.0.0.0".len() && token.iter().filter(|byte| !byte.is_ascii_digit()).eq(b"...")
 }
 
 fn is_code(token: &[u8]) -> bool {
     let letters = token.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
     let digits = token[letters..].strip_prefix(b"-").unwrap_or(&token[letters..]);
-    matches!((letters, digits.len()), (1..=6, 3..=5)) && digits.iter().all(u8::is_ascii_digit)
+    matches!((letters, digits.len()), (1..=6, 3..=DIGITS_OF_CODE))
+        && digits.iter().all(u8::is_ascii_digit)
+}
+
+/// As `12000ms` is, however many digits it has.
+fn is_amount(part: &[u8]) -> bool {
+    let unit = &part[part.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
+    matches!(unit.len(), 1..=LETTERS_OF_UNIT)
+        && unit.iter().all(u8::is_ascii_alphabetic)
+        && !is_hex_id(part)
+}
+
+fn is_hex_id(part: &[u8]) -> bool {
+    part.len() >= SHORTEST_HEX_ID && part.iter().all(u8::is_ascii_hexdigit)
 }
 
 /// Whether one part of a token is hexadecimal, has a long number, or mixes letters and digits as
 /// no name does.
 pub(super) fn is_random(part: &[u8]) -> bool {
     let changes = part.windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
-    let is_hex = part.len() >= 7 && part.iter().all(u8::is_ascii_hexdigit);
-    is_hex
+    is_hex_id(part)
         || has_random_case(part)
         || part.starts_with(b"0x")
         || longest_run(part, u8::is_ascii_digit) > DIGITS_OF_NAME

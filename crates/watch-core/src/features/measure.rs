@@ -1,5 +1,7 @@
 //! The numbers of a line that say how long something took, or how much work waits.
 
+use std::ops::Range;
+
 use super::key::Key;
 use super::{Features, Number};
 
@@ -19,33 +21,54 @@ pub struct Measure {
     pub is_slight: bool,
 }
 
+/// A place in a line that has a measure.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Gauge {
+    label: u32,
+    millis_in_unit: Option<f64>,
+    /// An access log gives its seconds without a name, but with three decimals.
+    is_unnamed: bool,
+}
+
+impl Gauge {
+    /// The measure that is `written` in its place.
+    pub(crate) fn measure(self, written: &str) -> Option<Measure> {
+        let Self { label, millis_in_unit: unit, is_unnamed } = self;
+        let decimals = written.bytes().rev().position(|byte| byte == b'.').unwrap_or(0);
+        if is_unnamed && decimals != 3 {
+            return None;
+        }
+        let step = 0.1_f64.powi(decimals as i32);
+        let value = written.parse::<f64>().ok()?.max(step) * unit.unwrap_or(1.0);
+        let is_slight = value < SMALLEST_TROUBLE * if unit.is_some() { 1.0 } else { step };
+        Some(Measure { label, value, is_in_millis: unit.is_some(), is_slight })
+    }
+}
+
 impl Features {
-    /// The measures of `line`, which has just been read.
-    pub(crate) fn measures(&self, line: &str) -> impl Iterator<Item = Measure> {
-        self.numbers.iter().filter_map(move |number| self.measure(number, line))
+    /// The gauges of `line`, which has just been read, each with where its value is written.
+    pub(crate) fn gauges(&self, line: &str) -> impl Iterator<Item = (Gauge, Range<usize>)> {
+        self.numbers.iter().filter_map(move |number| self.gauge(number, line))
     }
 
-    fn measure(&self, number: &Number, line: &str) -> Option<Measure> {
+    fn gauge(&self, number: &Number, line: &str) -> Option<(Gauge, Range<usize>)> {
         let token = line.get(number.span.clone())?;
         let digits = token.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
-        let (written, after) = line[number.span.start..].split_at(digits);
-        let decimals = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-        let unit = match (millis_in_unit(after.as_bytes()), number.key) {
+        let written = number.span.start..number.span.start + digits;
+        let mut is_unnamed = false;
+        let unit = match (millis_in_unit(&line.as_bytes()[written.end..]), number.key) {
             (_, Key::Id | Key::Actor) => return None,
             (Some(millis), _) => Some(millis),
             _ if digits < token.len() => return None,
             (None, Key::Duration(micros)) => micros.map(|micros| f64::from(micros) / 1000.0),
             (None, Key::Backlog) => None,
-            // An access log gives its seconds without a name.
-            _ if self.has_request && number.label == 0 && decimals == 3 && self.is_last(number) => {
+            _ if self.has_request && number.label == 0 && self.is_last(number) => {
+                is_unnamed = true;
                 Some(1000.0)
             }
             _ => return None,
         };
-        let step = 0.1_f64.powi(decimals as i32);
-        let value = written.parse::<f64>().ok()?.max(step) * unit.unwrap_or(1.0);
-        let is_slight = value < SMALLEST_TROUBLE * if unit.is_some() { 1.0 } else { step };
-        Some(Measure { label: number.label, value, is_in_millis: unit.is_some(), is_slight })
+        Some((Gauge { label: number.label, millis_in_unit: unit, is_unnamed }, written))
     }
 
     fn is_last(&self, number: &Number) -> bool {

@@ -18,6 +18,8 @@ mod word_shape;
 use std::ops::Range;
 
 pub(crate) use clause::{clause_around, keeps_message};
+pub(crate) use figure::{DIGITS_OF_CODE, DIGITS_OF_NAME, SHORTEST_HEX_ID};
+pub(crate) use measure::Gauge;
 pub use measure::Measure;
 
 use crate::fold::Entry;
@@ -98,6 +100,8 @@ pub(crate) struct Features {
     pub(crate) skeleton: u64,
     /// The route of the request that the line tells of, unless the client was at fault.
     route: Option<u64>,
+    /// The step that names it, if that has digits.
+    digits_of_route: Option<Range<usize>>,
     pub(crate) has_request: bool,
 }
 
@@ -125,6 +129,7 @@ impl Features {
         self.clear();
         Reader::read(line, self);
         if let Some(route) = self.route {
+            self.deciding_digits.extend(self.digits_of_route.take().map(|step| (None, step)));
             self.push(route, FeatureClass::Route);
         }
         self.sum_up(0);
@@ -141,7 +146,7 @@ impl Features {
         self.list.clear();
         self.numbers.clear();
         self.deciding_digits.clear();
-        (self.route, self.has_request) = (None, false);
+        (self.route, self.digits_of_route, self.has_request) = (None, None, false);
     }
 
     fn keep_verdicts(&mut self) {
@@ -188,6 +193,12 @@ pub(crate) fn mix(hash: u64, feature: u64) -> u64 {
 pub(crate) fn differences(template: &[u64], hashes: &[u64]) -> impl Iterator<Item = usize> {
     let pairs = template.iter().zip(hashes).enumerate();
     pairs.filter(|&(_, (&wanted, &hash))| wanted != ANY && wanted != hash).map(|(at, _)| at)
+}
+
+/// How many [`differences`] there are. It has no branch, since most rows of a shelf differ a lot.
+pub(crate) fn count_differences(template: &[u64], hashes: &[u64]) -> usize {
+    let pairs = template.iter().zip(hashes);
+    pairs.map(|(&wanted, &hash)| usize::from((wanted != ANY) & (wanted != hash))).sum()
 }
 
 pub(crate) fn fits(template: &[u64], hashes: &[u64]) -> bool {

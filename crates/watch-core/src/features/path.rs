@@ -1,5 +1,7 @@
 //! Paths. Another file is news, and another page of a site is not.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::figure::{Figure, is_random};
@@ -40,18 +42,35 @@ pub(super) fn hash_of_file(path: &[u8]) -> u64 {
 
 /// Whether a program has made up a part of it, as it does for temporary files.
 pub(super) fn has_id(path: &[u8]) -> bool {
-    path.split(|byte| !byte.is_ascii_alphanumeric())
-        .any(|part| part.iter().any(u8::is_ascii_digit) && is_random(part))
+    path.split(|byte| !byte.is_ascii_alphanumeric()).any(|part| has_digit(part) && is_random(part))
 }
 
 /// The first step that names a part of the site, which `api` and `v1` do not.
-pub(super) fn route(path: &[u8]) -> u64 {
-    let hashes = steps(path).filter(|&step| step != b"api").map(hash_of_step);
-    hashes.into_iter().find(|&hash| hash != 0).unwrap_or(1)
+/// Also where in `path` that step is, if it has digits.
+pub(super) fn route(path: &[u8]) -> (u64, Option<Range<usize>>) {
+    let hashed = steps(path).filter(|&step| step != b"api").map(|step| (hash_of_step(step), step));
+    let Some((hash, step)) = hashed.into_iter().find(|&(hash, _)| hash != 0) else {
+        return (1, None);
+    };
+    let start = step.as_ptr().addr() - path.as_ptr().addr();
+    (hash, has_digit(step).then_some(start..start + step.len()))
+}
+
+/// Whether other digits would make it another file, as they do in `/dev/sda1`.
+pub(super) fn has_numbered_name(path: &[u8]) -> bool {
+    steps(path).filter(|step| has_digit(step)).any(|step| match Figure::of(step) {
+        Figure::Number | Figure::Id => false,
+        Figure::Name { hash, stem } => hash != stem,
+        Figure::Address | Figure::Code => true,
+    })
+}
+
+fn has_digit(text: &[u8]) -> bool {
+    text.iter().any(u8::is_ascii_digit)
 }
 
 fn hash_of_step(step: &[u8]) -> u64 {
-    if !step.iter().any(u8::is_ascii_digit) {
+    if !has_digit(step) {
         return xxh3_64(step);
     }
     match Figure::of(step) {

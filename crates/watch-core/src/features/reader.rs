@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::byte_class::{
     BYTES, CAPITAL, COLON, DIGIT, EQUALS, IN_TOKEN, JOINER, OTHER, QUOTE, SLASH, SMALL, SPACE,
 };
-use super::figure::{Figure, has_random_case, is_http_status};
+use super::figure::{Figure, has_four_parts, has_random_case, is_http_status};
 use super::key::{Key, is_method, is_of_calendar};
 use super::measure::millis_in_unit;
 use super::word_shape::{
@@ -187,7 +187,9 @@ impl<'a, 't> Reader<'a, 't> {
         if is_request {
             self.take_request_path(&rest[..path::length_of_request(rest)]);
         } else {
-            self.note_digits(self.at..self.at + file.len());
+            if path::has_numbered_name(file) {
+                self.note_digits(self.at..self.at + file.len());
+            }
             self.at += file.len();
             let key = if path::has_id(file) { Key::Actor } else { Key::Other };
             self.add_value(path::hash_of_file(file), key, None);
@@ -199,7 +201,12 @@ impl<'a, 't> Reader<'a, 't> {
         self.add_number(self.at..self.at + path.len(), Key::Id);
         self.at += path.len();
         if !std::mem::replace(&mut self.out.has_request, true) {
-            self.out.route = Some(path::route(path));
+            let (route, step) = path::route(path);
+            if let Some(step) = step {
+                let start = self.at - path.len();
+                self.out.digits_of_route = Some(start + step.start..start + step.end);
+            }
+            self.out.route = Some(route);
         }
         self.expected = Expected::Status;
     }
@@ -252,7 +259,8 @@ impl<'a, 't> Reader<'a, 't> {
         if is_method(word) && is_request() {
             self.expected = Expected::RequestPath;
         } else if word == b"HTTP" {
-            self.at += self.rest().iter().take_while(|byte| b"/.0123".contains(byte)).count();
+            let is_of_version = |byte: &&u8| matches!(byte, b'/' | b'.' | b'0'..=b'9');
+            self.at += self.rest().iter().take_while(is_of_version).count();
             self.expected = Expected::Status;
         } else if is_level() || is_exception_type(word, self.rest()) {
             self.add(hash, FeatureClass::Verdict, 0);
@@ -340,7 +348,11 @@ impl<'a, 't> Reader<'a, 't> {
                 } else if is_count {
                     previous = Previous::Count { is_zero: token == b"0" };
                 }
-                if token.len() == "503".len() && self.is_status_in_context() {
+                // With fewer or other digits it would have been a code, or an address.
+                let may_be_code = matches!(key, Key::Code | Key::Error)
+                    || matches!(expected, Expected::Code | Expected::Status)
+                    || self.is_status_in_context();
+                if (may_be_code && token.iter().all(u8::is_ascii_digit)) || has_four_parts(token) {
                     self.out.deciding_digits.push((None, span.clone()));
                 }
                 self.add_number(span, key);

@@ -21,6 +21,10 @@ fn is_repeat<S: AsRef<str>>(known: impl IntoIterator<Item = S>, line: &str) -> b
     take(line)
 }
 
+fn measures(features: &Features, line: &str) -> impl Iterator<Item = Measure> {
+    features.gauges(line).filter_map(move |(gauge, value)| gauge.measure(&line[value]))
+}
+
 /// A word without digits that differs for each number.
 fn word(number: usize) -> String {
     (number * 7919 + 1000)
@@ -196,6 +200,7 @@ fn an_exception_is_its_type_frames_and_message_in_any_request() {
 fn durations_are_found_by_their_unit_or_their_name() {
     for (line, expected) in [
         ("GET /a 200 in 12ms", vec![12.0]),
+        ("GET /a 200 in 12000ms", vec![12000.0]),
         ("served took=1.5s size=80", vec![1500.0]),
         (r#"{"ts":17,"duration_ms":40,"responseTime":7,"total":9.5}"#, vec![40.0, 7.0]),
         (r#"10.0.0.1 - - "GET / HTTP/1.1" 200 512 "-" "curl/8.5" 0.250"#, vec![250.0]),
@@ -204,7 +209,7 @@ fn durations_are_found_by_their_unit_or_their_name() {
         let mut features = Features::default();
         features.read_line(line);
         assert_eq!(
-            features.measures(line).map(|it| it.value).collect::<Vec<_>>(),
+            measures(&features, line).map(|it| it.value).collect::<Vec<_>>(),
             expected,
             "{line}"
         );
@@ -219,6 +224,6 @@ proptest! {
         let mut features = Features::default();
         features.read_line(&line);
         prop_assert_eq!(features.hashes.len(), features.list.len());
-        prop_assert!(features.measures(&line).all(|measure| measure.value > 0.0));
+        prop_assert!(measures(&features, &line).all(|measure| measure.value > 0.0));
     }
 }

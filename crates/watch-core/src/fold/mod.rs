@@ -8,7 +8,6 @@ mod entry;
 mod evidence;
 mod family;
 mod known;
-mod layouts;
 mod long_entry;
 mod numbers;
 mod outline;

@@ -4,11 +4,11 @@ use foldhash::HashMap;
 use slab::Slab;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::layouts::Layouts;
 use super::numbers::{Numbers, RARITY};
 use super::{Entry, Kind};
-use crate::features::{ANY, FeatureClass, Features, differences, fits, keeps_message};
+use crate::features::{ANY, FeatureClass, Features, count_differences, fits, keeps_message};
 use crate::severity::Severity;
+use crate::stencil::{Layouts, Stencil};
 
 const MAX_KINDS: usize = 1024;
 /// Bounds the comparisons that one new line costs.
@@ -27,6 +27,7 @@ type ShelfKey = (Severity, usize);
 
 #[derive(Debug, Clone)]
 struct Row {
+    serial: u64,
     kind: Kind,
     template: Vec<u64>,
     shelf: ShelfKey,
@@ -37,14 +38,22 @@ struct Row {
     distinct: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+/// Names a row that may have gone since, and left its place to another.
+#[derive(Debug, Clone, Copy)]
+struct RowRef {
+    id: usize,
+    serial: u64,
+}
+
+#[derive(Debug, Clone)]
 pub(super) struct Table {
     rows: Slab<Row>,
+    next_serial: u64,
     shelves: HashMap<ShelfKey, Vec<usize>>,
     /// Spares most lines the search of their shelf. It has each line's shape, and the skeletons
     /// of rows that have a wildcard, since values may never come twice.
-    by_shape: HashMap<u64, usize>,
-    layouts: Layouts,
+    by_shape: HashMap<u64, RowRef>,
+    layouts: Layouts<RowRef>,
     features: Features,
     first_bytes: usize,
     budget: usize,
@@ -58,7 +67,19 @@ pub(super) struct Table {
 impl Table {
     pub(super) fn new(cap: usize) -> Self {
         let budget = MIN_BUDGET.max(cap.saturating_mul(4));
-        Self { budget, filler_room: cap.saturating_mul(2), odd_room: budget, ..Self::default() }
+        Self {
+            rows: Slab::new(),
+            next_serial: 0,
+            shelves: HashMap::default(),
+            by_shape: HashMap::default(),
+            layouts: Layouts::new(MAX_SHAPES),
+            features: Features::default(),
+            first_bytes: 0,
+            budget,
+            filler_room: cap.saturating_mul(2),
+            odd_room: budget,
+            left_out: 0,
+        }
     }
 
     pub(super) fn add(&mut self, entry: &Entry) {
@@ -86,21 +107,16 @@ impl Table {
 
     /// Counts `times` entries like `entry`, and returns their row unless they were left out.
     fn count(&mut self, entry: &Entry, times: u64, heard: u64, must_fit: bool) -> Option<usize> {
-        let key = self.layouts.key_of(entry);
-        let (id, novel) = match key.and_then(|key| self.layouts.find(key, &entry.text)) {
-            Some((id, numbers)) => {
-                let hash_at =
-                    |at: usize| Some(xxh3_64(&entry.text.as_bytes()[numbers.get(at)?.clone()]));
-                (id, self.rows[id].numbers.count(hash_at, entry.seq, times))
-            }
-            None => {
-                let Some(id) = self.read(entry, key, must_fit) else {
-                    self.left_out += heard;
-                    return None;
-                };
-                let hash_at = |at: usize| Some(self.features.numbers.get(at)?.hash);
-                (id, self.rows[id].numbers.count(hash_at, entry.seq, times))
-            }
+        let is_plain_line = entry.line_count() == 1 && entry.fingerprint == 0 && !entry.urgent;
+        let mut find_row = |stencil: Option<&Stencil>| {
+            let known = stencil.and_then(|stencil| self.count_by_layout(entry, stencil, times));
+            known.or_else(|| self.count_by_features(entry, stencil, times, must_fit))
+        };
+        let found =
+            if is_plain_line { Stencil::with(&entry.text, find_row) } else { find_row(None) };
+        let Some((id, novel)) = found else {
+            self.left_out += heard;
+            return None;
         };
         let row = &mut self.rows[id];
         let is_first = row.kind.times == 0;
@@ -118,18 +134,48 @@ impl Table {
         Some(id)
     }
 
-    /// Finds or makes the row for an entry by its features. `key` is that of its layout.
-    fn read(&mut self, entry: &Entry, key: Option<u64>, must_fit: bool) -> Option<usize> {
+    /// Counts an entry's numbers in the row of a line like it. Returns that row, and whether one of
+    /// the numbers is new.
+    fn count_by_layout(
+        &mut self,
+        entry: &Entry,
+        stencil: &Stencil,
+        times: u64,
+    ) -> Option<(usize, bool)> {
+        let (&row, numbers) = self.layouts.find(stencil)?;
+        let id = self.id_of(row)?;
+        let hash_at = |at| Some(xxh3_64(&entry.text.as_bytes()[numbers.get(at)?]));
+        Some((id, self.rows[id].numbers.count(hash_at, entry.seq, times)))
+    }
+
+    /// The same by reading the entry, which gets a row if it has none and there is room.
+    fn count_by_features(
+        &mut self,
+        entry: &Entry,
+        stencil: Option<&Stencil>,
+        times: u64,
+        must_fit: bool,
+    ) -> Option<(usize, bool)> {
         self.features.read(entry);
-        let row_of = |key| self.by_shape.get(key).copied();
+        let row_of = |key| self.id_of(*self.by_shape.get(key)?);
         let is_fitting = |&id: &usize| fits(&self.rows[id].template, &self.features.hashes);
         let known = row_of(&self.features.shape)
             .or_else(|| row_of(&self.features.skeleton).filter(is_fitting));
         // A layout is worth keeping only for a kind that comes again.
-        if let Some((key, id)) = key.zip(known) {
-            self.layouts.remember(key, &entry.text, &self.features, (id, &self.rows[id].template));
+        if let Some((stencil, id)) = stencil.zip(known) {
+            let Row { template, serial, .. } = &self.rows[id];
+            let is_free = |at| template.get(at) == Some(&ANY);
+            let numbers = self.features.numbers.iter().map(|number| number.span.clone());
+            let row = RowRef { id, serial: *serial };
+            self.layouts.remember((stencil, &self.features), is_free, row, numbers);
         }
-        known.or_else(|| self.place(entry, must_fit))
+        let id = known.or_else(|| self.place(entry, must_fit))?;
+        let hash_at = |at: usize| Some(self.features.numbers.get(at)?.hash);
+        Some((id, self.rows[id].numbers.count(hash_at, entry.seq, times)))
+    }
+
+    fn id_of(&self, row: RowRef) -> Option<usize> {
+        (self.rows.get(row.id)?.serial == row.serial).then_some(row.id)
     }
 
     fn keep_as_filler(&mut self, id: usize, entry: &Entry) {
@@ -148,7 +194,7 @@ impl Table {
         let reach = shelf.1 - shelf.1.div_ceil(3);
         let mut similar = Vec::new();
         for &id in self.shelves.get(&shelf).into_iter().flatten() {
-            match differences(&self.rows[id].template, &self.features.hashes).count() {
+            match count_differences(&self.rows[id].template, &self.features.hashes) {
                 0 => return Some(self.remember(id)),
                 apart if apart <= reach => similar.push(id),
                 _ => {}
@@ -164,7 +210,9 @@ impl Table {
         let kind = Kind { times: 0, heard: 0, ..Kind::of(entry.clone()) };
         let template = self.features.hashes.clone();
         let numbers = Numbers::watching(self.features.numbers.len());
-        let row = Row { kind, template, shelf, numbers, candidates: Vec::new(), distinct };
+        let (serial, candidates) = (self.next_serial, Vec::new());
+        self.next_serial += 1;
+        let row = Row { serial, kind, template, shelf, numbers, candidates, distinct };
         let id = self.rows.insert(row);
         self.shelves.entry(shelf).or_default().push(id);
         self.first_bytes += entry.text.len();
@@ -172,11 +220,13 @@ impl Table {
     }
 
     fn remember(&mut self, id: usize) -> usize {
-        if self.by_shape.len() < MAX_SHAPES {
-            self.by_shape.insert(self.features.shape, id);
-            if self.rows[id].template.contains(&ANY) {
-                self.by_shape.insert(self.features.skeleton, id);
-            }
+        if self.by_shape.len() >= MAX_SHAPES {
+            self.by_shape.clear();
+        }
+        let row = RowRef { id, serial: self.rows[id].serial };
+        self.by_shape.insert(self.features.shape, row);
+        if self.rows[id].template.contains(&ANY) {
+            self.by_shape.insert(self.features.skeleton, row);
         }
         id
     }
@@ -264,8 +314,6 @@ impl Table {
     fn remove(&mut self, id: usize) -> Kind {
         let row = self.rows.remove(id);
         self.shelves.entry(row.shelf).or_default().retain(|&other| other != id);
-        self.by_shape.clear();
-        self.layouts.forget_rows();
         self.first_bytes -= row.kind.first.text.len();
         row.kind
     }

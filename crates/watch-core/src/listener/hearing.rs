@@ -12,7 +12,7 @@ use crate::event::follow::{Follower, Step};
 use crate::event::lead_up::{self, LeadUp};
 use crate::event::parts::{Joined, Parts, find_part};
 use crate::lines::Tag;
-use crate::reason::next_suspicious;
+use crate::reason;
 use crate::text::assembler::{Extent, Halt, Scanned};
 use crate::text::secrets::below_name::{LinesAbove, may_lead_to_secret};
 use crate::text::secrets::lookout::{Lookout, PlainLine};
@@ -91,7 +91,8 @@ impl Hearing {
             {
                 let mut hit = next_from(&mut next_hit, at, || prefilter.find(text, at));
                 if shared.hears_failures {
-                    hit = hit.min(next_from(&mut next_failure, at, || next_suspicious(text, at)));
+                    hit = hit
+                        .min(next_from(&mut next_failure, at, || reason::next_failure(text, at)));
                 }
                 let part = next_from(&mut next_part, at, || Some(at + find_part(&text[at..])?));
                 if hit.min(part) == usize::MAX {

@@ -18,7 +18,7 @@ mod wording;
 pub(crate) use printed::kind;
 pub(crate) use transcript::Transcript;
 pub(crate) use wording::{
-    Blame, Wording, any_of, blame, is_failing_verdict, is_routine, next_suspicious,
+    Blame, Wording, any_of, blame, is_failing_verdict, is_routine, next_failure,
 };
 
 /// What a reason is wanted for.

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use super::choice::{Allotment, Choice};
 use super::quote::Quoter;
-use super::wording::{Blame, blame, next_suspicious};
+use super::wording::{Blame, blame};
 use super::{Focus, ReasonLine, claims, printed};
 use crate::Redactor;
+use crate::text::whole_lines::lines_at;
 
 /// Lines are kept or dropped in passages of about this size, so a flood is not split into lines.
 const PASSAGE_BYTES: usize = 1024;
@@ -223,14 +224,11 @@ fn without_overlong_end(lines: &str) -> &str {
 
 fn worst_blame(lines: &str) -> Blame {
     let mut worst = Blame::None;
-    let mut from = 0;
-    while worst < Blame::Failure
-        && from < lines.len()
-        && let Some(start) = next_suspicious(lines, from)
-    {
-        let end = lines[start..].find('\n').map_or(lines.len(), |length| start + length);
-        worst = worst.max(blame(&lines[start..end]));
-        from = end + 1;
+    for (_, line) in lines_at(lines) {
+        worst = worst.max(blame(line));
+        if worst == Blame::Failure {
+            break;
+        }
     }
     worst
 }

@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use crate::features::{Features, Measure};
+use super::glance::Glance;
+use crate::features::Measure;
 use crate::listener::Settings;
 use crate::reason::{Blame, blame};
 use crate::text::secrets::below_name::LinesAbove;
-use crate::text::whole_lines::{is_blank, lines_back};
+use crate::text::whole_lines::{is_blank, lines_at, lines_back};
 use crate::{Notice, Outline, one_line};
 
 /// A census is handed over this long after its first line.
@@ -78,7 +79,6 @@ pub(crate) struct CensusTaker {
     rows: Vec<CensusRow>,
     by_skeleton: HashMap<u64, usize>,
     last_line: String,
-    features: Features,
 }
 
 impl CensusTaker {
@@ -101,11 +101,9 @@ impl CensusTaker {
             let earlier = lines_back(&text[..at]).chain(above.nearest_first());
             settings.redactor.mask_below_name(line, earlier)
         };
-        let (mut next, mut last) = (start, None);
-        for line in text[start..].split_inclusive('\n') {
-            let at = next;
-            next += line.len();
-            let line = line.strip_suffix('\n').unwrap_or(line);
+        let mut last = None;
+        for (at, line) in lines_at(&text[start..]) {
+            let at = start + at;
             if self.lines_read == MAX_LINES {
                 self.is_partial = true;
                 break;
@@ -114,7 +112,8 @@ impl CensusTaker {
             {
                 self.lines_read += 1;
                 let start = &line[..line.floor_char_boundary(READ_BYTES)];
-                self.take_line(elapsed, start, || example(&without_secret(at, line), settings));
+                let example = || example(&without_secret(at, line), settings);
+                Glance::at(start, |glance| self.take_line(elapsed, glance, example));
                 last = Some((at, line));
             }
         }
@@ -124,15 +123,14 @@ impl CensusTaker {
         }
     }
 
-    fn take_line(&mut self, elapsed: Duration, line: &str, example: impl FnOnce() -> String) {
-        self.features.read_line(line);
-        let row = match self.by_skeleton.get(&self.features.skeleton) {
+    fn take_line(&mut self, elapsed: Duration, line: Glance, example: impl FnOnce() -> String) {
+        let row = match self.by_skeleton.get(&line.skeleton()) {
             Some(&index) => &mut self.rows[index],
             None if self.rows.len() == MAX_ROWS => return self.is_partial = true,
             None => {
-                self.by_skeleton.insert(self.features.skeleton, self.rows.len());
+                self.by_skeleton.insert(line.skeleton(), self.rows.len());
                 self.rows.push_mut(CensusRow {
-                    outline: Outline::without_values(&self.features),
+                    outline: line.outline(),
                     line: example(),
                     arrivals: Arrivals { times: 0, first: elapsed, last: elapsed },
                     samples: Vec::new(),
@@ -142,7 +140,7 @@ impl CensusTaker {
         row.arrivals.times += 1;
         row.arrivals.last = elapsed;
         if row.arrivals.times <= MAX_SAMPLES as u64 && row.samples.len() < MAX_SAMPLES {
-            row.samples.extend(self.features.measures(line));
+            row.samples.extend(line.measures());
         }
     }
 

@@ -2,6 +2,7 @@
 //! itself: the memory of an inbox learns from it what is normal, and what no longer is.
 
 mod census;
+mod glance;
 mod past;
 
 use std::collections::BTreeSet;

@@ -4,6 +4,8 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use patterns::{
     BAD_EXIT, CAUTION, CUES, DIAGNOSTIC, FAILURE, FAILURE_AT_ANY_LEVEL, FAILURE_AT_START, HARMLESS,
     LEAD_IN, REMARK, ROUTINE, SUSPECT, VERDICT, WARNING,
@@ -12,6 +14,8 @@ pub(crate) use patterns::{Wording, any_of};
 
 use crate::event::envelope;
 use crate::level::LogLevel;
+use crate::stencil::WordingMemo;
+use crate::text::whole_lines::lines_at;
 
 /// A line says what it is before this, even if it is JSON with its level after a trace.
 const JUDGED_BYTES: usize = 4096;
@@ -30,7 +34,12 @@ pub(crate) enum Blame {
 
 /// How strongly `line` says that something went wrong.
 pub(crate) fn blame(line: &str) -> Blame {
+    thread_local!(static KNOWN: WordingMemo<Blame> = WordingMemo::default());
     let line = &line[..line.floor_char_boundary(JUDGED_BYTES)];
+    KNOWN.with(|known| known.recall(line, || blame_afresh(line)))
+}
+
+fn blame_afresh(line: &str) -> Blame {
     if !CUES.is_in(line.as_bytes()) {
         return Blame::None;
     }
@@ -54,7 +63,7 @@ fn blame_words(body: &[u8]) -> Blame {
     if FAILURE_AT_ANY_LEVEL.is_in(body) {
         return Blame::Failure;
     }
-    let words = &*HARMLESS.blanked_out(body);
+    let words = &*HARMLESS.blanked_out_if(body, |phrase| !is_false_count(body, phrase));
     if FAILURE_AT_START.is_in(words) {
         return Blame::Failure;
     }
@@ -72,6 +81,18 @@ fn blame_words(body: &[u8]) -> Blame {
     }
 }
 
+/// Whether a phrase only looks like `0 errors`: its zero ends a name, an address or a time, as in
+/// `worker-0 failed`, or stands before a level, as in `rank 0 ERROR`.
+fn is_false_count(body: &[u8], phrase: Range<usize>) -> bool {
+    let (before, phrase) = (&body[..phrase.start], &body[phrase]);
+    let ends_a_name = matches!(
+        before,
+        [.., b'0'..=b'9', b':' | b'.'] | [.., b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z', b'-' | b'/']
+    );
+    let is_before_level = matches!(phrase, [.., b' ', b'E', b'R', b'R', b'O', b'R', b' ' | b']']);
+    phrase.starts_with(b"0") && (ends_a_name || is_before_level)
+}
+
 /// The level that a line gives itself, which outweighs its words. `failure` is where they first
 /// report one.
 fn level(words: &[u8], failure: Option<usize>) -> Option<LogLevel> {
@@ -86,11 +107,10 @@ fn level(words: &[u8], failure: Option<usize>) -> Option<LogLevel> {
         .or_else(|| comes_first(&WARNING).then_some(LogLevel::Warning))
 }
 
-/// Where the next line starts that may have any blame. `from` is the start of a line of `text`.
-pub(crate) fn next_suspicious(text: &str, from: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let cue_end = CUES.end_after(bytes, from)?;
-    Some(memchr::memrchr(b'\n', &bytes[from..cue_end]).map_or(from, |newline| from + newline + 1))
+/// Where the next line starts that reports a failure. `from` is the start of a line of `text`.
+pub(crate) fn next_failure(text: &str, from: usize) -> Option<usize> {
+    let mut lines = lines_at(&text[from..]);
+    lines.find(|(_, line)| blame(line) == Blame::Failure).map(|(start, _)| from + start)
 }
 
 /// What a line says about a whole run or process, rather than about one failure.

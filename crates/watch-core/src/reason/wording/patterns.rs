@@ -1,9 +1,11 @@
 //! The words themselves, as lists of patterns.
 //!
-//! A new word needs a part of it among the [`CUES`], and a line in the tests.
+//! A new word needs a part of it among the [`CUES`], and a line in the tests. Answers are kept in a
+//! [`WordingMemo`](crate::stencil::WordingMemo), which limits what a pattern may ask of a number.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -60,13 +62,29 @@ impl Wording {
         self.0.run(|regex| regex.find(text)).map(|found| found.start())
     }
 
-    /// Where its first match after `from` ends, which is quicker to find than its start.
-    pub(super) fn end_after(&self, text: &[u8], from: usize) -> Option<usize> {
-        self.0.run(|regex| regex.shortest_match_at(text, from))
+    pub(crate) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        self.blanked_out_if(text, |_| true)
     }
 
-    pub(crate) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.run(|regex| regex.replace_all(text, b" _ "))
+    /// As [`blanked_out`](Self::blanked_out), for the matches whose place `is_meant`.
+    pub(super) fn blanked_out_if<'a>(
+        &self,
+        text: &'a [u8],
+        is_meant: impl Fn(Range<usize>) -> bool,
+    ) -> Cow<'a, [u8]> {
+        let (mut blanked, mut done) = (Vec::new(), 0);
+        self.0.run(|regex| {
+            for found in regex.find_iter(text).filter(|found| is_meant(found.range())) {
+                blanked.extend_from_slice(&text[done..found.start()]);
+                blanked.extend_from_slice(b" _ ");
+                done = found.end();
+            }
+        });
+        if blanked.is_empty() {
+            return text.into();
+        }
+        blanked.extend_from_slice(&text[done..]);
+        blanked.into()
     }
 }
 

@@ -1,11 +1,15 @@
-use super::{Blame, blame, next_suspicious};
+use super::{Blame, blame, blame_afresh, next_failure};
 use crate::level::LogLevel;
+use crate::stencil::tests::with_other_numbers;
 
 /// Checks each of `lines` bare, and in a CI runner's envelope.
 fn assert_all(expected: Blame, lines: &str) {
     for line in lines.lines().skip(1) {
         assert_eq!(blame(line), expected, "{line}");
         assert_eq!(blame(&format!("2026-03-04T10:15:07.1200000Z {line}")), expected, "{line}");
+        for other in with_other_numbers(line) {
+            assert_eq!(blame(&other), blame_afresh(&other), "{other} after {line}");
+        }
     }
 }
 
@@ -67,6 +71,12 @@ Segmentation fault (core dumped)
 ==71==ERROR: AddressSanitizer: heap-use-after-free
 WARNING: DATA RACE
 2026-03-01 12:00:03,120 ERROR till: no connection
+2026-03-01 12:00:03.0 ERROR till is down
+till-0 ERROR disk full
+10.0.3.0 ERROR disk full
+rank 0 ERROR disk full
+shard 0 till ERROR disk full
+till/0 FAILED to start
 2026/03/01 12:00:03 [emerg] 7#7: bind() failed
 E0301 12:00:03.000000    1 main.go:7] down
 ts=12:00:03 level=error msg=down
@@ -190,9 +200,9 @@ fn no_spelling_of_a_level_lacks_a_cue() {
 }
 
 #[test]
-fn the_search_stops_at_the_start_of_a_line_with_a_cue() {
-    let text = "tea\nno milk: error\nsugar\n";
-    assert_eq!(next_suspicious(text, 0), Some(4));
-    assert_eq!(next_suspicious(text, 4), Some(4));
-    assert_eq!(next_suspicious(text, 19), None);
+fn the_search_stops_at_the_start_of_a_failure() {
+    let text = "tea\nerror: no milk\nwarning: no sugar\n";
+    assert_eq!(next_failure(text, 0), Some(4));
+    assert_eq!(next_failure(text, 4), Some(4));
+    assert_eq!(next_failure(text, 19), None);
 }
