@@ -11,6 +11,9 @@ use super::lines::piece;
 use super::timed_log::TimedLog;
 use crate::failure::Failure;
 
+/// A watch would take a much larger piece for a flood, and read only its end for a verdict.
+const MAX_READ_BYTES: usize = 8 * 1024;
+
 /// A Unix system has a time for any date that a log can give.
 pub(super) fn system_time(time: Timestamp) -> SystemTime {
     time.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
@@ -26,6 +29,8 @@ pub(super) struct Feed {
     due: BinaryHeap<Reverse<(Timestamp, usize)>>,
     /// The time of the latest line so far.
     pub(super) clock: Timestamp,
+    /// The lines that are being fed in one piece.
+    read: Vec<u8>,
 }
 
 struct ScoutedLog {
@@ -48,7 +53,8 @@ impl Feed {
             of_interest: Default::default(),
         };
         let logs = (0..).zip(logs).map(scouted).collect();
-        let mut feed = Self { replay, logs, due: BinaryHeap::new(), clock: start };
+        let mut feed =
+            Self { replay, logs, due: BinaryHeap::new(), clock: start, read: Vec::new() };
         (0..under_way).try_for_each(|index| feed.schedule(index))?;
         Ok(feed)
     }
@@ -57,24 +63,54 @@ impl Feed {
         self.logs.iter().map(|scouted| &scouted.log)
     }
 
-    /// Feeds the next line or ends a log, and tells whether there was either to do.
+    /// Feeds the next lines or ends a log, and tells whether there was either to do.
     pub(super) fn step(&mut self) -> Result<bool, Failure> {
         let Some(Reverse((time, index))) = self.due.pop() else { return Ok(false) };
+        self.advance_to(time);
+
+        let ScoutedLog { log, of_interest, is_scouted } = &mut self.logs[index];
+        let line = piece(log.unread()?, 0);
+        let length = line.len();
+        if length == 0 {
+            self.close(index)?;
+        } else if *is_scouted {
+            self.replay.handle_bytes(index as u64, line);
+            log.consume_line(length);
+            *of_interest = of_interest.map(|bytes| bytes.saturating_sub(length));
+            self.schedule(index)?;
+        } else {
+            self.feed_one_read(index)?;
+        }
+        Ok(true)
+    }
+
+    fn advance_to(&mut self, time: Timestamp) {
         self.clock = self.clock.max(time);
         self.replay.advance_to(system_time(self.clock));
+    }
 
-        let ScoutedLog { log, of_interest, .. } = &mut self.logs[index];
-        let line = piece(log.unread()?, 0);
-        if line.is_empty() {
-            self.close(index)?;
-            return Ok(true);
-        }
-        let length = line.len();
-        self.replay.handle_bytes(index as u64, line);
-        log.consume_line(length);
-        *of_interest = of_interest.map(|bytes| bytes.saturating_sub(length));
-        self.schedule(index)?;
-        Ok(true)
+    /// Feeds a log's next line together with those that follow it closely.
+    fn feed_one_read(&mut self, index: usize) -> Result<(), Failure> {
+        let end = Timestamp::try_from(self.replay.end_of_read()).unwrap_or(self.clock);
+        let (log, mut latest) = (&mut self.logs[index].log, self.clock);
+        self.read.clear();
+        let next = loop {
+            let line = piece(log.unread()?, 0);
+            let length = line.len();
+            self.read.extend_from_slice(line);
+            log.consume_line(length);
+            let next = Reverse((log.next_time()?.unwrap_or(latest), index));
+            let Reverse((time, _)) = next;
+            let is_first = self.due.peek().is_none_or(|other| next > *other);
+            if time > end || !is_first || length == 0 || self.read.len() >= MAX_READ_BYTES {
+                break next;
+            }
+            latest = latest.max(time);
+        };
+        self.advance_to(latest);
+        self.replay.handle_bytes(index as u64, &self.read);
+        self.due.push(next);
+        Ok(())
     }
 
     fn close(&mut self, index: usize) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 mod owner;
 mod watch;
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use watch_core::{Notice, Rendered, Settlement};
 use watch_inbox::Moment;
@@ -87,6 +87,15 @@ impl Replay {
     /// Whether the time of every line of a stream matters, so that looking ahead is of no use.
     pub fn needs_every_time(&self, stream: u64) -> bool {
         self.watches.iter().any(|watch| watch.reads(stream) && !watch.has_scouts())
+    }
+
+    /// Up to when further lines may be given in one piece with those of this moment, as one read
+    /// of a busy log would bring them. That spares most of the work that a line costs by itself.
+    pub fn end_of_read(&self) -> SystemTime {
+        let linger = self.watches.iter().map(|watch| watch.linger).min().unwrap_or_default();
+        let before_deadline = self.deadline().map(|deadline| deadline - Duration::from_nanos(1));
+        let end = self.now + linger / 2;
+        self.start.at(before_deadline.map_or(end, |it| it.min(end))).wall
     }
 
     /// Lets time pass. It never runs backwards.

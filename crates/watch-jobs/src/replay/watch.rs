@@ -1,7 +1,7 @@
 //! One watch of a replay, with the logs that it reads.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use watch_core::{Listener, Settings, Watch};
 
@@ -19,6 +19,8 @@ pub(super) struct ReplayedWatch {
     pub(super) machine: Watch,
     pub(super) info: JobInfo,
     pub(super) spec: WatchSpec,
+    /// Lines that are closer together than this share a notice anyway.
+    pub(super) linger: Duration,
     streams: BTreeMap<u64, ReadLog>,
     /// Empty if unheard lines matter too, as they do to `silence`.
     scouts: Vec<Listener>,
@@ -46,6 +48,7 @@ impl ReplayedWatch {
             (log.stream, ReadLog { origin, offset: 0, scouts_offsets: Default::default() })
         };
         Ok(Self {
+            linger: settings.linger.min(settings.window),
             machine: Watch::new(settings, terms, now).map_err(Refusal::new)?,
             info,
             spec: spec.clone(),
