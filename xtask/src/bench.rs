@@ -4,6 +4,7 @@ mod commands;
 mod cooldown;
 mod corpus;
 mod durable;
+mod every_line;
 pub(crate) mod fleet;
 mod hung_mount;
 mod idle;
@@ -52,8 +53,12 @@ pub(crate) struct Options {
 enum Case {
     /// Rare matches in a file, against ripgrep
     File,
-    /// Every line heard and folded, against grep
+    /// Every line heard and folded, against ripgrep's search for the words of a failure
     Flood,
+    /// `--auto` on a file and on a command, against the same
+    Auto,
+    /// `watch replay --auto` against the same, at a tenth of the size
+    ReplayAuto,
     /// Rare matches in a command's output
     Command,
     /// Rare matches among escape codes
@@ -122,6 +127,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         match case {
             Case::File => throughput.file(report),
             Case::Flood => throughput.flood(report),
+            Case::Auto => throughput.auto(report),
+            Case::ReplayAuto => throughput.replay_auto(report),
             Case::Command => throughput.command(report),
             Case::Coloured => throughput.styled(Style::Coloured, 4.0, report),
             Case::Crlf => throughput.styled(Style::Crlf, 1.3, report),

@@ -51,6 +51,10 @@ impl Corpus {
         Ok(Self { size, given: logs.map(read_logs).transpose()?, block: OnceCell::new() })
     }
 
+    pub(super) fn is_generated(&self) -> bool {
+        self.given.is_none()
+    }
+
     /// A log of at most `size` bytes of whole lines. It is kept under a hash of its content.
     pub(super) fn log(&self, style: Style, size: u64) -> Result<PathBuf> {
         let block = self.block.get_or_init(|| self.lines());

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::corpus::{Corpus, Style};
 use super::report::{Figure, Report, Target, median};
-use super::scan::Scan;
+use super::scan::{Scan, peak_kib};
 use super::throughput::RARE;
 use crate::command::stdout_of;
 use crate::replayed::{self, line_at};
@@ -67,7 +67,7 @@ pub(super) fn speed(binary: &Path, corpus: &Corpus, runs: u16, report: &mut Repo
 
 /// The corpus repeats one stretch of time, which would let a replay's clock stand still. In this
 /// copy each repeat is on a later day.
-fn with_rising_dates(log: &Path) -> Result<NamedTempFile> {
+pub(super) fn with_rising_dates(log: &Path) -> Result<NamedTempFile> {
     const DATE: &str = "2026-03-14";
     let copy = NamedTempFile::new_in(workspace::target_dir())?;
     let mut writer = BufWriter::new(copy.as_file());
@@ -94,11 +94,8 @@ fn with_rising_dates(log: &Path) -> Result<NamedTempFile> {
 }
 
 fn peak(binary: &Path, log: &Path) -> Result<Figure> {
-    let peak = NamedTempFile::new()?;
-    let mut time = Command::new("time");
-    time.args(["--format=%M", "--output"]).arg(peak.path());
-    stdout_of(time.arg(binary).args(["replay", "-e", RARE]).arg(log))?;
-    Ok(Figure::Kib(fs::read_to_string(peak)?.trim().parse()?))
+    peak_kib(binary, |mut time| stdout_of(time.args(["replay", "-e", RARE]).arg(log)))
+        .map(Figure::Kib)
 }
 
 /// Lines come on half seconds and deadlines fall between them, so that a little delay in the

@@ -37,15 +37,8 @@ impl Scan<'_> {
         events::notices(&output)
     }
 
-    /// GNU time forks it, because a child's peak starts at the size of its parent, and we are big.
     pub(super) fn peak_kib(&self) -> Result<u64> {
-        stdout_of(Command::new("time").arg("--version"))
-            .context("peak memory needs GNU time, which most distributions package as `time`")?;
-        let peak = NamedTempFile::new()?;
-        let mut command = Command::new("time");
-        command.args(["--format=%M", "--output"]).arg(peak.path()).arg(self.binary);
-        self.run(command, &[])?;
-        Ok(std::fs::read_to_string(peak)?.trim().parse()?)
+        peak_kib(self.binary, |command| self.run(command, &[]))
     }
 
     /// A file watch never ends by itself, so it gets the `--pid` of a child that has ended but is
@@ -68,6 +61,18 @@ impl Scan<'_> {
         ended.wait()?;
         Ok((output?, time))
     }
+}
+
+/// The peak memory of `binary`, which `run` gives its arguments. GNU time forks it, because a
+/// child's peak starts at the size of its parent, and we are big.
+pub(super) fn peak_kib<T>(binary: &Path, run: impl FnOnce(Command) -> Result<T>) -> Result<u64> {
+    stdout_of(Command::new("time").arg("--version"))
+        .context("peak memory needs GNU time, which most distributions package as `time`")?;
+    let peak = NamedTempFile::new()?;
+    let mut command = Command::new("time");
+    command.args(["--format=%M", "--output"]).arg(peak.path()).arg(binary);
+    run(command)?;
+    Ok(std::fs::read_to_string(peak)?.trim().parse()?)
 }
 
 /// The program that a scan is compared with.
@@ -99,11 +104,10 @@ impl Peer {
         Ok(Self { name: format!("{} -c 'select({test})'", version.trim()), stages: vec![jq] })
     }
 
-    pub(super) fn grep_every_line(log: &Path) -> Self {
-        let mut grep = Command::new("grep");
-        grep.args(["--line-buffered", ""]).arg(log);
-        let name = "grep --line-buffered '' | cat".to_owned();
-        Self { name, stages: vec![grep, Command::new("cat")] }
+    pub(super) fn every_line(log: &Path) -> Self {
+        let mut cat = Command::new("cat");
+        cat.arg(log);
+        Self { name: "cat".to_owned(), stages: vec![cat] }
     }
 
     /// Its output is thrown away, so that our reading it cannot slow it.

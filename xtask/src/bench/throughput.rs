@@ -21,19 +21,11 @@ pub(super) struct Throughput<'a> {
 
 impl Throughput<'_> {
     pub(super) fn file(&self, report: &mut Report) -> Result<()> {
-        self.against_ripgrep(Style::Plain, Target::AtMost(1.1), report)
+        self.against_ripgrep(Style::Plain, Target::AtMost(1.0), report)
     }
 
     pub(super) fn styled(&self, style: Style, ratio: f64, report: &mut Report) -> Result<()> {
         self.against_ripgrep(style, Target::AtMost(ratio), report)
-    }
-
-    pub(super) fn flood(&self, report: &mut Report) -> Result<()> {
-        let log = self.corpus.log(Style::Plain, self.corpus.size)?;
-        let scan = self.scan(&log, None);
-        self.race(&scan, Peer::grep_every_line(&log), Target::Under(1.0), report)?;
-        report.judge("peak memory", Figure::Kib(scan.peak_kib()?), Target::Under(32.0));
-        Ok(())
     }
 
     pub(super) fn command(&self, report: &mut Report) -> Result<()> {
@@ -114,7 +106,7 @@ impl Throughput<'_> {
         self.race(&scan, Peer::ripgrep(&scan, &["--no-mmap"])?, target, report)
     }
 
-    fn scan<'a>(&'a self, log: &'a Path, pattern: Option<&'a str>) -> Scan<'a> {
+    pub(super) fn scan<'a>(&'a self, log: &'a Path, pattern: Option<&'a str>) -> Scan<'a> {
         Scan {
             binary: self.binary,
             log,
@@ -128,11 +120,22 @@ impl Throughput<'_> {
     fn race(&self, scan: &Scan, mut peer: Peer, target: Target, report: &mut Report) -> Result<()> {
         // This first, untimed pass also brings the log into the page cache.
         let found = peer.agrees_with(&scan.notices()?)?;
-        let (ours, theirs) = self.in_turn(|| scan.time(), || peer.time())?;
-        let bytes = scan.log.metadata()?.len();
-        let size = ByteSize(bytes).display().si();
+        let size = ByteSize(scan.log.metadata()?.len()).display().si();
         report.note(&format!("lines that both found in {size}"), Figure::Count(found));
-        for (name, time) in [("watch", ours), (&peer.name, theirs)] {
+        self.compare(("watch", || scan.time()), &mut peer, scan.log, target, report)
+    }
+
+    pub(super) fn compare(
+        &self,
+        (name, time): (&str, impl FnMut() -> Result<Duration>),
+        peer: &mut Peer,
+        log: &Path,
+        target: Target,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (ours, theirs) = self.in_turn(time, || peer.time())?;
+        let bytes = log.metadata()?.len();
+        for (name, time) in [(name, ours), (&peer.name, theirs)] {
             let speed = bytes as f64 / time.as_secs_f64() / 1e6;
             report.note(&format!("{name} ({speed:.0} MB/s)"), Figure::Time(time));
         }
