@@ -5,8 +5,16 @@ fn is_line_end(byte: &u8) -> bool {
 }
 
 /// Each line with its end. The LF of a CRLF comes as a blank line.
-pub(super) fn split_lines(lines: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+pub(super) fn split_lines(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
     lines.split_inclusive(is_line_end)
+}
+
+/// As [`split_lines`], from the last line to the first.
+pub(super) fn lines_back(mut lines: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let start = whole_lines_length(lines.split_last()?.1).unwrap_or(0);
+        lines.split_off(start..)
+    })
 }
 
 /// Whole lines that take `bytes` or just more, or all that there are.

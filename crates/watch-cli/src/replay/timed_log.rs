@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use watch_core::{LogStart, TimeFormat, TimeReader, UnreadableTimes};
 
-use super::lines::{count_lines_with_text, piece, split_lines};
+use super::lines::{count_lines_with_text, lines_back, piece, split_lines};
 use super::log::LogReader;
 use crate::failure::Failure;
 
@@ -130,7 +130,7 @@ impl OwnTimes {
     fn read_last_of(&mut self, lines: &[u8], ahead: &[u8]) {
         let lines = lines.get(self.before_start..).unwrap_or_default();
         // A line's end, and the blank lines after it, are not worth a look.
-        let mut lines = split_lines(lines.trim_ascii_end()).rev();
+        let mut lines = lines_back(lines.trim_ascii_end());
         let Some(time) = lines.find_map(|line| self.reader.read(line)) else { return };
         let earliest_ahead = || {
             let mut reader = self.reader.clone();

@@ -67,7 +67,7 @@ impl<T> Layouts<T> {
 
 fn key_of_reading(stencil: &Stencil, deciding: &[Span]) -> u64 {
     deciding.iter().fold(stencil.key, |key, &span| {
-        let token = &stencil.line[stencil.range_of(span)];
+        let token = &stencil.padded[stencil.range_of(span)];
         mix(key, stencil.hasher.hash_one((span.0[0].edge, token)))
     })
 }

@@ -50,10 +50,10 @@ impl Stencil {
         let classes = &*CLASSES;
         let (mut key, mut previous_end) = (self.key, usize::MAX - 1);
         for hole in self.holes() {
-            let before = self.line[hole.start.saturating_sub(1)];
+            let before = self.padded[hole.start.saturating_sub(1)];
             let is_later_part = previous_end + 1 == hole.start;
             let joiner = JOINERS[usize::from(before)] * u8::from(is_later_part);
-            let digit = |at: usize| usize::from(self.line[hole.start + at] % 16);
+            let digit = |at: usize| usize::from(self.padded[hole.start + at] % 16);
             let class = classes[usize::from(joiner)][hole.len().min(LONGEST)][digit(0)][digit(1)];
             key = mix(key, class.into());
             previous_end = hole.end;

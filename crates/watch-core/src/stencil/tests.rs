@@ -49,12 +49,13 @@ fn lines_share_a_key_only_if_they_differ_in_their_holes() {
 }
 
 #[test]
-fn a_long_line_has_no_stencil_and_nor_has_another_line_within_the_work() {
-    Stencil::with(&"1 ".repeat(MAX_LINE_BYTES / 2), |stencil| assert!(stencil.is_some()));
-    Stencil::with(&"1".repeat(MAX_LINE_BYTES + 1), |stencil| assert!(stencil.is_none()));
-    Stencil::with("a 1", |_| {
-        Stencil::with("a 1", |same| assert!(same.is_some()));
-        Stencil::with("b 1", |other| assert!(other.is_none()));
+fn a_long_line_has_no_stencil_and_nor_has_one_whose_slot_is_in_use() {
+    let longest = "1 ".repeat(MAX_LINE_BYTES / 2);
+    Stencil::with(&format!("{longest}1"), |stencil| assert!(stencil.is_none()));
+    Stencil::with(&longest, |stencil| {
+        assert!(stencil.is_some());
+        Stencil::with(&longest, |same| assert!(same.is_some()));
+        Stencil::with(&longest[1..], |other| assert!(other.is_none()));
     });
 }
 
@@ -100,9 +101,8 @@ proptest! {
     fn the_text_is_the_line_without_its_holes(line in "([0-9]{1,8}|[a-f]{1,3}|[-x é]|z{30,40}){1,60}") {
         let (text, holes) = Stencil::with(&line, |stencil| {
             let stencil = stencil.unwrap();
-            let holes: Vec<_> = stencil.holes().collect();
-            let removed: usize = holes.iter().map(|hole| hole.len() - 1).sum();
-            (String::from_utf8(stencil.text[..line.len() - removed].to_vec()).unwrap(), holes)
+            let text = stencil.text(true, &mut [0; _]).to_vec();
+            (String::from_utf8(text).unwrap(), stencil.holes().collect::<Vec<_>>())
         });
         let mut holes = holes.into_iter();
         let filled = regex!("[0-9]").replace_all(&text, |_: &regex::Captures| &line[holes.next().unwrap()]);
