@@ -76,6 +76,12 @@ impl Filter {
         Verdict { heard, excluded, urgent, until, undecided }
     }
 
+    /// Whether it hears every line, and asks nothing of any.
+    pub(crate) fn is_empty(&self) -> bool {
+        let lists = [&self.patterns, &self.exclude, &self.urgent, &self.until, &self.ready];
+        !self.needs_match && self.conditions.is_empty() && lists.iter().all(|list| list.is_empty())
+    }
+
     fn selects_nothing(&self) -> bool {
         self.needs_match && self.patterns.is_empty() && self.conditions.is_empty()
     }

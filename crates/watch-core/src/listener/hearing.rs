@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use super::batch::Batch;
+use super::lone_lines::LoneLines;
 use super::open_event::OpenEvent;
 use super::passed::Passed;
 use super::shared::Shared;
@@ -84,6 +85,7 @@ impl Hearing {
         let (mut next_hit, mut next_failure, mut next_part) = (None, None, None);
         let hears_all = shared.prefilter.is_none() && shared.settings.redactor.is_on();
         let mut lookout = hears_all.then(Lookout::default);
+        let mut lone_lines = LoneLines::of(text, shared).filter(|_| extent == Extent::Lines);
         while at < text.len() {
             if let Some(prefilter) = &shared.prefilter
                 && !self.is_following()
@@ -109,8 +111,8 @@ impl Hearing {
                 let earlier = lines_back(&text[..at]).chain(above.nearest_first());
                 line = shared.settings.redactor.mask_below_name(&text[at..end], earlier);
             }
-            if lookout.as_mut().is_some_and(|lookout| lookout.is_plain(text, at..end)) {
-                shared.batch.plain = PlainLine::of(&text[at..end]);
+            if let Some(lookout) = &mut lookout {
+                shared.batch.plain = lookout.plain_line(text, at..end);
             }
             let current = Current { now, line: &line, extent, passed: &text[unshown..at] };
             let fate = self.take(current, shared);
@@ -130,12 +132,33 @@ impl Hearing {
                 return Err(Halt { lines: count_lines(&text[..next]), is_pause: true });
             }
             at = next;
+            if let Some((lone_lines, lookout)) = lone_lines.as_mut().zip(lookout.as_mut())
+                && let Some(sort) = lone_lines.note(&line, end, self.has_just_begun(fate))
+            {
+                at = lone_lines.take_run(
+                    now,
+                    (text, at, sort),
+                    &mut self.newest.entry,
+                    lookout,
+                    shared,
+                );
+                unshown = at;
+            }
         }
         if matches!(extent, Extent::Lines | Extent::Line) {
             shared.take_into_census(now, (text, unshown), above);
             self.passed.push(&text[unshown..], &shared.settings);
         }
         Ok(matched)
+    }
+
+    /// Whether the line that met this `fate` has begun an event, and no other is under way.
+    fn has_just_begun(&self, fate: LineFate) -> bool {
+        fate == LineFate::Shown
+            && self.newest.entry.line_count() == 1
+            && !self.newest.entry.has_trace
+            && self.interrupted.is_empty()
+            && !self.has_parts()
     }
 
     /// Whether the next line matters even if no pattern matches it.

@@ -5,6 +5,7 @@ mod findings;
 mod forwarded;
 mod hearing;
 mod last_lines;
+mod lone_lines;
 mod missing_fields;
 mod open_event;
 mod passed;

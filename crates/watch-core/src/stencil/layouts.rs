@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Span, Stencil};
+use super::{HASHER, Span, Stencil};
 use crate::features::{Features, mix};
 
 /// What was read in earlier lines.
@@ -21,7 +21,7 @@ pub(crate) struct Layouts<T> {
 
 /// Where a line has the parts that were remembered with a reading.
 pub(crate) struct Parts<'a> {
-    stencil: &'a Stencil,
+    stencil: &'a Stencil<'a>,
     spans: &'a [Span],
 }
 
@@ -67,7 +67,7 @@ impl<T> Layouts<T> {
 
 fn key_of_reading(stencil: &Stencil, deciding: &[Span]) -> u64 {
     deciding.iter().fold(stencil.key, |key, &span| {
-        let token = &stencil.padded[stencil.range_of(span)];
-        mix(key, stencil.hasher.hash_one((span.0[0].edge, token)))
+        let token = &stencil.line[stencil.range_of(span)];
+        mix(key, HASHER.hash_one((span.0[0].edge, token)))
     })
 }

@@ -1,33 +1,40 @@
-//! Remembers what the wording of lines says.
+//! Remembers what was found out about lines.
 
 use std::array::from_fn;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::Stencil;
+use super::{HASHER, Stencil};
 use crate::features::mix;
 
 /// As many as a table of 16,384 slots takes.
 const MAX_ANSWERS: usize = 14_336;
+const LATEST_KEYS: usize = 256;
 
-/// The answers to one question about a line's wording. The question may ask of a number no more
-/// than [`class_of_number`] tells.
-pub(crate) struct WordingMemo<T>(RefCell<HashMap<u64, T>>);
+/// The answers to one question about lines, by their stencil. With `SEES_NUMBERS`, the question may
+/// ask of a number what [`class_of_number`] tells, and otherwise nothing.
+pub(crate) struct Memo<T, const SEES_NUMBERS: bool>(RefCell<HashMap<u64, T>>);
 
-impl<T> Default for WordingMemo<T> {
+pub(crate) type WordingMemo<T> = Memo<T, true>;
+pub(crate) type ShapeMemo<T> = Memo<T, false>;
+
+impl<T, const SEES_NUMBERS: bool> Default for Memo<T, SEES_NUMBERS> {
     fn default() -> Self {
         Self(RefCell::default())
     }
 }
 
-impl<T: Copy> WordingMemo<T> {
+impl<T: Copy, const SEES_NUMBERS: bool> Memo<T, SEES_NUMBERS> {
     /// The answer for a line like `line`, or else what `work_out` gives.
     pub(crate) fn recall(&self, line: &str, work_out: impl FnOnce() -> T) -> T {
-        let Some(key) = Stencil::with(line, |stencil| stencil.map(Stencil::wording_key)) else {
-            return work_out();
+        let key = match SEES_NUMBERS {
+            true => wording_key(line),
+            false => Stencil::with(line, |stencil| Some(stencil?.key)),
         };
+        let Some(key) = key else { return work_out() };
         if let Some(&answer) = self.0.borrow().get(&key) {
             return answer;
         }
@@ -41,20 +48,32 @@ impl<T: Copy> WordingMemo<T> {
     }
 }
 
-impl Stencil {
-    fn wording_key(&self) -> u64 {
-        *self.wording_key.get_or_init(|| self.key_with_classes())
+/// Several stages go through a block's lines in turn, so the keys of the latest are kept.
+fn wording_key(line: &str) -> Option<u64> {
+    thread_local! {
+        /// Each with the hash of its whole line.
+        static LATEST: [Cell<Option<(u64, u64)>>; LATEST_KEYS] = const { [const { Cell::new(None) }; _] };
     }
+    let hash = HASHER.hash_one(line);
+    LATEST.with(|latest| {
+        let slot = &latest[hash as usize % LATEST_KEYS];
+        if slot.get().is_none_or(|(known, _)| known != hash) {
+            slot.set(Stencil::with(line, |stencil| Some((hash, stencil?.key_with_classes()))));
+        }
+        slot.get().map(|(_, key)| key)
+    })
+}
 
+impl Stencil<'_> {
     fn key_with_classes(&self) -> u64 {
         let classes = &*CLASSES;
+        let byte = |at: usize| usize::from(self.line.get(at).copied().unwrap_or_default());
         let (mut key, mut previous_end) = (self.key, usize::MAX - 1);
         for hole in self.holes() {
-            let before = self.padded[hole.start.saturating_sub(1)];
             let is_later_part = previous_end + 1 == hole.start;
-            let joiner = JOINERS[usize::from(before)] * u8::from(is_later_part);
-            let digit = |at: usize| usize::from(self.padded[hole.start + at] % 16);
-            let class = classes[usize::from(joiner)][hole.len().min(LONGEST)][digit(0)][digit(1)];
+            let joiner = JOINERS[byte(previous_end)] * u8::from(is_later_part);
+            let [first, second] = [hole.start, hole.start + 1].map(|at| byte(at) % 16);
+            let class = classes[usize::from(joiner)][hole.len().min(LONGEST)][first][second];
             key = mix(key, class.into());
             previous_end = hole.end;
         }

@@ -2,7 +2,8 @@
 //!
 //! Most lines of a log have the stencil of a recent one. Cutting it takes a small part of the time
 //! that it takes to read a line, so what was found out about one line is kept under its stencil:
-//! its kind in [`Layouts`], and what its wording says in a [`WordingMemo`].
+//! its kind in [`Layouts`], what its wording says in a [`WordingMemo`], and what it looks like in a
+//! [`ShapeMemo`].
 
 mod cutting;
 mod layouts;
@@ -10,33 +11,41 @@ mod memo;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::quality::RandomState;
+use wide::u8x16;
 
+use crate::text::rows::{ROW, is_within};
+use cutting::Holes;
 pub(crate) use layouts::Layouts;
-pub(crate) use memo::WordingMemo;
+pub(crate) use memo::{ShapeMemo, WordingMemo};
 
-/// A longer line has no stencil.
+/// A line has no stencil if it is longer, or has more holes.
 const MAX_LINE_BYTES: usize = 4096;
-/// Several stages go through a block's lines in turn, so the stencils of so many lines are kept,
-/// each in the slot that its place in memory gives. Longer lines share one slot.
-const SLOTS: usize = 256;
-const BYTES_PER_SLOT: usize = 32;
-const MAX_KEPT_BYTES: usize = 512;
+const MAX_HOLES: usize = 127;
+const RECENT_SLOTS: usize = 2048;
 
-#[derive(Clone, Default)]
-pub(crate) struct Stencil {
-    /// The line, and after it a row of spaces.
-    padded: Vec<u8>,
-    length: usize,
+/// Seeded at random, so that nobody can write a line that passes for another.
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+pub(crate) struct Stencil<'a> {
+    line: &'a [u8],
     /// Where each hole starts and ends in the line, after a first edge at 0.
-    edges: Vec<u16>,
-    /// Seeded at random, so that nobody can write a line that passes for another.
-    hasher: RandomState,
+    edges: &'a [u16],
+    /// The same for all lines that differ only in their holes.
     key: u64,
-    wording_key: OnceCell<u64>,
+}
+
+/// The holes of a recent line, which are also those of any line that differs only in its digits.
+#[derive(Clone, Default)]
+struct Slot {
+    /// The hash of that line with every digit a zero.
+    zeroed: Option<u64>,
+    holes: Holes,
 }
 
 /// A part of a stencil, which has a range in each line that fits it.
@@ -50,32 +59,63 @@ struct Place {
     offset: u16,
 }
 
-thread_local! {
-    /// They are clones of one, so their hashers have the same seed.
-    static RECENT: Vec<RefCell<Stencil>> = vec![RefCell::default(); SLOTS];
+struct Recent {
+    slots: Vec<RefCell<Slot>>,
+    zeroed: RefCell<Box<[u8; MAX_LINE_BYTES + ROW]>>,
 }
 
-impl Stencil {
-    /// Calls `work` with the stencil of `line`, if it has one. Keys hold within one thread.
-    pub(crate) fn with<T>(line: &str, work: impl FnOnce(Option<&Self>) -> T) -> T {
-        let slot = match line.len() {
-            1..=MAX_KEPT_BYTES => line.as_ptr().addr() / BYTES_PER_SLOT % SLOTS,
-            length if length == 0 || length > MAX_LINE_BYTES => return work(None),
-            _ => 0,
-        };
-        RECENT.with(|recent| {
-            let kept = &recent[slot];
-            if kept.borrow().line() != line.as_bytes() {
-                // `work` may ask about another line while it holds the stencil of its own.
-                let Ok(mut stencil) = kept.try_borrow_mut() else { return work(None) };
-                stencil.cut(line.as_bytes());
-            }
-            work(Some(&kept.borrow()))
-        })
-    }
+thread_local! {
+    static RECENT: Recent = Recent {
+        slots: vec![RefCell::default(); RECENT_SLOTS],
+        zeroed: RefCell::new(Box::new([0; _])),
+    };
+}
 
-    fn line(&self) -> &[u8] {
-        &self.padded[..self.length]
+impl Recent {
+    /// The slot with the holes of `line`. `None` if that is in use for another line.
+    fn slot_for(&self, line: &[u8]) -> Option<&RefCell<Slot>> {
+        let mut buffer = self.zeroed.borrow_mut();
+        let padded = &mut buffer[..line.len() + ROW];
+        zero_digits(line, padded);
+        let zeroed = HASHER.hash_one(&padded[..line.len()]);
+        let slot = &self.slots[zeroed as usize % RECENT_SLOTS];
+        if slot.borrow().zeroed != Some(zeroed) {
+            let mut slot = slot.try_borrow_mut().ok()?;
+            padded[line.len()..].fill(b' ');
+            slot.holes.cut(padded);
+            slot.zeroed = Some(zeroed);
+        }
+        Some(slot)
+    }
+}
+
+fn zero_digits(line: &[u8], to: &mut [u8]) {
+    let zeroed = |&bytes: &[u8; 16]| {
+        let bytes = u8x16::from_array(bytes);
+        (bytes & !(is_within(bytes, b'0', b'9') & u8x16::splat(0x0f))).to_array()
+    };
+    let Some(last) = line.last_chunk() else {
+        let zeroed = line.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte });
+        return to.iter_mut().zip(zeroed).for_each(|(to, byte)| *to = byte);
+    };
+    for (to, bytes) in to.as_chunks_mut().0.iter_mut().zip(line.as_chunks().0) {
+        *to = zeroed(bytes);
+    }
+    to[line.len() - last.len()..line.len()].copy_from_slice(&zeroed(last));
+}
+
+impl Stencil<'_> {
+    /// Calls `work` with the stencil of `line`, if it has one. Keys hold within one process.
+    pub(crate) fn with<T>(line: &str, work: impl FnOnce(Option<&Stencil>) -> T) -> T {
+        let line = line.as_bytes();
+        RECENT.with(|recent| {
+            let slot = (line.len() <= MAX_LINE_BYTES).then(|| recent.slot_for(line)).flatten();
+            let slot = slot.map(RefCell::borrow);
+            let stencil = slot.as_ref().and_then(|slot| {
+                Some(Stencil { line, edges: &slot.holes.edges, key: slot.holes.key? })
+            });
+            work(stencil.as_ref())
+        })
     }
 
     fn holes(&self) -> impl Iterator<Item = Range<usize>> {
@@ -84,7 +124,7 @@ impl Stencil {
 
     /// The span that has all of `range` of the line.
     fn span_of(&self, range: Range<usize>) -> Span {
-        let edges = &self.edges;
+        let edges = self.edges;
         let place = |at: usize, rounds_up: bool| {
             let edge = edges.partition_point(|&edge| usize::from(edge) <= at) - 1;
             let (edge, offset) = (edge as u16, at as u16 - edges[edge]);

@@ -49,13 +49,19 @@ fn lines_share_a_key_only_if_they_differ_in_their_holes() {
 }
 
 #[test]
-fn a_long_line_has_no_stencil_and_nor_has_one_whose_slot_is_in_use() {
-    let longest = "1 ".repeat(MAX_LINE_BYTES / 2);
-    Stencil::with(&format!("{longest}1"), |stencil| assert!(stencil.is_none()));
-    Stencil::with(&longest, |stencil| {
-        assert!(stencil.is_some());
-        Stencil::with(&longest, |same| assert!(same.is_some()));
-        Stencil::with(&longest[1..], |other| assert!(other.is_none()));
+fn a_line_has_no_stencil_if_it_is_long_or_has_too_many_holes() {
+    for (part, most) in [("1", MAX_LINE_BYTES), ("1 ", MAX_HOLES)] {
+        Stencil::with(&part.repeat(most), |stencil| assert!(stencil.is_some()));
+        Stencil::with(&part.repeat(most + 1), |stencil| assert!(stencil.is_none()));
+    }
+}
+
+#[test]
+fn a_stencil_stays_whole_while_others_are_cut() {
+    Stencil::with("a 12 b", |stencil| {
+        let words = (0..3 * RECENT_SLOTS).map(|number| format!("{number:b}").replace('0', "x"));
+        words.for_each(|word| Stencil::with(&word, |_| ()));
+        assert_eq!(stencil.unwrap().edges, [0, 2, 4]);
     });
 }
 
@@ -99,13 +105,11 @@ proptest! {
 
     #[test]
     fn the_text_is_the_line_without_its_holes(line in "([0-9]{1,8}|[a-f]{1,3}|[-x é]|z{30,40}){1,60}") {
-        let (text, holes) = Stencil::with(&line, |stencil| {
-            let stencil = stencil.unwrap();
-            let text = stencil.text(true, &mut [0; _]).to_vec();
-            (String::from_utf8(text).unwrap(), stencil.holes().collect::<Vec<_>>())
-        });
-        let mut holes = holes.into_iter();
-        let filled = regex!("[0-9]").replace_all(&text, |_: &regex::Captures| &line[holes.next().unwrap()]);
+        let (mut padded, mut buffer) = (vec![b' '; line.len() + ROW], [0; _]);
+        zero_digits(line.as_bytes(), &mut padded);
+        let text = str::from_utf8(Holes::default().text(&padded, &mut buffer).unwrap()).unwrap();
+        let mut holes = holes(&line).into_iter();
+        let filled = regex!("[0-9]").replace_all(text, |_: &regex::Captures| holes.next().unwrap());
         prop_assert_eq!(filled, &*line);
     }
 }

@@ -4,6 +4,7 @@ mod batching;
 mod cases;
 mod conditions;
 mod fleet;
+mod floods;
 mod folding;
 mod last_lines;
 mod origins;

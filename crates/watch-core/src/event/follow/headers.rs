@@ -6,6 +6,9 @@ use crate::event::formats::{Role, TOOL_ERRORS};
 use crate::event::shape::Shape;
 use crate::text::digits::{fits, shared_length};
 
+/// A heard line's part of a trace begins with one of these, after its header.
+const INITIALS_OF_PARTS: [char; 8] = [' ', '\t', '#', 'C', 'D', 'H', 'S', 'T'];
+
 /// Whether a log's records have a header, so that a line without one continues a record.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Headers {
@@ -75,28 +78,40 @@ impl HeaderReader {
         }
         let rest = &body[length..];
         // Most lines stop here, and a flood has no time for more.
-        let may_belong = rest.starts_with([' ', '\t', '#', 'C', 'D', 'H', 'S', 'T']) || !is_heard;
-        if length == 0 || !may_belong {
+        if length == 0 || (is_heard && !rest.starts_with(INITIALS_OF_PARTS)) {
             return None;
         }
         let shape = Shape::of(rest);
         let belongs = match shape.role {
-            Role::Frame => shape.indent > 0 || rest.starts_with('#'),
-            Role::Opener | Role::Cause => true,
-            Role::Note => rest.bytes().take(4).all(|byte| byte.is_ascii_uppercase()),
             Role::Exception => !is_heard && !event.has_grown,
             Role::Text | Role::Excerpt if shape.indent > 1 => !is_heard,
             // `npm error` stands before each line of one message.
             Role::Text => {
                 !is_heard && event.head.role == Role::Text && is_tool_error(&body[..length])
             }
-            _ => false,
+            _ => is_part_of_trace(&shape),
         };
         if !belongs || !event.is_failure() {
             return None;
         }
         self.repeated_header = length;
         Some(shape)
+    }
+}
+
+/// Whether a heard line could be a part of a trace behind a header, whatever its event is.
+pub(super) fn may_hide_part_of_trace(body: &str) -> bool {
+    let mut rests = body.match_indices(' ').map(|(space, _)| &body[space + 1..]);
+    rests.any(|rest| rest.starts_with(INITIALS_OF_PARTS) && is_part_of_trace(&Shape::of(rest)))
+}
+
+/// What follows a header needs to be more surely a part than a line by itself.
+fn is_part_of_trace(rest: &Shape) -> bool {
+    match rest.role {
+        Role::Frame => rest.indent > 0 || rest.text.starts_with('#'),
+        Role::Opener | Role::Cause => true,
+        Role::Note => rest.text.bytes().take(4).all(|byte| byte.is_ascii_uppercase()),
+        _ => false,
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod evidence;
 mod headers;
+mod lone;
 mod so_far;
 
 use super::envelope::Opened;
@@ -14,6 +15,7 @@ use super::shape::Shape;
 use evidence::{Evidence, WEAK_LINES, Weighed};
 use headers::HeaderReader;
 pub(crate) use headers::Headers;
+pub(crate) use lone::LoneSort;
 use so_far::EventSoFar;
 
 /// How many plain lines may lie before sure evidence: after frames, after a message, and in a

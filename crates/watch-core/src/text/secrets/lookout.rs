@@ -13,8 +13,16 @@ pub(crate) struct Lookout {
 }
 
 impl Lookout {
-    /// Call it with the same `block` each time, and with its lines in their order.
-    pub(crate) fn is_plain(&mut self, block: &str, line: Range<usize>) -> bool {
+    /// The `line`, if it has no hint. Call it with the same `block` each time, and with its lines
+    /// in their order.
+    pub(crate) fn plain_line(&mut self, block: &str, line: Range<usize>) -> PlainLine {
+        match self.is_plain(block, line.clone()) {
+            true => PlainLine::of(&block[line]),
+            false => PlainLine::default(),
+        }
+    }
+
+    fn is_plain(&mut self, block: &str, line: Range<usize>) -> bool {
         let searches: [fn(&str) -> Option<usize>; 3] = [
             urls::first_login,
             |text| escapes::first_hiding(text, false),
@@ -37,7 +45,7 @@ impl Lookout {
 pub(crate) struct PlainLine(Range<usize>);
 
 impl PlainLine {
-    pub(crate) fn of(line: &str) -> Self {
+    fn of(line: &str) -> Self {
         Self(line.as_ptr().addr()..line.as_ptr().addr() + line.len())
     }
 
