@@ -74,9 +74,12 @@ pub(super) fn hints() -> impl Iterator<Item = &'static str> {
     hints.collect::<BTreeSet<_>>().into_iter()
 }
 
-/// A name before a slash is a folder's, or a user agent's as in `curl/8.5`.
+/// A program's name begins a word, which the `7Z` of a time does not. One before a slash is a
+/// folder's, or a user agent's as in `curl/8.5`.
 pub(super) fn may_be_program(line: &str, hint: Range<usize>) -> bool {
-    !matches!(line.as_bytes()[hint.end - 1..], [last, b'/', ..] if last.is_ascii_alphanumeric())
+    let (before, from_last) = (&line.as_bytes()[..hint.start], &line.as_bytes()[hint.end - 1..]);
+    !before.last().is_some_and(u8::is_ascii_alphanumeric)
+        && !matches!(from_last, [last, b'/', ..] if last.is_ascii_alphanumeric())
 }
 
 /// Adds the password of each such command in `line`.
