@@ -87,7 +87,8 @@ impl PathFollower {
 
     /// Begins with the file that is at the path, if any.
     pub(super) fn start(&mut self, live: Option<Handle>, from_start: bool) -> io::Result<()> {
-        self.rotations.start_at(Route::of(&self.path).real, live.as_ref(), &self.opener);
+        let place = live.as_ref().map_or_else(|| Route::of(&self.path).real, |it| it.real.clone());
+        self.rotations.start_at(place, live.as_ref(), &self.opener);
         let Some(live) = live else { return Ok(()) };
         let offset = if from_start { 0 } else { holes::end_of_text(&live)? };
         let line_start = live.line_start_before(offset)?;

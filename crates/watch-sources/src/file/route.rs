@@ -43,6 +43,7 @@ impl Route {
             }
             match component {
                 Component::CurDir => {}
+                Component::RootDir => self.real.push(component),
                 Component::ParentDir => _ = self.real.pop(),
                 _ => {
                     self.real.push(component);
