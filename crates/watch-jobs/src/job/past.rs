@@ -1,6 +1,6 @@
 //! Lets a watch that is armed for the first time learn from what its files already hold.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
@@ -65,12 +65,21 @@ impl Past {
         let (waiter, finished) = oneshot::channel::<()>();
         let thread = std::thread::Builder::new().name("watch-past".into()).spawn(move || {
             let _clock = runtime.enter();
-            let logs = read_ends(&self.options, &self.cursor?);
-            let survey = read_past(self.settings, &logs, SystemTime::now(), instant)?;
-            (!waiter.is_closed()).then(|| learn(survey))
+            let survey = self.survey(instant);
+            if waiter.is_closed() {
+                drop(survey);
+                return_free_memory();
+            } else if let Some(survey) = survey {
+                learn(survey);
+            }
         });
         let _ = finished.await;
-        thread.ok()?.join().ok()?
+        thread.ok()?.join().ok()
+    }
+
+    fn survey(self: Box<Self>, instant: Instant) -> Option<Survey> {
+        let logs = read_ends(&self.options, &self.cursor?);
+        read_past(self.settings, &logs, SystemTime::now(), instant)
     }
 }
 
