@@ -23,13 +23,12 @@ pub fn last_bytes(
     confine: Option<&Confinement>,
     count: u64,
 ) -> Option<(u64, Vec<u8>)> {
-    let path = std::path::absolute(path).ok().filter(|path| !is_on_remote_mount(path))?;
-    let handle = Opener::new(confine).open(&path).ok()??;
+    let handle = open_if_local(&Opener::new(confine), &std::path::absolute(path).ok()?)?;
     bytes_before(&handle, handle.status.len, count)
 }
 
-/// The last whole lines before `cursor` of the files that `options` name. It blocks, on a remote
-/// mount perhaps for ever. A file that cannot be read is left out, since its source says so.
+/// The last whole lines before `cursor` of the files that `options` name. It blocks. A file on a
+/// mount that could hang is left out, and so is one that cannot be read, since its source says so.
 pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
     let mut streams: Vec<(Option<String>, &SavedStream)> = match (&options.files, cursor) {
         (_, SourceCursor::File(cursor)) => cursor.streams.iter().map(|it| (None, it)).collect(),
@@ -46,7 +45,7 @@ pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
     let opener = Opener::new(options.confine.as_ref());
     let share = MAX_BYTES / streams.len().max(1) as u64;
     let read = |(origin, stream): (Option<String>, &SavedStream)| {
-        let handle = opener.open(&stream.real).ok()??;
+        let handle = open_if_local(&opener, &stream.real)?;
         let then = &stream.fingerprint.status;
         let (start, mut bytes) = bytes_before(&handle, stream.line_start, share)?;
         if start > 0 {
@@ -57,6 +56,10 @@ pub fn read_ends(options: &FileOptions, cursor: &SourceCursor) -> Vec<OldLog> {
         handle.status.is_same_file(then).then_some(OldLog { origin, bytes, modified })
     };
     streams.into_iter().filter_map(read).collect()
+}
+
+fn open_if_local(opener: &Opener, path: &Path) -> Option<Handle> {
+    if is_on_remote_mount(path) { None } else { opener.open(path).ok()? }
 }
 
 /// Up to `count` bytes before `end`, with their offset.
