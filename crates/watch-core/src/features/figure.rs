@@ -104,6 +104,7 @@ fn is_amount(part: &[u8]) -> bool {
     matches!(unit.len(), 1..=LETTERS_OF_UNIT)
         && unit.iter().all(u8::is_ascii_alphabetic)
         && !is_hex_id(part)
+        && !part.starts_with(b"0x")
 }
 
 fn is_hex_id(part: &[u8]) -> bool {

@@ -197,6 +197,12 @@ fn an_exception_is_its_type_frames_and_message_in_any_request() {
 }
 
 #[test]
+fn a_number_is_of_one_kind_however_it_is_spelled() {
+    assert!(is_repeat(["lock held for 900ms"], "lock held for 12000ms"));
+    assert!(is_repeat(["epoch 0x2 begins"], "epoch 0xb begins"));
+}
+
+#[test]
 fn durations_are_found_by_their_unit_or_their_name() {
     for (line, expected) in [
         ("GET /a 200 in 12ms", vec![12.0]),
