@@ -13,6 +13,9 @@ use crate::ProcessGroup;
 pub(super) const TIME_TO_FINISH: Duration = Duration::from_millis(250);
 /// The same, before they are kept. That costs a wake, which a short-lived helper is not worth.
 const TIME_BEFORE_KEEPING: Duration = Duration::from_secs(1);
+/// After a failure they get less. Its reason is told once the command has been quiet for 700 ms,
+/// and its exit must be known by then to share that wake.
+const TIME_BEFORE_KEEPING_AFTER_FAILURE: Duration = Duration::from_millis(400);
 
 /// A task that sees to them, whether or not anybody asks for events. Dropping this ends them.
 pub(super) struct Aftermath {
@@ -35,7 +38,11 @@ impl Aftermath {
         let (tell, leftovers) = oneshot::channel();
         let (permission, withdrawn) = oneshot::channel();
         let task = tokio::spawn(async move {
-            let patience = if keeps_them { TIME_BEFORE_KEEPING } else { TIME_TO_FINISH };
+            let patience = match leader.try_wait() {
+                _ if !keeps_them => TIME_TO_FINISH,
+                Ok(Some(status)) if !status.success() => TIME_BEFORE_KEEPING_AFTER_FAILURE,
+                _ => TIME_BEFORE_KEEPING,
+            };
             let wait = async {
                 let leftovers = group.wait_until_empty(patience, None).await.unwrap_or_default();
                 let are_kept = keeps_them && !leftovers.is_empty();
