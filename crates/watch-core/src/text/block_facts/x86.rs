@@ -22,6 +22,9 @@ struct Masks {
     unusual: u64,
 }
 
+/// A row and the two after it.
+type Ahead = [u8; 3 * ROW];
+
 /// What a pass has found.
 struct Tally {
     newlines: usize,
@@ -35,8 +38,10 @@ impl Vectors {
         let has_avx2 = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("popcnt");
-        let has_avx512 =
-            has_avx2 && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
+        let has_avx512 = has_avx2
+            && is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512vbmi2");
         let widths =
             [(has_avx512, Self { is_avx512: true }), (has_avx2, Self { is_avx512: false })];
         widths.into_iter().filter_map(|(is_there, vectors)| is_there.then_some(vectors))
@@ -76,9 +81,17 @@ impl Vectors {
     }
 }
 
-#[target_feature(enable = "avx512f,avx512bw,bmi1,popcnt")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi1,popcnt")]
 fn with_avx512<const IS_CRLF: bool>(bytes: &[u8], copy: &mut Vec<u8>) -> Option<Tally> {
-    by_rows::<IS_CRLF>(bytes, copy, |row| {
+    let copy_row = |ahead: &Ahead, left_out: u64, room: &mut [MaybeUninit<u8>]| {
+        // SAFETY: both sides have a row's 64 bytes, and need no alignment.
+        unsafe {
+            let row = _mm512_loadu_si512(ahead.as_ptr().cast());
+            let packed = _mm512_maskz_compress_epi8(!left_out, row);
+            _mm512_storeu_si512(room[..ROW].as_mut_ptr().cast(), packed);
+        }
+    };
+    by_rows::<IS_CRLF>(bytes, copy, copy_row, |row| {
         // SAFETY: a row is 64 bytes, and the load needs no alignment.
         let row = unsafe { _mm512_loadu_si512(row.as_ptr().cast()) };
         let equal = |byte: u8| _mm512_cmpeq_epi8_mask(row, _mm512_set1_epi8(byte as i8));
@@ -93,7 +106,7 @@ fn with_avx512<const IS_CRLF: bool>(bytes: &[u8], copy: &mut Vec<u8>) -> Option<
 
 #[target_feature(enable = "avx2,bmi1,popcnt")]
 fn with_avx2<const IS_CRLF: bool>(bytes: &[u8], copy: &mut Vec<u8>) -> Option<Tally> {
-    by_rows::<IS_CRLF>(bytes, copy, |row| {
+    by_rows::<IS_CRLF>(bytes, copy, copy_row, |row| {
         // SAFETY: each half of a row is 32 bytes, and the load needs no alignment.
         let load = |half: &[u8]| unsafe { _mm256_loadu_si256(half.as_ptr().cast()) };
         let (low, high) = (load(&row[..32]), load(&row[32..]));
@@ -119,6 +132,7 @@ fn with_avx2<const IS_CRLF: bool>(bytes: &[u8], copy: &mut Vec<u8>) -> Option<Ta
 fn by_rows<const IS_CRLF: bool>(
     bytes: &[u8],
     copy: &mut Vec<u8>,
+    copy_row: impl Fn(&Ahead, u64, &mut [MaybeUninit<u8>]),
     masks_of: impl Fn(&[u8; ROW]) -> Masks,
 ) -> Option<Tally> {
     // A row is copied with the one after it.
@@ -135,10 +149,11 @@ fn by_rows<const IS_CRLF: bool>(
         dash_pairs |= masks.dash_pairs;
         let mut line_ends = masks.newlines;
         if IS_CRLF {
-            let ahead: &[u8; 3 * ROW] = bytes[index * ROW..].first_chunk()?;
+            let ahead: &Ahead = bytes[index * ROW..].first_chunk()?;
             let newline_after = u64::from(ahead[ROW] == b'\n') << (ROW - 1);
             let returns = masks.returns & (masks.newlines >> 1 | newline_after);
-            copied += copy_row(ahead, returns, &mut room[copied..]);
+            copy_row(ahead, returns, &mut room[copied..]);
+            copied += ROW - returns.count_ones() as usize;
             line_ends |= returns;
         }
         let harmless = || line_ends | bits_of(row, |bytes| bytes.simd_eq(b'\t'));
@@ -170,11 +185,11 @@ fn by_rows<const IS_CRLF: bool>(
     })
 }
 
-/// Writes the first row of `ahead` without the bytes that are `left_out`, and returns how many that
-/// leaves. It copies whole rows over each other, which takes no branch for one line end or none.
+/// Writes the first row of `ahead` without the bytes that are `left_out`. It copies whole rows over
+/// each other, which takes no branch for one line end or none.
 #[inline(always)]
-fn copy_row(ahead: &[u8; 3 * ROW], mut left_out: u64, room: &mut [MaybeUninit<u8>]) -> usize {
-    let (room, length) = (&mut room[..2 * ROW], ROW - left_out.count_ones() as usize);
+fn copy_row(ahead: &Ahead, mut left_out: u64, room: &mut [MaybeUninit<u8>]) {
+    let room = &mut room[..2 * ROW];
     room[..ROW].write_copy_of_slice(&ahead[..ROW]);
     for earlier in 0.. {
         let at = left_out.trailing_zeros() as usize;
@@ -184,5 +199,4 @@ fn copy_row(ahead: &[u8; 3 * ROW], mut left_out: u64, room: &mut [MaybeUninit<u8
             break;
         }
     }
-    length
 }
