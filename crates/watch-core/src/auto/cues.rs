@@ -1,7 +1,5 @@
 //! The wording by which a tool says where a run stands. Its failures are judged in `reason`.
 
-use std::sync::LazyLock;
-
 use crate::event::envelope;
 use crate::level::LogLevel;
 use crate::reason::{Blame, Wording, any_of, blame, is_failing_verdict, is_routine};
@@ -166,13 +164,11 @@ static PROMPT: Wording = any_of![r"\w.*: *$", r"(^|\w)>+ *$", r"^\(\w+\) $"];
 /// A question that has its choices on the lines below it.
 static MENU: Wording = any_of![r"^(\?|(?u:◆)) +\w"];
 
-static ANY_PASS: Wording =
-    Wording(LazyLock::new(|| Wording::union(&[&COUNTED, &CLEAN, &ONE_WORD, &BUILT, &PART, &DONE])));
+static ANY_PASS: Wording = Wording::union(&[&COUNTED, &CLEAN, &ONE_WORD, &BUILT, &PART, &DONE]);
 
 /// Most lines have no cue, and one search shows that.
-static ANY_CUE: Wording = Wording(LazyLock::new(|| {
-    Wording::union(&[&ANY_PASS, &OWN_ADDRESS, &UP_IN_WORDS, &WAITING, &CHANGE, &RESTART])
-}));
+static ANY_CUE: Wording =
+    Wording::union(&[&ANY_PASS, &OWN_ADDRESS, &UP_IN_WORDS, &WAITING, &CHANGE, &RESTART]);
 
 impl Cues {
     /// `blame` is that of the line.

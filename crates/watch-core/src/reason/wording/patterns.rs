@@ -6,17 +6,22 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Some ways to say one thing. They are compiled into one search when first used.
-pub(crate) struct Wording(pub(crate) LazyLock<Search>);
+pub(crate) struct Wording {
+    patterns: &'static [&'static str],
+    /// It finds all that any of these finds too.
+    members: &'static [&'static Wording],
+    search: OnceLock<Search>,
+}
 
 /// Each thread searches with a clone of its own. A clone shares the compiled pattern but not its
 /// caches, which grow to megabytes and so are freed with the thread.
-pub(crate) struct Search {
+struct Search {
     regex: Regex,
     /// Where among a thread's clones its own is.
     slot: usize,
@@ -35,31 +40,42 @@ impl Search {
 /// A [`Wording`] of a list of patterns.
 macro_rules! any_of {
     [$($pattern:expr),+ $(,)?] => {
-        Wording(std::sync::LazyLock::new(|| Wording::compile(&[$($pattern),+])))
+        Wording::of(&[$($pattern),+])
     };
 }
 pub(crate) use any_of;
 
 impl Wording {
-    pub(crate) fn compile(patterns: &[&str]) -> Search {
-        static SLOTS: AtomicUsize = AtomicUsize::new(0);
-        let mut builder = RegexBuilder::new(&format!("(?:{})", patterns.join(")|(?:")));
-        let regex =
-            builder.unicode(false).multi_line(true).build().expect("the patterns are valid");
-        Search { regex, slot: SLOTS.fetch_add(1, Ordering::Relaxed) }
+    pub(crate) const fn of(patterns: &'static [&'static str]) -> Self {
+        Self { patterns, members: &[], search: OnceLock::new() }
     }
 
-    /// One search for all that any of `wordings` finds.
-    pub(crate) fn union(wordings: &[&Self]) -> Search {
-        Self::compile(&wordings.iter().map(|wording| wording.0.regex.as_str()).collect::<Vec<_>>())
+    /// One search for all that any of `members` finds. It compiles none of theirs.
+    pub(crate) const fn union(members: &'static [&'static Self]) -> Self {
+        Self { patterns: &[], members, search: OnceLock::new() }
+    }
+
+    fn source(&self) -> String {
+        let own = self.patterns.iter().map(|pattern| format!("(?:{pattern})"));
+        own.chain(self.members.iter().map(|member| member.source())).collect::<Vec<_>>().join("|")
+    }
+
+    fn search(&self) -> &Search {
+        static SLOTS: AtomicUsize = AtomicUsize::new(0);
+        self.search.get_or_init(|| {
+            let mut builder = RegexBuilder::new(&self.source());
+            let regex =
+                builder.unicode(false).multi_line(true).build().expect("the patterns are valid");
+            Search { regex, slot: SLOTS.fetch_add(1, Ordering::Relaxed) }
+        })
     }
 
     pub(crate) fn is_in(&self, text: &[u8]) -> bool {
-        self.0.run(|regex| regex.is_match(text))
+        self.search().run(|regex| regex.is_match(text))
     }
 
     pub(super) fn position(&self, text: &[u8]) -> Option<usize> {
-        self.0.run(|regex| regex.find(text)).map(|found| found.start())
+        self.search().run(|regex| regex.find(text)).map(|found| found.start())
     }
 
     pub(crate) fn blanked_out<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
@@ -73,7 +89,7 @@ impl Wording {
         is_meant: impl Fn(Range<usize>) -> bool,
     ) -> Cow<'a, [u8]> {
         let (mut blanked, mut done) = (Vec::new(), 0);
-        self.0.run(|regex| {
+        self.search().run(|regex| {
             for found in regex.find_iter(text).filter(|found| is_meant(found.range())) {
                 blanked.extend_from_slice(&text[done..found.start()]);
                 blanked.extend_from_slice(b" _ ");
