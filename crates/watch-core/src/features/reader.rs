@@ -1,4 +1,4 @@
-//! One pass over a line's tokens. This is the hot path of a flood.
+//! One pass over a line's tokens. Where its digits decide, that is noted for its stencil.
 
 use std::ops::Range;
 

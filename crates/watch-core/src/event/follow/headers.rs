@@ -89,7 +89,7 @@ impl HeaderReader {
             Role::Text => {
                 !is_heard && event.head.role == Role::Text && is_tool_error(&body[..length])
             }
-            _ => is_part_of_trace(&shape),
+            _ => is_sure_part(&shape),
         };
         if !belongs || !event.is_failure() {
             return None;
@@ -102,11 +102,11 @@ impl HeaderReader {
 /// Whether a heard line could be a part of a trace behind a header, whatever its event is.
 pub(super) fn may_hide_part_of_trace(body: &str) -> bool {
     let mut rests = body.match_indices(' ').map(|(space, _)| &body[space + 1..]);
-    rests.any(|rest| rest.starts_with(INITIALS_OF_PARTS) && is_part_of_trace(&Shape::of(rest)))
+    rests.any(|rest| rest.starts_with(INITIALS_OF_PARTS) && is_sure_part(&Shape::of(rest)))
 }
 
-/// What follows a header needs to be more surely a part than a line by itself.
-fn is_part_of_trace(rest: &Shape) -> bool {
+/// Whether what follows a header is surely a part of a trace.
+fn is_sure_part(rest: &Shape) -> bool {
     match rest.role {
         Role::Frame => rest.indent > 0 || rest.text.starts_with('#'),
         Role::Opener | Role::Cause => true,

@@ -31,7 +31,7 @@ impl<'a> BlockFacts<'a> {
 
     /// The facts of the block with LF for each CRLF, which is written to `buffer` in the same pass.
     /// `None` if it has other control characters, is not plain UTF-8, or the processor has no way.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, clippy::ptr_arg))]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, clippy::ptr_arg))]
     pub(super) fn of_crlf(bytes: &[u8], buffer: &'a mut Vec<u8>) -> Option<Self> {
         #[cfg(target_arch = "x86_64")]
         if let Some(vectors) = x86::Vectors::widest() {
